@@ -1,0 +1,117 @@
+//! Where results and warnings go.
+
+use std::fmt::{self, Display};
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use serde::{Serialize, Serializer};
+
+use super::Safe;
+
+/// Standard output, buffered, and how to write to it.
+pub struct Output {
+    writer: BufWriter<AutoStream<io::Stdout>>,
+    pub json: bool,
+    pub is_terminal: bool,
+    pub palette: Palette,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        let stdout = io::stdout();
+        // Leaving styles out is much faster than having the stream strip them.
+        let coloured = AutoStream::choice(&stdout) != ColorChoice::Never;
+        Self {
+            json,
+            is_terminal: stdout.is_terminal(),
+            palette: if coloured { Palette::COLOURED } else { Palette::default() },
+            writer: BufWriter::with_capacity(1 << 16, AutoStream::always(stdout)),
+        }
+    }
+
+    /// Writes one line of JSON.
+    pub fn record(&mut self, record: &impl Serialize) -> io::Result<()> {
+        serde_json::to_writer(&mut self.writer, record)?;
+        self.writer.write_all(b"\n")
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.writer.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+/// Every style in use. The default has no effects, so it prints nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Palette {
+    pub bold: Style,
+    pub dim: Style,
+    pub good: Style,
+    pub bad: Style,
+    pub class: Style,
+    pub flag: Style,
+    pub magic: Style,
+    pub count: Style,
+}
+
+impl Palette {
+    const COLOURED: Self = Self {
+        bold: Style::new().bold(),
+        dim: Style::new().dimmed(),
+        good: AnsiColor::Green.on_default(),
+        bad: AnsiColor::Red.on_default().bold(),
+        class: AnsiColor::Cyan.on_default(),
+        flag: AnsiColor::Yellow.on_default(),
+        magic: AnsiColor::Magenta.on_default(),
+        count: AnsiColor::Green.on_default(),
+    };
+}
+
+pub fn warn(message: impl Display) {
+    diagnostic("warning", Palette::COLOURED.flag, message);
+}
+
+pub fn error(message: impl Display) {
+    diagnostic("error", Palette::COLOURED.bad, message);
+}
+
+fn diagnostic(level: &str, style: Style, message: impl Display) {
+    // There is nowhere left to report a failure to write here.
+    let _ = writeln!(anstream::stderr(), "{style}{level}:{style:#} {}", Safe(&message.to_string()));
+}
+
+/// An address or word. In JSON it is a string, because doubles lose bits.
+#[derive(Clone, Copy)]
+pub struct Hex(pub u64);
+
+impl Hex {
+    fn with_text<T>(self, use_text: impl FnOnce(&str) -> T) -> T {
+        let mut text = [b'0'; 18];
+        hex::encode_to_slice(self.0.to_be_bytes(), &mut text[2..]).expect("8 bytes are 16 digits");
+        let start = (self.0 | 1).leading_zeros() as usize / 4;
+        text[start + 1] = b'x';
+        use_text(str::from_utf8(&text[start..]).expect("hex digits are ASCII"))
+    }
+}
+
+impl Serialize for Hex {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.with_text(|text| serializer.serialize_str(text))
+    }
+}
+
+impl Display for Hex {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.with_text(|text| f.pad(text))
+    }
+}

@@ -1,0 +1,385 @@
+//! The bitfields as data, so that one piece of code serves every layout.
+
+use super::isa_t::{Arm64, Arm64Ios8, Arm64e, Indexed, X86_64};
+use super::{Os, Platform};
+
+/// A layout and its older variants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Devices up to the A11, and all devices up to iOS 13.
+    Arm64,
+    /// Apple-silicon Macs, their simulators and recent devices, even for plain arm64 apps.
+    Arm64e,
+    /// Intel Macs.
+    X86_64,
+    /// 32-bit watches.
+    Indexed,
+}
+
+impl Family {
+    /// Every family.
+    pub const ALL: [Self; 4] = [Self::Arm64, Self::Arm64e, Self::X86_64, Self::Indexed];
+
+    /// The name that `--layout` takes.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Arm64 => "arm64",
+            Self::Arm64e => "arm64e",
+            Self::X86_64 => "x86_64",
+            Self::Indexed => "indexed",
+        }
+    }
+
+    /// The release that changed the retain-count rule, on this family's own platform.
+    pub const fn rule_change(self) -> &'static str {
+        match self {
+            Self::Arm64 | Self::Arm64e => "iOS 14",
+            Self::X86_64 => "macOS 11",
+            Self::Indexed => "watchOS 7",
+        }
+    }
+}
+
+/// Apple's name for a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum FieldName {
+    Nonpointer,
+    HasAssoc,
+    HasCxxDtor,
+    Shiftcls,
+    ShiftclsAndSig,
+    Indexcls,
+    Magic,
+    WeaklyReferenced,
+    Deallocating,
+    Unused,
+    HasSidetableRc,
+    ExtraRc,
+}
+
+impl FieldName {
+    /// The name as the runtime's header spells it.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Nonpointer => "nonpointer",
+            Self::HasAssoc => "has_assoc",
+            Self::HasCxxDtor => "has_cxx_dtor",
+            Self::Shiftcls => "shiftcls",
+            Self::ShiftclsAndSig => "shiftcls_and_sig",
+            Self::Indexcls => "indexcls",
+            Self::Magic => "magic",
+            Self::WeaklyReferenced => "weakly_referenced",
+            Self::Deallocating => "deallocating",
+            Self::Unused => "unused",
+            Self::HasSidetableRc => "has_sidetable_rc",
+            Self::ExtraRc => "extra_rc",
+        }
+    }
+}
+
+/// One field of a layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// Which field.
+    pub name: FieldName,
+    /// The bits that it takes.
+    pub mask: u64,
+}
+
+impl Field {
+    /// The number of its lowest bit.
+    pub const fn low(self) -> u32 {
+        self.mask.trailing_zeros()
+    }
+
+    /// How many bits it takes.
+    pub const fn width(self) -> u32 {
+        self.mask.count_ones()
+    }
+
+    /// Its value in `word`.
+    pub const fn get(self, word: u64) -> u64 {
+        (word & self.mask) >> self.low()
+    }
+}
+
+/// How `extra_rc` gives the retain count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CountRule {
+    /// From iOS 14 and macOS 11: `extra_rc` is the count, and 0 means deallocating.
+    Whole,
+    /// Before: the count is `extra_rc + 1`, and a bit says deallocating.
+    PlusOne,
+}
+
+/// What a packed isa says of its object's retain count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RetainCount {
+    /// The whole count is in the word.
+    Exactly(u64),
+    /// This much is in the word, and the rest is in a side table.
+    AtLeast(u64),
+    /// The last release has happened.
+    Deallocating,
+}
+
+/// One variant of `isa_t`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The family that it belongs to.
+    pub family: Family,
+    /// The `--os` value that selects this variant.
+    pub os: &'static str,
+    /// Who uses it.
+    pub users: &'static str,
+    /// Its fields, lowest first.
+    pub fields: &'static [Field],
+    /// How to read the retain count.
+    pub count_rule: CountRule,
+    /// `ISA_MASK`: the class field, with any signature.
+    pub isa_mask: u64,
+    /// `ISA_MAGIC_MASK`.
+    pub magic_mask: u64,
+    /// `ISA_MAGIC_VALUE`.
+    pub magic_value: u64,
+    extra_rc: Field,
+    has_sidetable_rc: u64,
+    deallocating: u64,
+}
+
+/// Lists a bitfield's fields. A field's mask is the set of bits that its getter can see.
+macro_rules! fields {
+    ($isa_t:ident: $($getter:ident $name:ident),+) => {
+        const { &[$(Field {
+            name: FieldName::$name,
+            mask: {
+                let (mut mask, mut bit) = (0, 1);
+                while bit != 0 {
+                    if $isa_t::from_bits(bit).$getter() as u64 != 0 {
+                        mask |= bit as u64;
+                    }
+                    bit <<= 1;
+                }
+                mask
+            },
+        }),+] }
+    };
+    (classic $isa_t:ident: $spare:ident $name:ident) => {
+        fields!($isa_t: nonpointer Nonpointer, has_assoc HasAssoc, has_cxx_dtor HasCxxDtor,
+            shiftcls Shiftcls, magic Magic, weakly_referenced WeaklyReferenced, $spare $name,
+            has_sidetable_rc HasSidetableRc, extra_rc ExtraRc)
+    };
+    (indexed $name:ident) => {
+        fields!(Indexed: nonpointer Nonpointer, has_assoc HasAssoc, indexcls Indexcls, magic Magic,
+            has_cxx_dtor HasCxxDtor, weakly_referenced WeaklyReferenced, unused $name,
+            has_sidetable_rc HasSidetableRc, extra_rc ExtraRc)
+    };
+}
+
+const fn mask_of(fields: &[Field], name: FieldName) -> u64 {
+    match fields {
+        [] => 0,
+        [field, ..] if field.name as u8 == name as u8 => field.mask,
+        [_, rest @ ..] => mask_of(rest, name),
+    }
+}
+
+impl Layout {
+    /// Every variant, each family's newest first.
+    pub const ALL: [&Self; 8] = [
+        &Self::ARM64,
+        &Self::ARM64_IOS13,
+        &Self::ARM64_IOS8,
+        &Self::ARM64E,
+        &Self::X86_64,
+        &Self::X86_64_MACOS10,
+        &Self::INDEXED,
+        &Self::INDEXED_WATCHOS6,
+    ];
+
+    const ARM64: Self = Self::new(
+        Family::Arm64,
+        fields!(classic Arm64: unused Unused),
+        0x1a,
+        "ios14",
+        "iOS 14 and later, on the A11 and earlier",
+    );
+    const ARM64_IOS13: Self = Self::new(
+        Family::Arm64,
+        fields!(classic Arm64: unused Deallocating),
+        0x1a,
+        "ios13",
+        "iOS 9 to 13, on every 64-bit device",
+    );
+    pub(super) const ARM64_IOS8: Self = Self::new(
+        Family::Arm64,
+        fields!(classic Arm64Ios8: deallocating Deallocating),
+        0xd2,
+        "ios8",
+        "iOS 8",
+    );
+    const ARM64E: Self = Self::new(
+        Family::Arm64e,
+        fields!(Arm64e: nonpointer Nonpointer, has_assoc HasAssoc,
+            weakly_referenced WeaklyReferenced, shiftcls_and_sig ShiftclsAndSig,
+            has_sidetable_rc HasSidetableRc, extra_rc ExtraRc),
+        0,
+        "macos11",
+        "Apple-silicon Macs and simulators; iOS 14 and later on the A12 and later",
+    );
+    const X86_64: Self = Self::new(
+        Family::X86_64,
+        fields!(classic X86_64: unused Unused),
+        0x3b,
+        "macos11",
+        "Intel Macs and Rosetta, macOS 11 and later",
+    );
+    const X86_64_MACOS10: Self = Self::new(
+        Family::X86_64,
+        fields!(classic X86_64: unused Deallocating),
+        0x3b,
+        "macos10.15",
+        "Intel Macs, OS X 10.11 to macOS 10.15",
+    );
+    const INDEXED: Self = Self::new(
+        Family::Indexed,
+        fields!(indexed Unused),
+        0xe,
+        "watchos7",
+        "32-bit watches, watchOS 7 and later",
+    );
+    const INDEXED_WATCHOS6: Self = Self::new(
+        Family::Indexed,
+        fields!(indexed Deallocating),
+        0xe,
+        "watchos6",
+        "32-bit watches, watchOS 3 to 6",
+    );
+
+    const fn new(
+        family: Family,
+        fields: &'static [Field],
+        magic: u64,
+        os: &'static str,
+        users: &'static str,
+    ) -> Self {
+        let nonpointer = mask_of(fields, FieldName::Nonpointer);
+        let magic_field = mask_of(fields, FieldName::Magic);
+        let deallocating = mask_of(fields, FieldName::Deallocating);
+        Self {
+            family,
+            os,
+            users,
+            fields,
+            count_rule: if deallocating == 0 { CountRule::Whole } else { CountRule::PlusOne },
+            isa_mask: mask_of(fields, FieldName::Shiftcls)
+                | mask_of(fields, FieldName::ShiftclsAndSig)
+                | mask_of(fields, FieldName::Indexcls),
+            magic_mask: magic_field | nonpointer,
+            magic_value: magic.wrapping_shl(magic_field.trailing_zeros()) | nonpointer,
+            extra_rc: Field { name: FieldName::ExtraRc, mask: mask_of(fields, FieldName::ExtraRc) },
+            has_sidetable_rc: mask_of(fields, FieldName::HasSidetableRc),
+            deallocating,
+        }
+    }
+
+    /// The variant of `family` that `os` uses; with no `os`, the newest.
+    pub fn select(family: Family, os: Option<Os>) -> &'static Self {
+        match os {
+            Some(os) if family == Family::Arm64 && os.is_before_ios(9) => &Self::ARM64_IOS8,
+            Some(os) if os.is_before_ios(14) => Self::with_rule(family, CountRule::PlusOne),
+            _ => Self::with_rule(family, CountRule::Whole),
+        }
+    }
+
+    /// The newest variant of `family` that counts by `rule`. arm64e has only the newer rule.
+    pub fn with_rule(family: Family, rule: CountRule) -> &'static Self {
+        let fits = |layout: &&Self| layout.family == family && layout.count_rule == rule;
+        Self::ALL.into_iter().find(fits).unwrap_or(&Self::ARM64E)
+    }
+
+    /// The size of the word: 64, or 32 on the watch.
+    pub fn bits(&self) -> u32 {
+        self.fields.iter().map(|field| field.width()).sum()
+    }
+
+    /// The field of that name, if this layout has one.
+    pub fn field(&self, name: FieldName) -> Option<Field> {
+        self.fields.iter().copied().find(|field| field.name == name)
+    }
+
+    /// The field that holds the class, as a pointer or an index.
+    pub fn class_field(&self) -> Field {
+        let holds_class = |field: &&Field| field.mask == self.isa_mask;
+        *self.fields.iter().find(holds_class).expect("isa_mask is one field's mask")
+    }
+
+    /// Whether the magic is more than the `nonpointer` bit.
+    pub fn has_magic(&self) -> bool {
+        self.magic_mask != 1
+    }
+
+    /// Whether `word` is packed and has this layout's magic.
+    #[inline]
+    pub fn magic_matches(&self, word: u64) -> bool {
+        word & self.magic_mask == self.magic_value
+    }
+
+    /// Whether a packed `word` says that its object has had its last release.
+    #[inline]
+    pub fn is_deallocating(&self, word: u64) -> bool {
+        match self.count_rule {
+            CountRule::Whole => word & (self.extra_rc.mask | self.has_sidetable_rc) == 0,
+            CountRule::PlusOne => word & self.deallocating != 0,
+        }
+    }
+
+    /// The retain count in a packed `word`.
+    pub fn retain_count(&self, word: u64) -> RetainCount {
+        let inline = self.extra_rc.get(word) + u64::from(self.count_rule == CountRule::PlusOne);
+        if self.is_deallocating(word) {
+            RetainCount::Deallocating
+        } else if word & self.has_sidetable_rc != 0 {
+            RetainCount::AtLeast(inline)
+        } else {
+            RetainCount::Exactly(inline)
+        }
+    }
+}
+
+/// A layout, and the mask that takes a class pointer out of it on one platform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    /// The layout.
+    pub layout: &'static Layout,
+    /// `ISA_MASK` without the bits that hold a signature.
+    pub class_mask: u64,
+}
+
+impl Format {
+    /// What is left of a signed class pointer on macOS, which has 47-bit addresses.
+    pub const MACOS_CLASS_MASK: u64 = Layout::X86_64.isa_mask;
+    /// What is left of a signed class pointer on a device, which has 36-bit addresses.
+    pub const DEVICE_CLASS_MASK: u64 = Layout::ARM64.isa_mask;
+
+    /// `layout` as `platform` uses it. Only arm64e depends on the platform.
+    pub fn new(layout: &'static Layout, platform: Platform) -> Self {
+        let class_mask = match (layout.family, platform) {
+            (Family::Arm64e, Platform::MacOs) => Self::MACOS_CLASS_MASK,
+            (Family::Arm64e, platform) if platform.is_device() => Self::DEVICE_CLASS_MASK,
+            _ => layout.isa_mask,
+        };
+        Self { layout, class_mask }
+    }
+
+    /// `family` as `os` uses it; with no `os`, as the newest macOS does.
+    pub fn select(family: Family, os: Option<Os>) -> Self {
+        Self::new(Layout::select(family, os), os.map_or(Platform::MacOs, |os| os.platform))
+    }
+
+    /// The bits that may hold a signature.
+    pub fn signature_mask(self) -> u64 {
+        self.layout.isa_mask & !self.class_mask
+    }
+}

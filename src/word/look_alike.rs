@@ -1,0 +1,108 @@
+//! Words that are often taken for an isa.
+
+use std::fmt;
+
+use super::{Format, Layout, is_usual_address};
+
+/// Something that a word is, other than an isa.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LookAlike {
+    /// Printable bytes, in memory order.
+    Text([u8; 8]),
+    /// A constant that the runtime or malloc is known for.
+    Constant(&'static str),
+    /// An `ISA_MASK` or `ISA_MAGIC_MASK`.
+    Mask,
+    /// The discriminator for signing an isa, blended with this object's address.
+    SigningModifier(u64),
+    /// A free block's link to this other block.
+    FreeListLink(u64),
+    /// A rebase to this address, as it is stored on disk.
+    ChainedFixup(u64),
+    /// The second half of a class's method cache.
+    CacheWord,
+    /// This address, with a signature above it.
+    SignedPointer(u64),
+}
+
+/// The discriminator with which arm64e signs an isa.
+const ISA_DISCRIMINATOR: u64 = 0x6ae1;
+
+impl LookAlike {
+    /// What `value` is, if it has one of the known shapes.
+    pub fn of(value: u64) -> Option<Self> {
+        let is_mask = |layout: &&Layout| {
+            value == layout.isa_mask || (layout.has_magic() && value == layout.magic_mask)
+        };
+        if let Some(name) = constant(value) {
+            Some(Self::Constant(name))
+        } else if Layout::ALL.iter().any(is_mask) {
+            Some(Self::Mask)
+        } else if value.to_le_bytes().iter().all(|byte| matches!(byte, b' '..=b'~')) {
+            Some(Self::Text(value.to_le_bytes()))
+        } else if value >> 48 == ISA_DISCRIMINATOR && is_usual_address(value << 16 >> 16) {
+            Some(Self::SigningModifier(value << 16 >> 16))
+        } else if is_cache_word(value) {
+            Some(Self::CacheWord)
+        } else {
+            free_list_link(value).or_else(|| marked_pointer(value))
+        }
+    }
+}
+
+fn constant(value: u64) -> Option<&'static str> {
+    Some(match value {
+        0xa3a3_a3a3_a3a3_a3a3 => "what an autorelease pool writes over released entries",
+        0xa1a1_a1a1 => "the magic number of an autorelease pool page",
+        0x4000_0000_0000_bad0 => "the runtime's marker for a race on a nonatomic property",
+        0x5555_5555_5555_5555 => "freed memory under MallocScribble",
+        0xaaaa_aaaa_aaaa_aaaa => "new memory under MallocScribble",
+        _ => return None,
+    })
+}
+
+/// On Intel: entries in use, flags with the top bit set, and a mask of one less than a power of 2.
+fn is_cache_word(value: u64) -> bool {
+    let (occupied, flags, mask) = (value >> 48, value >> 32 & 0xffff, value & 0xffff_ffff);
+    flags & 0x9e00 == 0x8000
+        && (3..=0xffff).contains(&mask)
+        && (mask + 1).is_power_of_two()
+        && occupied <= mask
+}
+
+/// malloc stores a pointer shifted right 4, under a 4-bit checksum. Only Intel's high heap
+/// leaves a shape that no isa has.
+fn free_list_link(value: u64) -> Option<LookAlike> {
+    let block = value << 4;
+    (value >> 60 != 0 && block >> 40 == 0x7f).then_some(LookAlike::FreeListLink(block))
+}
+
+/// An even word with an address below and other bits above.
+fn marked_pointer(value: u64) -> Option<LookAlike> {
+    let address = value & (Format::DEVICE_CLASS_MASK | 7);
+    if value & 3 != 0 || value >> 47 == 0 || !(1 << 32..3 << 32).contains(&address) {
+        return None;
+    }
+    // A fixup's bits 51-62 count 4-byte steps to the next one: an even number, and seldom many.
+    let (next, between) = (value >> 51, (value & !address) << 13);
+    Some(if between == 0 && next % 2 == 0 && next <= 16 {
+        LookAlike::ChainedFixup(address)
+    } else {
+        LookAlike::SignedPointer(address)
+    })
+}
+
+impl fmt::Display for LookAlike {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Text(bytes) => write!(f, "the text {:?}", String::from_utf8_lossy(bytes)),
+            Self::Constant(name) => f.write_str(name),
+            Self::Mask => f.write_str("one of the runtime's isa masks"),
+            Self::SigningModifier(object) => write!(f, "the isa signing modifier for {object:#x}"),
+            Self::FreeListLink(block) => write!(f, "a malloc free-list link to {block:#x}"),
+            Self::ChainedFixup(target) => write!(f, "an on-disk chained fixup to {target:#x}"),
+            Self::CacheWord => f.write_str("the cache word of a class"),
+            Self::SignedPointer(address) => write!(f, "a signed pointer to {address:#x}"),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! One 64-bit word: the `isa_t` layouts, and reading, building and checking an isa. No I/O.
+//!
+//! ```
+//! use objc_isa::word::{Family, Hints, RetainCount, decode};
+//!
+//! let word = decode(0x0000_21a1_00d8_8e3b, Hints::default());
+//! let reading = &word.readings[0];
+//! assert_eq!(reading.format.layout.family, Family::Arm64);
+//! assert_eq!(reading.class_pointer(), Some(0x1_00d8_8e38));
+//! assert_eq!(reading.retain_count(), Some(RetainCount::Exactly(1)));
+//! ```
+
+mod decode;
+mod encode;
+pub mod isa_t;
+mod layout;
+mod look_alike;
+mod number;
+mod os;
+mod verify;
+
+pub(crate) use decode::is_usual_address;
+pub use decode::{Certainty, Hints, Reading, Word, decode};
+pub use encode::{EncodeError, Encoding, Step, encode};
+pub use layout::{CountRule, Family, Field, FieldName, Format, Layout, RetainCount};
+pub use look_alike::LookAlike;
+pub use number::{Base, Number, NumberError, parse_address, parse_bytes, parse_value};
+pub use os::{Os, Platform};
+pub use verify::{Check, Outcome, Verification, verify};

@@ -1,0 +1,122 @@
+//! One number, as people type it or as debuggers and disassemblers spell it.
+
+use std::num::IntErrorKind;
+
+use super::{Hints, decode};
+
+/// The base that a number was written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Base {
+    Binary = 2,
+    Decimal = 10,
+    Hex = 16,
+}
+
+impl Base {
+    /// `binary`, `decimal` or `hex`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Binary => "binary",
+            Self::Decimal => "decimal",
+            Self::Hex => "hex",
+        }
+    }
+}
+
+/// A parsed number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Number {
+    /// Its 64 bits; two's complement if it was negative.
+    pub value: u64,
+    /// The base that it was read in.
+    pub base: Base,
+    /// What the same digits give in another base, when they do not say which is meant.
+    pub otherwise: Option<(Base, u64)>,
+}
+
+/// Why some text is no number.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum NumberError {
+    #[error("it has no digits")]
+    Empty,
+    #[error("{0:?} is not a {base} digit", base = .1.name())]
+    BadDigit(char, Base),
+    #[error("it does not fit in 64 bits")]
+    TooLong,
+    #[error("expected 8 bytes, or 4 for a watch, as pairs of hex digits")]
+    NotBytes,
+}
+
+/// Parses an isa word. Digits that fit two bases get the reading that is an isa, or else hex.
+pub fn parse_value(text: &str, hints: Hints) -> Result<Number, NumberError> {
+    parse(text, |value| decode(value, hints).readings.first().map(|reading| reading.certainty))
+}
+
+/// Parses an address. Digits that fit two bases are hex, unless only decimal gives an address.
+pub fn parse_address(text: &str) -> Result<u64, NumberError> {
+    Ok(parse(text, super::is_usual_address)?.value)
+}
+
+/// Parses a word's bytes in memory order, lowest first.
+pub fn parse_bytes(text: &str) -> Result<u64, NumberError> {
+    let digits: String =
+        text.replace("0x", "").replace("\\x", "").matches(char::is_alphanumeric).collect();
+    let mut word = [0; 8];
+    let length = if digits.len() == 8 { 4 } else { 8 };
+    hex::decode_to_slice(digits, &mut word[..length]).map_err(|_| NumberError::NotBytes)?;
+    Ok(u64::from_le_bytes(word))
+}
+
+fn parse<Merit: Ord>(text: &str, merit: impl Fn(u64) -> Merit) -> Result<Number, NumberError> {
+    let is_filler = |c: &char| c.is_whitespace() || "_`'\"\u{feff}\u{200b}".contains(*c);
+    let text: String =
+        text.chars().filter(|c| !is_filler(c)).map(|c| c.to_ascii_lowercase()).collect();
+    let text = text.trim_end_matches([',', ';', ':', '.']);
+    let unsigned = text.strip_prefix(['-', '\u{2212}']);
+    let (digits, base, other) = spelling(unsigned.unwrap_or(text), unsigned.is_some());
+    let read = |base: Base| {
+        if let Some(bad) = digits.chars().find(|c| !c.is_digit(base as u32)) {
+            return Err(NumberError::BadDigit(bad, base));
+        }
+        match (u64::from_str_radix(digits, base as u32), unsigned) {
+            (Ok(magnitude), None) => Ok((base, magnitude)),
+            (Ok(magnitude), Some(_)) if magnitude <= 1 << 63 => {
+                Ok((base, magnitude.wrapping_neg()))
+            }
+            (Err(error), _) if *error.kind() == IntErrorKind::Empty => Err(NumberError::Empty),
+            _ => Err(NumberError::TooLong),
+        }
+    };
+    let ((base, value), otherwise) = match (read(base), other.and_then(|base| read(base).ok())) {
+        (Ok(first), Some(second)) if merit(second.1) > merit(first.1) => (second, Some(first)),
+        (Ok(first), second) => (first, second.filter(|second| second.1 != first.1)),
+        (Err(error), second) => (second.ok_or(error)?, None),
+    };
+    Ok(Number { value, base, otherwise })
+}
+
+/// The bare digits, the base that their spelling suggests, and another that it allows.
+fn spelling(text: &str, negative: bool) -> (&str, Base, Option<Base>) {
+    const SUFFIXES: [&str; 7] = ["ull", "ul", "u", "ll", "l", "ui64", "i64"];
+    let text = SUFFIXES.iter().find_map(|suffix| text.strip_suffix(suffix)).unwrap_or(text);
+    if let Some(digits) = text.strip_prefix("0x").or(text.strip_suffix('h')) {
+        (digits, Base::Hex, None)
+    } else if let Some(digits) =
+        text.strip_prefix("0b").filter(|digits| is_binary(digits) || digits.len() > 16)
+    {
+        (digits, Base::Binary, None)
+    } else if text.len() > 20 && is_binary(text) {
+        (text, Base::Binary, None)
+    } else if negative {
+        (text, Base::Decimal, None)
+    } else {
+        // Nothing pads a decimal number with zeros.
+        (text, Base::Hex, (!text.starts_with('0')).then_some(Base::Decimal))
+    }
+}
+
+fn is_binary(digits: &str) -> bool {
+    digits.bytes().all(|digit| matches!(digit, b'0' | b'1'))
+}

@@ -1,0 +1,4 @@
+//! Tests that run the real command.
+
+mod run;
+mod words;
