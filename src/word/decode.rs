@@ -104,6 +104,12 @@ pub fn decode(value: u64, hints: Hints) -> Word {
     Word { value, readings, look_alike }
 }
 
+/// Whether `value` has a reading that is [`Certainty::Likely`].
+pub(crate) fn is_likely_isa(value: u64, hints: Hints) -> bool {
+    value & 1 != 0
+        && formats(hints).any(|format| certainty(value, format, hints) == Some(Certainty::Likely))
+}
+
 /// The formats that the hints allow. Of two that fit equally well, the earlier is the likelier.
 pub(super) fn formats(hints: Hints) -> impl Iterator<Item = Format> {
     let select = move |family| Some(Format::select(family, hints.os));

@@ -17,13 +17,14 @@ mod layout;
 mod look_alike;
 mod number;
 mod os;
+pub mod tagged;
 mod verify;
 
-pub(crate) use decode::is_usual_address;
 pub use decode::{Certainty, Hints, Reading, Word, decode};
+pub(crate) use decode::{is_likely_isa, is_usual_address};
 pub use encode::{EncodeError, Encoding, Step, encode};
 pub use layout::{CountRule, Family, Field, FieldName, Format, Layout, RetainCount};
 pub use look_alike::LookAlike;
-pub use number::{Base, Number, NumberError, parse_address, parse_bytes, parse_value};
+pub use number::{Base, Number, NumberError, parse_address, parse_bytes, parse_hex, parse_value};
 pub use os::{Os, Platform};
 pub use verify::{Check, Outcome, Verification, verify};

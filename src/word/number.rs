@@ -1,5 +1,6 @@
 //! One number, as people type it or as debuggers and disassemblers spell it.
 
+use std::borrow::Cow;
 use std::num::IntErrorKind;
 
 use super::{Hints, decode};
@@ -59,6 +60,11 @@ pub fn parse_address(text: &str) -> Result<u64, NumberError> {
     Ok(parse(text, super::is_usual_address)?.value)
 }
 
+/// Parses a number whose digits are hex whenever they can be.
+pub fn parse_hex(text: &str) -> Result<u64, NumberError> {
+    Ok(parse(text, |_| ())?.value)
+}
+
 /// Parses a word's bytes in memory order, lowest first.
 pub fn parse_bytes(text: &str) -> Result<u64, NumberError> {
     let digits: String =
@@ -70,9 +76,14 @@ pub fn parse_bytes(text: &str) -> Result<u64, NumberError> {
 }
 
 fn parse<Merit: Ord>(text: &str, merit: impl Fn(u64) -> Merit) -> Result<Number, NumberError> {
-    let is_filler = |c: &char| c.is_whitespace() || "_`'\"\u{feff}\u{200b}".contains(*c);
-    let text: String =
-        text.chars().filter(|c| !is_filler(c)).map(|c| c.to_ascii_lowercase()).collect();
+    let is_plain =
+        text.bytes().fold(true, |plain, byte| plain & matches!(byte, b'0'..=b'9' | b'a'..=b'z'));
+    let is_filler = |c: char| c.is_whitespace() || "_`'\"\u{feff}\u{200b}".contains(c);
+    let text = if is_plain {
+        Cow::from(text)
+    } else {
+        text.replace(is_filler, "").to_ascii_lowercase().into()
+    };
     let text = text.trim_end_matches([',', ';', ':', '.']);
     let unsigned = text.strip_prefix(['-', '\u{2212}']);
     let (digits, base, other) = spelling(unsigned.unwrap_or(text), unsigned.is_some());

@@ -1,0 +1,145 @@
+//! Tagged pointers: references that hold their value, with no memory and no isa behind them.
+//!
+//! ```
+//! use objc_isa::word::tagged::{Knowledge, Payload, Scheme, decode};
+//!
+//! let knowledge = Knowledge { scheme: Some(Scheme::Msb), obfuscator: Some(0), ..Default::default() };
+//! let readings = decode(0xa000_0000_0746_1633, &knowledge);
+//! assert_eq!(readings[0].decoded, Some(Payload::String("cat".into())));
+//! ```
+
+mod payload;
+mod scheme;
+
+pub use payload::{KnownPair, NumberType, Payload, Tag};
+pub use scheme::{Permutation, Scheme, SchemeBits};
+
+use super::Os;
+
+/// What is known about how a process tags its pointers.
+#[derive(Clone, Debug, Default)]
+pub struct Knowledge {
+    /// Where the tag and payload lie.
+    pub scheme: Option<Scheme>,
+    /// `objc_debug_taggedpointer_obfuscator`. 0 says that obfuscation is off.
+    pub obfuscator: Option<u64>,
+    /// `objc_debug_tag60_permutations`, for the split scheme.
+    pub permutation: Option<Permutation>,
+    /// Another pointer from the same process, and its value. It gives the obfuscator.
+    pub pair: Option<KnownPair>,
+    /// Narrows the scheme and the payload formats.
+    pub os: Option<Os>,
+}
+
+/// A tagged pointer, read under one scheme.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    /// The scheme.
+    pub scheme: Scheme,
+    /// What the reading rests on.
+    pub basis: Basis,
+    /// The word as it would be without obfuscation, when that is known.
+    pub plain: Option<u64>,
+    /// The obfuscator that was used.
+    pub obfuscator: Option<u64>,
+    /// The value. `None` when it cannot be known, or its format is not.
+    pub decoded: Option<Payload>,
+}
+
+/// What a reading rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// The key is known, or the word is of a kind that is never obfuscated.
+    Key,
+    /// The obfuscator is known and the permutation is not. The payload makes sense under this tag.
+    TagInferred,
+    /// No key is known, and the word makes sense as it stands.
+    IfNotObfuscated,
+    /// Nothing can be said without more of the key.
+    Obfuscated,
+}
+
+impl Reading {
+    /// The true tag.
+    pub fn tag(&self) -> Option<Tag> {
+        Some(self.scheme.unpack(self.plain?).0)
+    }
+
+    /// The payload's bits.
+    pub fn payload(&self) -> Option<u64> {
+        Some(self.scheme.unpack(self.plain?).1)
+    }
+}
+
+/// Every way to read `value`, those with a value first. Empty when it is no tagged pointer.
+pub fn decode(value: u64, knowledge: &Knowledge) -> Vec<Reading> {
+    let fits = |scheme: &Scheme| match (knowledge.scheme, knowledge.permutation, knowledge.os) {
+        (Some(given), ..) => given == *scheme,
+        (None, Some(_), _) => *scheme == Scheme::Split,
+        (None, None, os) => os.is_none_or(|os| scheme.is_used_on(os)),
+    };
+    let schemes: Vec<_> =
+        Scheme::ALL.into_iter().filter(|scheme| scheme.marks(value)).filter(fits).collect();
+    // A key fits any scheme, so with several to choose from the payload must speak for itself.
+    let wary = schemes.len() > 1;
+    let mut readings: Vec<_> =
+        schemes.into_iter().flat_map(|scheme| read(value, scheme, knowledge, wary)).collect();
+    if readings.iter().any(|reading| reading.decoded.is_some()) {
+        readings.retain(|reading| reading.decoded.is_some());
+    }
+    readings
+}
+
+fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Reading> {
+    let attempt = |basis, plain: u64, obfuscator: Option<u64>| {
+        let (tag, payload) = scheme.unpack(plain);
+        // The older formats were gone by the time that these came.
+        let modern = scheme == Scheme::Split || obfuscator.is_some_and(|key| key != 0);
+        let values = Payload::read(tag, payload, knowledge.os, modern);
+        let believed = values
+            .into_iter()
+            .filter(|value| (basis == Basis::Key && !wary) || value.speaks_for_itself());
+        Vec::from_iter(believed.map(|value| Reading {
+            scheme,
+            basis,
+            plain: Some(plain),
+            obfuscator,
+            decoded: Some(value),
+        }))
+    };
+    let or_else = |readings: Vec<Reading>, basis, plain, obfuscator| match readings[..] {
+        [] => vec![Reading { scheme, basis, plain, obfuscator, decoded: None }],
+        _ => readings,
+    };
+
+    let key = match (knowledge.obfuscator, &knowledge.pair) {
+        (Some(obfuscator), _) => Some((obfuscator, None)),
+        (None, Some(pair)) => match scheme.recover(pair) {
+            None => return Vec::new(),
+            key => key,
+        },
+        (None, None) => knowledge.os.filter(|os| os.is_before_ios(12)).map(|_| (0, None)),
+    };
+    let Some((obfuscator, known_tag)) = key else {
+        let certain = scheme.is_never_obfuscated(value) && !wary;
+        return if certain {
+            or_else(attempt(Basis::Key, value, None), Basis::Key, Some(value), None)
+        } else {
+            or_else(attempt(Basis::IfNotObfuscated, value, None), Basis::Obfuscated, None, None)
+        };
+    };
+    match scheme.plain_words(value, obfuscator, knowledge.permutation, known_tag)[..] {
+        [plain] => or_else(
+            attempt(Basis::Key, plain, Some(obfuscator)),
+            Basis::Key,
+            Some(plain),
+            Some(obfuscator),
+        ),
+        ref words => {
+            let readings = words
+                .iter()
+                .flat_map(|&plain| attempt(Basis::TagInferred, plain, Some(obfuscator)));
+            or_else(readings.collect(), Basis::Obfuscated, None, Some(obfuscator))
+        }
+    }
+}
