@@ -1,0 +1,93 @@
+//! A shared view of a mapped file or of a buffer.
+
+use std::fs::{self, File};
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+
+use super::Cause;
+
+#[derive(Clone)]
+pub struct Bytes {
+    owner: Arc<Owner>,
+    range: Range<usize>,
+}
+
+enum Owner {
+    Mapped(Mmap),
+    Buffer(Vec<u8>),
+}
+
+impl Bytes {
+    pub fn map(path: &Path) -> Result<Self, Cause> {
+        // Asked before opening, because opening a FIFO waits for a writer.
+        if !fs::metadata(path)?.is_file() {
+            return Err(Cause::Unsupported("not a regular file; save it to one first".into()));
+        }
+        // SAFETY: the mapping is read-only, and every value read from it is checked. A file that
+        // another program shortens meanwhile ends the process with SIGBUS, as the docs say.
+        #[allow(unsafe_code)]
+        let map = unsafe { Mmap::map(&File::open(path)?)? };
+        Ok(Self { range: 0..map.len(), owner: Arc::new(Owner::Mapped(map)) })
+    }
+
+    /// As much of `size` bytes at `offset` as there is.
+    pub fn slice(&self, offset: u64, size: u64) -> Self {
+        let clamp = |offset: u64| self.range.start + offset.min(self.len() as u64) as usize;
+        Self { owner: self.owner.clone(), range: clamp(offset)..clamp(offset.saturating_add(size)) }
+    }
+
+    /// Grows to include `next`, if that directly follows in the same file.
+    pub fn absorb(&mut self, next: &Self) -> bool {
+        let follows = Arc::ptr_eq(&self.owner, &next.owner) && self.range.end == next.range.start;
+        if follows {
+            self.range.end = next.range.end;
+        }
+        follows
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(buffer: Vec<u8>) -> Self {
+        Self { range: 0..buffer.len(), owner: Arc::new(Owner::Buffer(buffer)) }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        let all: &[u8] = match &*self.owner {
+            Owner::Mapped(map) => map,
+            Owner::Buffer(buffer) => buffer,
+        };
+        &all[self.range.clone()]
+    }
+}
+
+/// The `N` bytes at `offset`, if they are all there.
+#[inline]
+pub fn array_at<const N: usize>(bytes: &[u8], offset: u64) -> Option<[u8; N]> {
+    bytes.get(usize::try_from(offset).ok()?..)?.first_chunk().copied()
+}
+
+pub fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
+    array_at(bytes, offset).map(u32::from_le_bytes)
+}
+
+#[inline]
+pub fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
+    array_at(bytes, offset).map(u64::from_le_bytes)
+}
+
+/// Names and paths are cut at this many bytes.
+pub const MAX_TEXT: usize = 8192;
+
+/// The text up to the first NUL.
+pub fn text(bytes: &[u8]) -> String {
+    let bytes = &bytes[..bytes.len().min(MAX_TEXT)];
+    String::from_utf8_lossy(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]).into_owned()
+}

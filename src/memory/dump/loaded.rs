@@ -1,0 +1,157 @@
+//! An image as a process had it loaded.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+
+use crate::memory::bytes::text;
+use crate::memory::symbols::Symbols;
+use crate::memory::{Header, Image, Memory};
+
+/// An executable or library in a dump's process.
+pub struct LoadedImage {
+    /// Its path on the machine that ran it.
+    pub path: Option<String>,
+    /// The identity of its build.
+    pub uuid: Option<[u8; 16]>,
+    /// The address of its header.
+    pub address: u64,
+    /// Its header, from the dump or from its file.
+    pub header: Option<Header>,
+    /// Whether it is part of the dyld shared cache.
+    pub in_cache: bool,
+    /// The file that supplies what the dump lacks.
+    pub(super) file: Option<Image>,
+    /// Names and loaded addresses.
+    pub(super) segments: Vec<(String, Range<u64>)>,
+    class_symbols: OnceLock<HashMap<u64, String>>,
+}
+
+impl LoadedImage {
+    /// Large apps load under 2,000.
+    pub(super) const MAX_COUNT: u32 = 8192;
+
+    pub(super) fn new(address: u64, path: Option<String>, uuid: Option<[u8; 16]>) -> Self {
+        Self {
+            path: path.filter(|path| !path.is_empty()),
+            uuid: uuid.filter(|uuid| *uuid != [0; 16]),
+            address,
+            header: None,
+            in_cache: false,
+            file: None,
+            segments: Vec::new(),
+            class_symbols: OnceLock::new(),
+        }
+    }
+
+    /// The last part of its path, or else its address.
+    pub fn name(&self) -> String {
+        let name = self.path.as_deref().and_then(|path| path.rsplit('/').next());
+        name.map_or_else(|| format!("image at {:#x}", self.address), String::from)
+    }
+
+    /// How far it lies above the addresses in its header.
+    pub(crate) fn slide(&self) -> u64 {
+        self.address.wrapping_sub(self.header.as_ref().map_or(self.address, Header::base))
+    }
+
+    pub(super) fn add_segment(&mut self, name: String, address: u64, size: u64) {
+        if name != "__PAGEZERO" && address != u64::MAX {
+            self.segments.push((name, address..address.saturating_add(size)));
+        }
+    }
+
+    pub(super) fn read_header(&mut self, memory: &Memory) {
+        const MAX_COMMANDS: u32 = 1 << 18;
+        let Some(size) =
+            memory.u32(self.address.wrapping_add(20)).filter(|_| self.header.is_none())
+        else {
+            return;
+        };
+        if let Ok(header) =
+            Header::parse(&memory.bytes(self.address, 32 + size.min(MAX_COMMANDS) as usize))
+        {
+            self.set_header(header);
+        }
+    }
+
+    pub(super) fn set_header(&mut self, header: Header) {
+        let slide = self.address.wrapping_sub(header.base());
+        self.segments.clear();
+        for segment in &header.segments {
+            let Range { start, end } = segment.range;
+            self.add_segment(segment.name.clone(), start.wrapping_add(slide), end - start);
+        }
+        self.uuid = self.uuid.or(header.uuid);
+        self.path = self.path.take().or_else(|| header.install_name.clone());
+        self.in_cache = header.in_cache;
+        self.header = Some(header);
+    }
+
+    pub(super) fn section_at(&self, address: u64) -> Option<&str> {
+        Some(&self.header.as_ref()?.section_at(address.wrapping_sub(self.slide()))?.name)
+    }
+
+    /// Its symbols that start with `prefix`: the rest of the name, and the loaded address.
+    pub(crate) fn symbols(&self, memory: &Memory, prefix: &str) -> Vec<(String, u64)> {
+        let symbols = match (&self.file, &self.header) {
+            (Some(file), _) => file.symbols(),
+            (None, Some(header)) => Symbols::in_memory(header, memory, self.slide()),
+            (None, None) => return Vec::new(),
+        };
+        symbols
+            .starting_with(prefix)
+            .map(|(name, address)| (text(name), address.wrapping_add(self.slide())))
+            .collect()
+    }
+
+    /// The name of the class at `address`, if a symbol gives it.
+    pub(crate) fn class_symbol(&self, memory: &Memory, address: u64) -> Option<&String> {
+        let by_address = || {
+            self.symbols(memory, "_OBJC_CLASS_$_")
+                .into_iter()
+                .map(|(name, address)| (address, name))
+                .collect()
+        };
+        self.class_symbols.get_or_init(by_address).get(&address)
+    }
+}
+
+/// Every segment in address order with its image and index, and the span of the shared cache.
+///
+/// A note gives no sizes, so such a segment ends where the next one starts.
+pub fn extents(images: &mut [LoadedImage]) -> (Vec<(Range<u64>, usize, usize)>, Range<u64>) {
+    let mut starts: Vec<_> = (images.iter().enumerate())
+        .flat_map(|(owner, image)| {
+            image.segments.iter().map(move |(_, range)| (range.start, owner))
+        })
+        .collect();
+    starts.sort_unstable();
+    let after = |address: u64| &starts[starts.partition_point(|&(start, _)| start <= address)..];
+
+    let (mut segments, mut cache) = (Vec::new(), None::<Range<u64>>);
+    for (owner, image) in images.iter_mut().enumerate() {
+        let last = image.segments.iter().map(|(_, range)| range.start).max().unwrap_or(0);
+        if image.header.is_none() {
+            // Only in the cache do one image's segments lie between those of another.
+            let mut between = after(image.address).iter().take_while(|&&(start, _)| start <= last);
+            image.in_cache = between.any(|&(_, other)| other != owner);
+            for (_, range) in image.segments.iter_mut().filter(|(_, range)| range.start < last) {
+                range.end = after(range.start)[0].0;
+            }
+        }
+        for (index, (_, range)) in
+            image.segments.iter().enumerate().filter(|(_, (_, range))| !range.is_empty())
+        {
+            segments.push((range.clone(), owner, index));
+            if image.in_cache {
+                cache = Some(cache.map_or(range.clone(), |cache| {
+                    cache.start.min(range.start)..cache.end.max(range.end)
+                }));
+            }
+        }
+    }
+    segments.sort_by_key(|(range, ..)| range.start);
+    (segments, cache.unwrap_or(0..0))
+}

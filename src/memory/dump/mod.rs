@@ -1,0 +1,208 @@
+//! A process's memory, its threads and the images that it had loaded.
+
+mod binaries;
+mod core;
+mod dyld;
+mod loaded;
+mod regions;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub use loaded::LoadedImage;
+
+use super::kind::Kind;
+use super::{Bytes, Cause, Cpu, Error, Memory, Region};
+
+/// How to open a dump.
+#[derive(Clone, Debug, Default)]
+pub struct DumpOptions {
+    /// Read the file as raw memory that starts at this address.
+    pub base: Option<u64>,
+    /// Binaries, folders, bundles or shared caches that supply what the dump lacks.
+    pub binaries: Vec<PathBuf>,
+}
+
+/// A memory dump of a 64-bit process.
+pub struct Dump {
+    /// Where it was read from.
+    pub path: String,
+    /// The CPU, unless this is raw memory with no image in it.
+    pub cpu: Option<Cpu>,
+    /// The dump, over its binaries, over the shared cache.
+    pub memory: Memory,
+    /// Its threads. Raw memory has none.
+    pub threads: Vec<Thread>,
+    /// The images that the process had loaded.
+    pub images: Vec<LoadedImage>,
+    /// What was wrong with it, or with the binaries, without stopping the rest.
+    pub warnings: Vec<Error>,
+    /// How many bits of a pointer are its address, if a note says so.
+    pub(crate) address_bits: Option<u32>,
+    /// The segments of all images, sorted: their addresses, image and index.
+    segments: Vec<(Range<u64>, usize, usize)>,
+    shared_cache: Range<u64>,
+}
+
+/// A thread's state.
+#[derive(Clone, Debug)]
+pub struct Thread {
+    /// Its general registers, by name.
+    pub registers: Vec<(&'static str, u64)>,
+    /// The part of the dump that holds its stack pointer.
+    pub stack: Range<u64>,
+}
+
+/// What an address belongs to.
+#[derive(Clone, Copy)]
+pub enum Place<'dump> {
+    /// A loaded image.
+    Image {
+        /// The image.
+        image: &'dump LoadedImage,
+        /// The segment's name.
+        segment: &'dump str,
+        /// The section's name, if the image's header can be read.
+        section: Option<&'dump str>,
+    },
+    /// The shared cache, outside the loaded images.
+    SharedCache,
+    /// The stack of the thread with this index.
+    Stack(usize),
+    /// Any other memory in the dump.
+    Heap,
+    /// Not in the dump.
+    Absent,
+}
+
+/// What a core or a set of raw regions gives, before anything is worked out.
+#[derive(Default)]
+struct Contents {
+    cpu: Option<Cpu>,
+    regions: Vec<Region>,
+    /// The regions that may hold Mach-O headers.
+    read_only: Vec<Region>,
+    threads: Vec<Thread>,
+    images: Vec<LoadedImage>,
+    address_bits: Option<u32>,
+    warning: Option<Cause>,
+}
+
+impl Dump {
+    /// Whether `path` is a core or a folder of regions, rather than something that holds images.
+    pub fn is_at(path: &Path) -> bool {
+        let is_core = |bytes: Bytes| matches!(Kind::of(&bytes), Ok(Kind::Core));
+        Bytes::map(path).is_ok_and(is_core) || regions::is_folder(path)
+    }
+
+    /// Opens a core, a fridump folder or, with a base address, a file of raw memory.
+    pub fn open(path: &Path, options: &DumpOptions) -> Result<Self, Error> {
+        let contents = read(path, options).map_err(|cause| cause.at(path.display()))?;
+        let mut dump = Self {
+            path: path.display().to_string(),
+            cpu: contents.cpu,
+            memory: Memory::new(contents.regions, Default::default(), 8),
+            threads: contents.threads,
+            images: contents.images,
+            warnings: Vec::from_iter(contents.warning.map(|cause| cause.at(path.display()))),
+            address_bits: contents.address_bits,
+            segments: Vec::new(),
+            shared_cache: 0..0,
+        };
+        let mut cache = None;
+        if dump.images.is_empty() {
+            (dump.images, cache) = dyld::find_images(&dump.memory, &contents.read_only);
+        }
+        dump.images.iter_mut().for_each(|image| image.read_header(&dump.memory));
+        binaries::supply(&mut dump, cache, &options.binaries)?;
+        dump.cpu =
+            dump.cpu.or(dump.images.iter().find_map(|image| Some(image.header.as_ref()?.cpu)));
+        (dump.segments, dump.shared_cache) = loaded::extents(&mut dump.images);
+        Ok(dump)
+    }
+
+    /// What `address` belongs to.
+    pub fn place(&self, address: u64) -> Place<'_> {
+        let after = self.segments.partition_point(|(range, ..)| range.start <= address);
+        if let Some((_, image, segment)) =
+            self.segments[..after].last().filter(|(range, ..)| range.contains(&address))
+        {
+            let image = &self.images[*image];
+            Place::Image {
+                image,
+                segment: &image.segments[*segment].0,
+                section: image.section_at(address),
+            }
+        } else if self.shared_cache.contains(&address) {
+            Place::SharedCache
+        } else if let Some(thread) =
+            self.threads.iter().position(|thread| thread.stack.contains(&address))
+        {
+            Place::Stack(thread)
+        } else if self.memory.top_layer_holds(address) {
+            Place::Heap
+        } else {
+            Place::Absent
+        }
+    }
+
+    /// The image that holds `address`.
+    pub fn image_at(&self, address: u64) -> Option<&LoadedImage> {
+        match self.place(address) {
+            Place::Image { image, .. } => Some(image),
+            _ => None,
+        }
+    }
+
+    /// The segments in which images can have classes.
+    pub(crate) fn image_data(&self) -> impl Iterator<Item = Range<u64>> {
+        let segments = self.images.iter().flat_map(|image| &image.segments);
+        let is_data = |name: &str| !name.starts_with("__TEXT") && name != "__LINKEDIT";
+        segments.filter(move |(name, _)| is_data(name)).map(|(_, range)| range.clone())
+    }
+
+    /// The dump's own memory outside images and stacks, in address order.
+    pub(crate) fn heap(&self) -> Vec<(u64, &[u8])> {
+        let segments = self.segments.iter().map(|(range, ..)| range);
+        let stacks = self.threads.iter().map(|thread| &thread.stack);
+        let mut taken: Vec<_> = segments
+            .chain(stacks)
+            .chain([&self.shared_cache])
+            .filter(|range| !range.is_empty())
+            .collect();
+        taken.sort_by_key(|range| range.start);
+        let mut taken = taken.into_iter().peekable();
+        let mut heap = Vec::new();
+        for region in self.memory.regions() {
+            let Range { mut start, end } = region.range();
+            while start < end {
+                while taken.next_if(|range| range.end <= start).is_some() {}
+                let next = taken.peek().map_or(end..end, |&range| range.clone());
+                if start < next.start {
+                    let offset = |address: u64| (address - region.address) as usize;
+                    heap.push((start, &region.bytes[offset(start)..offset(next.start.min(end))]));
+                }
+                start = next.end;
+            }
+        }
+        heap
+    }
+}
+
+fn read(path: &Path, options: &DumpOptions) -> Result<Contents, Cause> {
+    if path.is_dir() {
+        return regions::folder(path);
+    }
+    let bytes = Bytes::map(path)?;
+    match (options.base, Kind::of(&bytes)) {
+        (None, Ok(Kind::Core)) => core::read(&bytes),
+        (Some(_), Ok(Kind::Core)) => {
+            Err(Cause::Unsupported("a core has its own addresses; leave out --base".into()))
+        }
+        (Some(base), _) if !bytes.is_empty() => Ok(regions::raw(vec![Region::new(base, bytes)])),
+        (_, Ok(_)) => Err(Cause::Unsupported(
+            "this is a binary, not a dump; `isa scan` lists its classes".into(),
+        )),
+        (_, Err(cause)) => Err(cause),
+    }
+}

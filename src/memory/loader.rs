@@ -1,0 +1,98 @@
+//! Laying a file out in memory and writing its pointers, as dyld does.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::bytes::{array_at, text};
+use super::{Bytes, Cause, Import, Memory, Pointer, Region};
+
+pub struct Loader {
+    /// Segments or sections, in the order that fixups number them.
+    parts: Vec<Part>,
+    zero_slots: HashMap<u64, Pointer>,
+    pub pointer_size: u64,
+    /// A sound file writes and copies no more bytes than it has, twice over. This ends loops.
+    budget: u64,
+}
+
+struct Part {
+    address: u64,
+    original: Bytes,
+    /// Made at the first write.
+    copy: Option<Vec<u8>>,
+}
+
+/// A pointer's place: an index into the parts, and an offset there.
+pub type Slot = (usize, u64);
+
+impl Loader {
+    pub fn new(
+        parts: impl Iterator<Item = (u64, Bytes)>,
+        pointer_size: u64,
+        file_size: usize,
+    ) -> Self {
+        Self {
+            parts: parts
+                .map(|(address, original)| Part { address, original, copy: None })
+                .collect(),
+            zero_slots: HashMap::default(),
+            pointer_size,
+            budget: 4 * file_size as u64,
+        }
+    }
+
+    /// A part as the file has it.
+    pub fn original(&self, index: usize) -> Result<&Bytes, Cause> {
+        self.parts.get(index).map(|part| &part.original).ok_or_else(outside)
+    }
+
+    /// The word that the file has in `slot`.
+    pub fn stored(&self, (index, offset): Slot) -> Result<u64, Cause> {
+        let bytes = self.original(index)?;
+        let word = match self.pointer_size {
+            4 => array_at(bytes, offset).map(|word| u32::from_le_bytes(word).into()),
+            _ => array_at(bytes, offset).map(u64::from_le_bytes),
+        };
+        word.ok_or_else(outside)
+    }
+
+    pub fn write(&mut self, slot @ (index, offset): Slot, pointer: Pointer) -> Result<(), Cause> {
+        let word = pointer.address().unwrap_or(0);
+        let changes = self.stored(slot)? != word;
+        let part = &mut self.parts[index];
+        let copied = if changes && part.copy.is_none() { part.original.len() as u64 } else { 0 };
+        let budget = self.budget.checked_sub(self.pointer_size + copied);
+        self.budget =
+            budget.ok_or_else(|| Cause::damaged("more fixups than the file has room for"))?;
+        if changes {
+            let (copy, size) = (
+                part.copy.get_or_insert_with(|| part.original.to_vec()),
+                self.pointer_size as usize,
+            );
+            copy[offset as usize..][..size].copy_from_slice(&word.to_le_bytes()[..size]);
+        }
+        if word == 0 {
+            self.zero_slots.insert(part.address.wrapping_add(offset), pointer);
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Memory {
+        let region =
+            |part: Part| Region::new(part.address, part.copy.map_or(part.original, Bytes::from));
+        Memory::new(
+            self.parts.into_iter().map(region).collect(),
+            self.zero_slots,
+            self.pointer_size,
+        )
+    }
+}
+
+fn outside() -> Cause {
+    Cause::damaged("a fixup lies outside its segment")
+}
+
+pub fn import(symbol: &[u8], library: Option<Arc<str>>) -> Pointer {
+    Pointer::Import(Arc::new(Import { symbol: text(symbol), library }))
+}

@@ -1,0 +1,26 @@
+//! One address space over an image, a core, raw regions or a shared cache, and layers of them.
+//!
+//! Fixups end here: reading a pointer gives null, an address or an import.
+
+mod bytes;
+mod cache;
+mod container;
+mod dump;
+mod error;
+mod fixups;
+mod header;
+mod image;
+mod kind;
+mod loader;
+mod relocations;
+mod space;
+mod symbols;
+
+pub(crate) use bytes::Bytes;
+pub use container::find_images;
+pub use dump::{Dump, DumpOptions, LoadedImage, Place, Thread};
+pub use error::{Cause, Error};
+pub use header::{Cpu, Header, Section, Segment};
+pub use image::Image;
+pub(crate) use space::Region;
+pub use space::{Import, Memory, Pointer};

@@ -1,0 +1,62 @@
+//! An object file's pointers.
+
+use foldhash::HashMap;
+use object::macho::{self, Relocation};
+use object::{LittleEndian as LE, ReadRef};
+
+use super::loader::{Loader, import};
+use super::symbols::Symbols;
+use super::{Bytes, Cause, Header, Memory, Pointer};
+
+/// Loads an object file at its own addresses.
+pub fn load(header: &Header, file: &Bytes) -> Result<Memory, Cause> {
+    let sections = header.sections.iter().map(|section| {
+        let size = section.range.end - section.range.start;
+        (section.range.start, file.slice(section.file_offset.unwrap_or(u64::MAX), size))
+    });
+    let mut loader = Loader::new(sections, header.pointer_size, file.len());
+    let symbols = Symbols::in_file(header, file);
+    let mut imports = HashMap::default();
+    let is_data = |name: &str| name != "__text" && !name.starts_with("__debug_");
+
+    for (index, section) in
+        header.sections.iter().enumerate().filter(|(_, section)| is_data(&section.name))
+    {
+        let (offset, count) = section.relocations;
+        let relocations = (**file).read_slice_at::<Relocation<LE>>(offset.into(), count as usize);
+        for relocation in
+            relocations.map_err(|()| Cause::damaged("relocations lie outside the file"))?
+        {
+            // A scattered relocation's slot already holds its address.
+            if relocation.r_scattered(LE, header.cpu.kind) {
+                continue;
+            }
+            let info = relocation.info(LE);
+            let signed = info.r_type == macho::ARM64_RELOC_AUTHENTICATED_POINTER;
+            if (info.r_type.0 != 0 && !signed)
+                || info.r_pcrel
+                || 1 << info.r_length != header.pointer_size
+            {
+                continue;
+            }
+            let slot = (index, info.r_address.into());
+            let addend = loader.stored(slot)? & if signed { u32::MAX.into() } else { u64::MAX };
+            let pointer = if info.r_extern {
+                let symbol = symbols.get(info.r_symbolnum as usize);
+                let symbol =
+                    symbol.ok_or_else(|| Cause::damaged("a relocation names no symbol"))?;
+                match symbol.address {
+                    Some(address) => Pointer::Address(address.wrapping_add(addend)),
+                    None => imports
+                        .entry(info.r_symbolnum)
+                        .or_insert_with(|| import(symbol.name(), None))
+                        .clone(),
+                }
+            } else {
+                Pointer::Address(addend)
+            };
+            loader.write(slot, pointer)?;
+        }
+    }
+    Ok(loader.finish())
+}

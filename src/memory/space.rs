@@ -1,0 +1,227 @@
+//! Reading by address.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Bytes;
+use super::bytes::{MAX_TEXT, array_at, text};
+use super::cache::SlideInfo;
+
+/// A symbol that another image defines.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Import {
+    /// The symbol, with its leading underscore.
+    pub symbol: String,
+    /// The install name of its library, unless any library may supply it.
+    pub library: Option<Arc<str>>,
+}
+
+/// What a pointer slot holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pointer {
+    /// Nothing.
+    Null,
+    /// An address. In a dump it may still carry a signature or flags.
+    Address(u64),
+    /// Whatever the loader will bind there.
+    Import(Arc<Import>),
+}
+
+impl Pointer {
+    /// The address, if it is one.
+    pub fn address(&self) -> Option<u64> {
+        match self {
+            Self::Address(address) => Some(*address),
+            _ => None,
+        }
+    }
+
+    /// The same pointer with only the address bits in `mask`.
+    pub(crate) fn masked(self, mask: u64) -> Self {
+        self.address().map_or(self, |address| Self::Address(address & mask))
+    }
+}
+
+/// Bytes at an address.
+#[derive(Clone)]
+pub(crate) struct Region {
+    pub address: u64,
+    pub bytes: Bytes,
+    /// How pointers are stored, in a shared cache.
+    pub(super) slide_info: Option<SlideInfo>,
+}
+
+impl Region {
+    pub(super) fn new(address: u64, bytes: Bytes) -> Self {
+        // Leaves room to add any 32-bit offset to an address that can be read.
+        const END: u64 = u64::MAX - (1 << 40);
+        Self { address, bytes: bytes.slice(0, END.saturating_sub(address)), slide_info: None }
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.bytes.len() as u64
+    }
+}
+
+/// An address space, in layers: the first that holds an address answers for it.
+#[derive(Clone)]
+pub struct Memory {
+    layers: Vec<Layer>,
+    pointer_size: u64,
+}
+
+#[derive(Clone)]
+struct Layer {
+    /// Sorted, with no overlaps.
+    regions: Vec<Region>,
+    /// Slots that hold zero and yet are not null: imports, and address 0 of an object file.
+    zero_slots: HashMap<u64, Pointer>,
+}
+
+impl Layer {
+    fn new(mut unsorted: Vec<Region>, zero_slots: HashMap<u64, Pointer>) -> Self {
+        unsorted.sort_by_key(|region| region.address);
+        let mut regions: Vec<Region> = Vec::new();
+        for mut region in unsorted {
+            if let Some(last) = regions.last_mut() {
+                let end = last.range().end;
+                if region.address < end {
+                    region.bytes = region.bytes.slice(end - region.address, u64::MAX);
+                    region.address = end;
+                }
+                let alike = region.address == end && region.slide_info == last.slide_info;
+                if alike && last.bytes.absorb(&region.bytes) {
+                    continue;
+                }
+            }
+            if !region.bytes.is_empty() {
+                regions.push(region);
+            }
+        }
+        Self { regions, zero_slots }
+    }
+
+    /// The region that holds `address`, and its bytes from there on.
+    #[inline]
+    fn find(&self, address: u64) -> Option<(&Region, &[u8])> {
+        let after = self.regions.partition_point(|region| region.address <= address);
+        let region = self.regions.get(after.checked_sub(1)?)?;
+        let rest = region.bytes.get(usize::try_from(address - region.address).ok()?..)?;
+        (!rest.is_empty()).then_some((region, rest))
+    }
+}
+
+impl Memory {
+    pub(super) fn new(
+        regions: Vec<Region>,
+        zero_slots: HashMap<u64, Pointer>,
+        pointer_size: u64,
+    ) -> Self {
+        Self { layers: vec![Layer::new(regions, zero_slots)], pointer_size }
+    }
+
+    /// Adds one layer beneath the others, made of spaces that lie side by side.
+    pub(super) fn lay_over(&mut self, spaces: Vec<Self>) {
+        let (mut regions, mut zero_slots) = (Vec::new(), HashMap::default());
+        for layer in spaces.into_iter().flat_map(|space| space.layers) {
+            regions.extend(layer.regions);
+            zero_slots.extend(layer.zero_slots);
+        }
+        if !regions.is_empty() {
+            self.layers.push(Layer::new(regions, zero_slots));
+        }
+    }
+
+    /// 8, or 4 in a 32-bit image.
+    pub fn pointer_size(&self) -> u64 {
+        self.pointer_size
+    }
+
+    /// The top layer, in address order: a dump's own memory.
+    pub(crate) fn regions(&self) -> &[Region] {
+        &self.layers[0].regions
+    }
+
+    pub(crate) fn top_layer_holds(&self, address: u64) -> bool {
+        self.layers[0].find(address).is_some()
+    }
+
+    /// The top layer's slots that the loader binds to another image.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = (u64, &Import)> {
+        self.layers[0].zero_slots.iter().filter_map(|(&slot, pointer)| match pointer {
+            Pointer::Import(import) => Some((slot, &**import)),
+            _ => None,
+        })
+    }
+
+    /// The bytes from `address` to the end of its region. Empty if nothing is there.
+    #[inline]
+    pub fn rest(&self, address: u64) -> &[u8] {
+        self.layers.iter().find_map(|layer| layer.find(address)).map_or(&[], |(_, rest)| rest)
+    }
+
+    /// Up to `length` bytes, across regions, as far as memory goes without a gap.
+    pub fn bytes(&self, address: u64, length: usize) -> Cow<'_, [u8]> {
+        let first = self.rest(address);
+        if first.len() >= length {
+            return first[..length].into();
+        }
+        let mut bytes = first.to_vec();
+        while let rest @ [_, ..] = self.rest(address + bytes.len() as u64)
+            && bytes.len() < length
+        {
+            bytes.extend(&rest[..rest.len().min(length - bytes.len())]);
+        }
+        bytes.into()
+    }
+
+    #[inline]
+    pub(crate) fn array<const N: usize>(&self, address: u64) -> Option<[u8; N]> {
+        array_at(self.rest(address), 0).or_else(|| array_at(&self.bytes(address, N), 0))
+    }
+
+    /// The 32 bits at `address`.
+    pub fn u32(&self, address: u64) -> Option<u32> {
+        self.array(address).map(u32::from_le_bytes)
+    }
+
+    /// The 64 bits at `address`, as they are stored.
+    #[inline]
+    pub fn u64(&self, address: u64) -> Option<u64> {
+        self.array(address).map(u64::from_le_bytes)
+    }
+
+    /// The pointer at `address`.
+    pub fn pointer(&self, address: u64) -> Option<Pointer> {
+        let found = self.layers.iter().find_map(|layer| Some((layer, layer.find(address)?)));
+        let (layer, (region, rest)) = found?;
+        let word = match self.pointer_size {
+            4 => self.u32(address)?.into(),
+            _ => array_at(rest, 0).map(u64::from_le_bytes).or_else(|| self.u64(address))?,
+        };
+        Some(match region.slide_info.map_or(word, |slide_info| slide_info.target(word)) {
+            0 => layer.zero_slots.get(&address).cloned().unwrap_or(Pointer::Null),
+            word => Pointer::Address(word),
+        })
+    }
+
+    /// The bytes before the next NUL, or the first `limit` of them.
+    pub(crate) fn c_bytes(&self, address: u64, limit: usize) -> Option<Cow<'_, [u8]>> {
+        let rest = self.rest(address);
+        let rest = &rest[..rest.len().min(limit)];
+        if let Some(end) = memchr::memchr(0, rest) {
+            return Some(rest[..end].into());
+        }
+        let bytes = self.bytes(address, limit);
+        let end = memchr::memchr(0, &bytes).or((bytes.len() == limit).then_some(limit))?;
+        Some(bytes[..end].to_vec().into())
+    }
+
+    /// The C string at `address`, cut at 8 KiB.
+    pub fn string(&self, address: u64) -> Option<String> {
+        self.c_bytes(address, MAX_TEXT).map(|bytes| text(&bytes))
+    }
+}

@@ -1,0 +1,85 @@
+//! An image's symbol table, wherever its bytes are.
+
+use object::LittleEndian as LE;
+use object::macho::{Nlist32, Nlist64};
+use object::pod;
+use object::read::macho::Nlist;
+
+use super::bytes::MAX_TEXT;
+use super::{Header, Memory};
+
+pub struct Symbols<'data> {
+    entries: &'data [u8],
+    strings: &'data [u8],
+    pointer_size: u64,
+}
+
+pub struct Symbol<'data> {
+    /// The string table from this symbol's name on.
+    name_onward: &'data [u8],
+    /// Unslid. `None` when another image defines it.
+    pub address: Option<u64>,
+}
+
+impl<'data> Symbol<'data> {
+    pub fn name(&self) -> &'data [u8] {
+        let name = &self.name_onward[..self.name_onward.len().min(MAX_TEXT)];
+        &name[..memchr::memchr(0, name).unwrap_or(name.len())]
+    }
+}
+
+impl<'data> Symbols<'data> {
+    pub fn in_file(header: &Header, file: &'data [u8]) -> Self {
+        Self::new(header, |offset| file.get(offset as usize..).unwrap_or_default())
+    }
+
+    /// For an image that is loaded in `memory`, where file offsets lead into `__LINKEDIT`.
+    pub fn in_memory(header: &Header, memory: &'data Memory, slide: u64) -> Self {
+        let origin = header.segment("__LINKEDIT").map(|linkedit| {
+            linkedit.range.start.wrapping_add(slide).wrapping_sub(linkedit.file_offset)
+        });
+        Self::new(header, |offset| {
+            origin.map_or(&[], |origin| memory.rest(origin.wrapping_add(offset.into())))
+        })
+    }
+
+    fn new(header: &Header, from: impl Fn(u32) -> &'data [u8]) -> Self {
+        let pointer_size = header.pointer_size;
+        let part = |offset, size: u64| {
+            let rest = from(offset);
+            &rest[..size.min(rest.len() as u64) as usize]
+        };
+        let (entries, strings) = header.symtab.map_or_else(Default::default, |symtab| {
+            let size = u64::from(symtab.nsyms.get(LE)) * (8 + pointer_size);
+            (
+                part(symtab.symoff.get(LE), size),
+                part(symtab.stroff.get(LE), symtab.strsize.get(LE).into()),
+            )
+        });
+        Self { entries, strings, pointer_size }
+    }
+
+    pub fn get(&self, index: usize) -> Option<Symbol<'data>> {
+        let entry = self.entries.get(index * (8 + self.pointer_size as usize)..)?;
+        if self.pointer_size == 8 {
+            self.read::<Nlist64<LE>>(entry)
+        } else {
+            self.read::<Nlist32<LE>>(entry)
+        }
+    }
+
+    fn read<N: Nlist<Endian = LE>>(&self, entry: &[u8]) -> Option<Symbol<'data>> {
+        let (entry, _) = pod::from_bytes::<N>(entry).ok()?;
+        Some(Symbol {
+            name_onward: self.strings.get(entry.n_strx(LE) as usize..).unwrap_or_default(),
+            address: entry.is_definition().then(|| entry.n_value(LE).into()),
+        })
+    }
+
+    /// The defined symbols whose names start with `prefix`: the rest of the name, and the address.
+    pub fn starting_with(self, prefix: &str) -> impl Iterator<Item = (&'data [u8], u64)> {
+        let all = (0..).map_while(move |index| self.get(index));
+        all.filter(|symbol| symbol.name_onward.starts_with(prefix.as_bytes()))
+            .filter_map(|symbol| Some((&symbol.name()[prefix.len()..], symbol.address?)))
+    }
+}
