@@ -1,0 +1,139 @@
+//! The classes of one image on disk.
+
+use super::{Class, ClassReader, ClassRef, Fault, StaticObject, Unreadable, statics};
+use crate::memory::{Error, Header, Image, Memory, Pointer};
+use crate::word::{self, Encoding, Family, FieldName, Format, Hints, Platform};
+
+/// An image, loaded at its own addresses.
+pub struct Module {
+    /// The image.
+    pub image: Image,
+    memory: Memory,
+}
+
+/// One step up a class's superclass chain.
+pub struct ChainLink {
+    /// The class.
+    pub class: ClassRef,
+    /// Its metaclass, unless the class is imported.
+    pub metaclass: Option<ClassRef>,
+    /// The metaclass's isa: the root metaclass.
+    pub root_metaclass: Option<ClassRef>,
+}
+
+impl Module {
+    /// Loads `image`, or says why its classes cannot be read.
+    pub fn load(image: Image) -> Result<Self, Error> {
+        Ok(Self { memory: image.load()?, image })
+    }
+
+    pub(super) fn reader(&self) -> ClassReader<'_> {
+        ClassReader::for_file(&self.memory)
+    }
+
+    pub(super) fn class_addresses(&self) -> impl Iterator<Item = u64> {
+        class_list(self.reader(), &self.image.header, 0)
+    }
+
+    /// Its classes, in the order of its class list.
+    pub fn classes(&self) -> impl Iterator<Item = Result<Class, Unreadable>> {
+        self.class_addresses().map(|address| {
+            let class = self.reader().read(address).and_then(|class| {
+                class.known_name().is_some().then_some(class).ok_or(Fault::NotAClass)
+            });
+            class.map_err(|fault| Unreadable { address, fault })
+        })
+    }
+
+    /// What a class's `superclass` or `isa` refers to.
+    pub fn reference(&self, pointer: &Pointer) -> Option<ClassRef> {
+        self.reader().reference(pointer)
+    }
+
+    /// `class` and its superclasses, up to the root or the first that is imported.
+    pub fn chain(&self, class: &Class) -> Vec<ChainLink> {
+        let reader = self.reader();
+        let lineage = reader.lineage(class);
+        let imported = lineage
+            .last()
+            .map(|last| &last.superclass)
+            .filter(|pointer| matches!(pointer, Pointer::Import(_)));
+        let local = lineage.iter().map(|class| ChainLink {
+            class: ClassRef {
+                name: class.name.clone(),
+                address: Some(class.address),
+                library: None,
+            },
+            metaclass: reader.reference(&class.isa),
+            root_metaclass: class
+                .isa
+                .address()
+                .and_then(|address| reader.reference(&reader.read(address).ok()?.isa)),
+        });
+        let imported = imported.and_then(|pointer| reader.reference(pointer));
+        local
+            .chain(imported.map(|class| ChainLink { class, metaclass: None, root_metaclass: None }))
+            .collect()
+    }
+
+    /// The constant strings, numbers, collections and global blocks, in address order.
+    pub fn static_objects(&self) -> Vec<StaticObject> {
+        statics::find(self.reader(), &self.image.header)
+    }
+
+    /// The isa format on the newest hardware that runs this image. `None` where every isa is raw.
+    pub fn format(&self, hints: Hints) -> Option<Format> {
+        let header = &self.image.header;
+        let platform = header.minimum_os.map(|os| os.platform);
+        let os = hints.os.or(platform.map(|platform| word::Os { platform, version: None }));
+        let family = hints.layout.or(match (header.cpu.name(), header.pointer_size) {
+            ("armv7k" | "arm64_32", _) => Some(Family::Indexed),
+            (_, 4) => None,
+            _ if header.cpu.is_intel() => {
+                (platform != Some(Platform::Simulator)).then_some(Family::X86_64)
+            }
+            _ if os.is_some_and(|os| os.is_before_ios(14)) => Some(Family::Arm64),
+            _ => Some(Family::Arm64e),
+        });
+        Some(Format::select(family?, os))
+    }
+
+    /// The word of a new instance, if the image were not slid. `None` where that is a raw pointer
+    /// or an index that is given out at run time.
+    pub fn new_instance(&self, class: &Class, hints: Hints) -> Option<Encoding> {
+        const RO_HAS_CXX_STRUCTORS: u32 = 1 << 2;
+        let (reader, lineage) = (self.reader(), self.reader().lineage(class));
+        let format = self.format(hints).filter(|format| format.layout.family != Family::Indexed)?;
+        let is_dispatch =
+            self.chain(class).iter().any(|link| link.class.name.as_deref() == Some("OS_object"));
+        if is_dispatch || reader.is_counted_by_swift(class) {
+            return None;
+        }
+        let destructor = lineage
+            .iter()
+            .any(|class| class.ro.is_some_and(|ro| ro.flags & RO_HAS_CXX_STRUCTORS != 0));
+        let flag = format
+            .layout
+            .field(FieldName::HasCxxDtor)
+            .filter(|_| destructor)
+            .map(|field| (field.name, 1));
+        word::encode(format, class.address, flag.as_slice()).ok()
+    }
+}
+
+/// Where the entries of `__objc_classlist` point.
+pub(super) fn class_list<'a>(
+    reader: ClassReader<'a>,
+    header: &'a Header,
+    slide: u64,
+) -> impl Iterator<Item = u64> {
+    let size = reader.memory.pointer_size() as usize;
+    header.sections_named("__objc_classlist").take(4).flat_map(move |section| {
+        let entries = section
+            .range
+            .clone()
+            .step_by(size)
+            .map_while(move |slot| reader.pointer(slot.wrapping_add(slide)));
+        entries.map(|entry| entry.address().unwrap_or(0))
+    })
+}
