@@ -1,0 +1,201 @@
+//! What is at one address.
+
+use super::scanner::{Scanner, Worker};
+use super::shapes::Shapes;
+use super::{Heap, Object, Value, classes};
+use crate::memory::Place;
+use crate::runtime::{Class, Ivar, constant_string};
+use crate::word::{is_usual_address, tagged};
+
+/// What a word refers to.
+pub enum Target<'h> {
+    /// Nothing.
+    Nil,
+    /// An object on the heap, and how far into it the word points.
+    Object(Object<'h>, u64),
+    /// An object in an image or on a stack, such as a constant string, with its text if it has any.
+    Static(Class, Option<String>),
+    /// A class or metaclass.
+    Class(Class),
+    /// The word is itself the packed isa of an instance of this class.
+    Isa(Class),
+    /// A tagged pointer: its class if the runtime's tables are there, and its value.
+    Tagged(Option<Class>, tagged::Reading),
+    /// No object: only the place that it points to.
+    Other(Place<'h>),
+}
+
+/// Everything about one address.
+pub struct Inspection<'h> {
+    /// What is there.
+    pub target: Target<'h>,
+    /// Where that is.
+    pub place: Place<'h>,
+    /// The address of the object or class, and its first word.
+    pub start: Option<(u64, u64)>,
+    /// Its class, or the class itself, and then the superclasses.
+    pub lineage: Vec<Class>,
+    /// An object's ivars, the root class's first, or a block's captures.
+    pub members: Vec<Member<'h>>,
+    /// The classes whose ivar lists the dump lacks.
+    pub unread: Vec<String>,
+}
+
+/// One ivar of one object.
+pub struct Member<'h> {
+    /// The class that declares it.
+    pub declared_in: String,
+    /// Its name, type and ownership.
+    pub ivar: Ivar,
+    /// What it holds.
+    pub value: Value<'h>,
+}
+
+pub(super) struct Inspector<'h, 's> {
+    pub heap: &'h Heap,
+    worker: Worker<'s>,
+    shapes: Shapes<'h>,
+}
+
+impl Heap {
+    /// Says what is at `address`, reading only the memory around it.
+    pub fn inspect(&self, address: u64) -> Inspection<'_> {
+        let scanner = self.scanner();
+        let mut inspector = Inspector::new(self, &scanner);
+        let target = inspector.target(address);
+        let address = address & self.runtime.pointer_mask;
+        let (start, class) = match &target {
+            Target::Object(object, _) => (Some(object.address), Some(object.class)),
+            Target::Static(class, _) | Target::Class(class) => (Some(address), Some(class)),
+            Target::Isa(class) | Target::Tagged(Some(class), _) => (None, Some(class)),
+            _ => (None, None),
+        };
+        let (ivars, unread) = match &target {
+            Target::Object(object, _) => {
+                let shape = inspector.shapes.of(object.hit);
+                (shape.ivars.clone(), shape.unread.clone())
+            }
+            _ => Default::default(),
+        };
+        let members = ivars.into_iter().map(|(declared_in, ivar)| Member {
+            declared_in,
+            value: inspector.ivar(start.unwrap_or(0), &ivar),
+            ivar,
+        });
+        Inspection {
+            members: members.collect(),
+            place: self.dump.place(address),
+            start: start.and_then(|start| Some((start, self.dump.memory.u64(start)?))),
+            lineage: class.map(|class| self.lineage(class)).unwrap_or_default(),
+            unread,
+            target,
+        }
+    }
+
+    /// For each thread, what each of its registers refers to.
+    pub fn registers(&self) -> Vec<Vec<(&'static str, u64, Target<'_>)>> {
+        let scanner = self.scanner();
+        let mut inspector = Inspector::new(self, &scanner);
+        let threads = self.dump.threads.iter();
+        threads
+            .map(|thread| {
+                thread
+                    .registers
+                    .iter()
+                    .map(|&(name, word)| (name, word, inspector.target(word)))
+                    .collect()
+            })
+            .collect()
+    }
+}
+
+impl<'h, 's> Inspector<'h, 's> {
+    fn new(heap: &'h Heap, scanner: &'s Scanner) -> Self {
+        Self { heap, worker: scanner.worker(), shapes: Shapes::new(heap) }
+    }
+
+    /// For a word of unknown type. Any word may have the tag bit, so that needs a value to show.
+    pub fn target(&mut self, word: u64) -> Target<'h> {
+        let Heap { runtime, .. } = self.heap;
+        let layout = runtime.format.layout;
+        let is_packed = layout.magic_matches(word) && word & !runtime.pointer_mask != 0;
+        if let Some(class) =
+            is_packed.then(|| self.class(word & runtime.format.class_mask)).flatten()
+        {
+            return Target::Isa(class);
+        }
+        match self.reference(word) {
+            Target::Tagged(_, reading) if reading.decoded.is_none() || is_usual_address(word) => {
+                self.address(word)
+            }
+            target => target,
+        }
+    }
+
+    /// For a word that is declared to be an object.
+    pub fn reference(&mut self, word: u64) -> Target<'h> {
+        let Heap { runtime, dump, .. } = self.heap;
+        match (runtime.address_in(word), tagged::decode(word, &runtime.tagged).into_iter().next()) {
+            (Some(address), _) => self.address(address),
+            (None, Some(reading)) => match reading.decoded {
+                Some(tagged::Payload::ConstantString(address)) => self.address(address),
+                _ => Target::Tagged(runtime.tagged_class(&dump.memory, word), reading),
+            },
+            (None, None) => Target::Nil,
+        }
+    }
+
+    pub fn address(&mut self, word: u64) -> Target<'h> {
+        let (heap, address) = (self.heap, word & self.heap.runtime.pointer_mask);
+        let place = heap.dump.place(address);
+        if word == 0 {
+            Target::Nil
+        } else if let Some(class) = self.class(address) {
+            Target::Class(class)
+        } else if let Place::Heap = place {
+            let owner = self.shapes.owner(&mut self.worker, address);
+            owner.map_or(Target::Other(place), |hit| {
+                Target::Object(heap.object(hit), address - hit.address)
+            })
+        } else {
+            self.static_object(address, place).unwrap_or(Target::Other(place))
+        }
+    }
+
+    fn class(&self, address: u64) -> Option<Class> {
+        let Heap { dump, classes, .. } = self.heap;
+        let reader = self.heap.reader();
+        let is_sound = |class: &Class| {
+            classes.lookup(dump, reader, address).is_some()
+                || (class.name.is_some() && reader.metaclass(class).is_some())
+        };
+        let absent = || classes.cached(address).map(|_| Class::absent(address));
+        let mut class = reader.read(address).ok().filter(is_sound).or_else(absent)?;
+        classes::name_by_symbol(dump, &mut class);
+        Some(class)
+    }
+
+    /// Images and stacks are full of class pointers, so only what a compiler puts there counts.
+    fn static_object(&self, address: u64, place: Place) -> Option<Target<'h>> {
+        let reader = self.heap.reader();
+        let isa = reader.memory.pointer(address)?;
+        let class = isa.address().and_then(|isa| self.class(isa & reader.class_mask));
+        if let Some(text) =
+            constant_string(reader, address).filter(|_| !matches!(place, Place::Stack(_)))
+        {
+            let class =
+                class.unwrap_or(Class::absent(isa.address().unwrap_or(0) & reader.class_mask));
+            return Some(Target::Static(class, Some(text)));
+        }
+        let is_constant = |name: &str| name.starts_with("NSConstant") || name.ends_with("Block__");
+        let is_singleton = |name: &str| {
+            ["__NSCFBoolean", "__NSCFNumber", "__NSArray0", "__NSDictionary0", "NSNull"]
+                .contains(&name)
+        };
+        class
+            .filter(|class| {
+                class.name.as_deref().is_some_and(|name| is_constant(name) || is_singleton(name))
+            })
+            .map(|class| Target::Static(class, None))
+    }
+}

@@ -1,0 +1,146 @@
+//! Who points at an address.
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::kernel::{Chunk, Filter, PIECE};
+use super::shapes::SharedShapes;
+use super::{Heap, Object, State};
+use crate::memory::Place;
+use crate::runtime::Ownership;
+
+/// A word that points at a target.
+#[derive(Clone)]
+pub struct Reference<'h> {
+    /// The address that it points at.
+    pub target: u64,
+    /// What holds the word.
+    pub holder: Holder<'h>,
+}
+
+/// What holds a reference.
+#[derive(Clone)]
+pub enum Holder<'h> {
+    /// An object's ivar, or a block's capture.
+    Object {
+        /// The object.
+        object: Object<'h>,
+        /// The word's offset in it.
+        offset: u32,
+        /// The ivar's name, if it is known.
+        ivar: Option<String>,
+        /// `Unknown` unless the object is alive and its class has a layout.
+        ownership: Ownership,
+    },
+    /// A word at this address that is in no object's ivars.
+    Memory(u64, Place<'h>),
+    /// A register of the thread with this index.
+    Register(usize, &'static str),
+}
+
+impl Reference<'_> {
+    /// The live object that holds it, if any does.
+    pub fn owner(&self) -> Option<u64> {
+        match &self.holder {
+            Holder::Object { object, .. } if object.state == State::Live => Some(object.address),
+            _ => None,
+        }
+    }
+}
+
+impl Heap {
+    /// The references to `target`, then those to their owners, for `depth` levels. Each object's
+    /// references are listed once, together and in address order.
+    pub fn references(&self, target: u64, depth: usize) -> Vec<Reference<'_>> {
+        let mut targets = HashSet::from_iter([target & self.runtime.pointer_mask]);
+        let (mut seen, mut all) = (targets.clone(), Vec::new());
+        for _ in 0..depth {
+            let mut level = self.references_to(&targets);
+            level.sort_by_key(|reference| reference.target);
+            targets = level
+                .iter()
+                .filter_map(Reference::owner)
+                .filter(|&owner| seen.insert(owner))
+                .collect();
+            all.append(&mut level);
+            if targets.is_empty() {
+                break;
+            }
+        }
+        all
+    }
+
+    fn references_to(&self, targets: &HashSet<u64>) -> Vec<Reference<'_>> {
+        // The mask also drops memory tags, signatures and an autorelease pool's repeat count.
+        let mask = self.runtime.pointer_mask;
+        let of_parity = |parity| {
+            targets
+                .iter()
+                .filter(|&target| target & 1 == parity)
+                .map(|&target| target..target + 1)
+                .collect()
+        };
+        let filter = Filter::new(mask, of_parity(0), of_parity(1));
+        let regions = self.dump.memory.regions().iter();
+        let chunks: Vec<_> = regions
+            .flat_map(|region| Chunk::aligned(region.address, &region.bytes, 8).split(Chunk::SIZE))
+            .collect();
+        let pass = self.pass(&chunks);
+        let words = chunks.into_par_iter().flat_map_iter(|chunk| {
+            let (mut found, mut words) = ([0; _], Vec::new());
+            for piece in chunk.split(PIECE) {
+                // The kernel takes every second word.
+                for half in [
+                    piece,
+                    Chunk {
+                        address: piece.address + 8,
+                        bytes: piece.bytes.get(8..).unwrap_or_default(),
+                    },
+                ] {
+                    let candidates =
+                        filter.find(half.bytes, &mut found).iter().map(|&index| half.word(index));
+                    words.extend(
+                        candidates
+                            .map(|(slot, word)| (slot, word & mask))
+                            .filter(|(_, target)| targets.contains(target)),
+                    );
+                }
+            }
+            words.sort_unstable();
+            pass.finished(chunk);
+            words
+        });
+
+        let (words, scanner, shapes) =
+            (words.collect::<Vec<_>>(), self.scanner(), SharedShapes::new(self));
+        let in_memory = words.into_par_iter().map_init(
+            || scanner.worker(),
+            |worker, (slot, target)| {
+                let (place, mut shapes) = (self.dump.place(slot), shapes.mine());
+                let owner =
+                    matches!(place, Place::Heap).then(|| shapes.owner(worker, slot)).flatten();
+                let holder = owner.map_or(Holder::Memory(slot, place), |hit| {
+                    let (shape, offset) = (shapes.of(hit), (slot - hit.address) as u32);
+                    let ownership = if hit.state == State::Live {
+                        shape.ownership_at(offset)
+                    } else {
+                        Ownership::Unknown
+                    };
+                    let ivar = if offset == 0 { Some("isa".into()) } else { shape.name_at(offset) };
+                    Holder::Object { object: self.object(hit), offset, ivar, ownership }
+                });
+                Reference { target, holder }
+            },
+        );
+        let mut references: Vec<_> = in_memory.collect();
+        for (index, thread) in self.dump.threads.iter().enumerate() {
+            let holding =
+                thread.registers.iter().filter(|(_, word)| targets.contains(&(word & mask)));
+            references.extend(holding.map(|&(name, word)| Reference {
+                target: word & mask,
+                holder: Holder::Register(index, name),
+            }));
+        }
+        references
+    }
+}

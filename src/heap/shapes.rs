@@ -1,0 +1,150 @@
+//! What an object owns, by its class's layouts or its block descriptor.
+
+use std::ops::DerefMut;
+use std::sync::Mutex;
+
+use super::Heap;
+use super::classes::ClassId;
+use super::scanner::{Hit, Worker};
+use crate::runtime::{Block, Class, Ivar, Ownership};
+
+/// What a class and its superclasses say about their instances.
+#[derive(Default)]
+pub struct Shape {
+    /// Sorted.
+    pub strong: Vec<u32>,
+    pub weak: Vec<u32>,
+    /// Each ivar with the name of the class that declares it, the root's first.
+    pub ivars: Vec<(String, Ivar)>,
+    pub size: u32,
+    /// Whether it may hold references that no layout describes.
+    pub is_opaque: bool,
+    /// The classes whose ivar lists the dump lacks.
+    pub unread: Vec<String>,
+}
+
+impl Shape {
+    /// The ivar that holds `offset`, as `_name` or `_name+8`.
+    pub fn name_at(&self, offset: u32) -> Option<String> {
+        let (_, ivar) =
+            self.ivars.iter().find(|(_, ivar)| offset.wrapping_sub(ivar.offset) < ivar.size)?;
+        let name = ivar.name.as_ref()?;
+        Some(if offset == ivar.offset {
+            name.clone()
+        } else {
+            format!("{name}+{}", offset - ivar.offset)
+        })
+    }
+
+    pub fn ownership_at(&self, offset: u32) -> Ownership {
+        let declared = || self.ivars.iter().find(|(_, ivar)| ivar.offset == offset)?.1.ownership;
+        if self.strong.binary_search(&offset).is_ok() {
+            Ownership::Strong
+        } else if self.weak.contains(&offset) {
+            Ownership::Weak
+        } else {
+            declared().unwrap_or(Ownership::Unknown)
+        }
+    }
+}
+
+impl Heap {
+    pub(super) fn class_shape(&self, class: &Class) -> Shape {
+        let reader = self.reader();
+        let mut shape = Shape { size: class.instance_size.unwrap_or(8), ..Shape::default() };
+        for class in self.lineage(class).iter().rev() {
+            let (strong, ivars) = (reader.strong_offsets(class), reader.ivars(class));
+            shape.is_opaque |= strong.is_none() && reader.adds_ivars(class);
+            shape.strong.extend(strong.into_iter().flatten());
+            shape.weak.extend(reader.weak_offsets(class).into_iter().flatten());
+            let name = class.display_name();
+            shape.unread.extend(ivars.is_none().then(|| name.to_string()));
+            shape.ivars.extend(
+                ivars
+                    .into_iter()
+                    .flatten()
+                    .filter(|ivar| ivar.offset >= 8)
+                    .map(|ivar| (name.to_string(), ivar)),
+            );
+        }
+        shape.strong.sort_unstable();
+        shape.strong.dedup();
+        shape
+    }
+
+    fn block_shape(&self, hit: Hit) -> Shape {
+        let Some(Block { size, captures }) = Block::read(self.reader(), hit.address) else {
+            return Shape { size: 32, is_opaque: true, ..Shape::default() };
+        };
+        let is_opaque = captures.as_ref().is_none_or(|all| {
+            all.iter().any(|capture| capture.ownership == Some(Ownership::ByRef))
+        });
+        let captures = captures.unwrap_or_default();
+        let strong = captures
+            .iter()
+            .filter(|capture| capture.ownership == Some(Ownership::Strong))
+            .map(|capture| capture.offset)
+            .collect();
+        let ivars =
+            captures.into_iter().map(|capture| ("the block".to_string(), capture)).collect();
+        Shape { strong, ivars, size, is_opaque, ..Shape::default() }
+    }
+}
+
+/// Shapes, each read once: by class, and for blocks by descriptor.
+pub struct Shapes<'h> {
+    heap: &'h Heap,
+    by_class: Vec<Option<Box<Shape>>>,
+    by_descriptor: foldhash::HashMap<Option<u64>, Shape>,
+    /// The size of the largest object that there can be.
+    reach: Option<u64>,
+}
+
+impl<'h> Shapes<'h> {
+    pub fn new(heap: &'h Heap) -> Self {
+        Self { heap, by_class: Vec::new(), by_descriptor: Default::default(), reach: None }
+    }
+
+    pub fn of(&mut self, hit: Hit) -> &Shape {
+        let heap = self.heap;
+        if heap.is_block(hit) {
+            return self
+                .by_descriptor
+                .entry(heap.reader().follow(hit.address + 24))
+                .or_insert_with(|| heap.block_shape(hit));
+        }
+        self.of_class(hit.class)
+    }
+
+    fn of_class(&mut self, id: ClassId) -> &Shape {
+        let heap = self.heap;
+        if self.by_class.len() <= id as usize {
+            self.by_class.resize_with(id as usize + 1, || None);
+        }
+        self.by_class[id as usize]
+            .get_or_insert_with(|| heap.class_shape(&heap.classes.get(id).class).into())
+    }
+
+    /// The object whose ivars or captures include `address`.
+    pub fn owner(&mut self, worker: &mut Worker, address: u64) -> Option<Hit> {
+        let sizes = || self.heap.classes.iter().filter_map(|(_, known)| known.class.instance_size);
+        let reach =
+            *self.reach.get_or_insert_with(|| sizes().fold(8 << 10, u32::max).min(16 << 20).into());
+        worker
+            .at_or_before(address, reach)
+            .filter(|&hit| address - hit.address < self.of(hit).size.max(8).into())
+    }
+}
+
+/// Each thread's shapes, kept between rayon's jobs because reading them is slow.
+pub struct SharedShapes<'h>(Vec<Mutex<Shapes<'h>>>);
+
+impl<'h> SharedShapes<'h> {
+    pub fn new(heap: &'h Heap) -> Self {
+        Self((0..rayon::current_num_threads()).map(|_| Mutex::new(Shapes::new(heap))).collect())
+    }
+
+    pub fn mine(&self) -> impl DerefMut<Target = Shapes<'h>> {
+        self.0[rayon::current_thread_index().unwrap_or(0)].lock().expect("no thread panics")
+    }
+}

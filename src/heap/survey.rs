@@ -1,0 +1,68 @@
+//! A sample of a dump's objects, taken before its layout is known.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::classes::Classes;
+use super::kernel::PIECE;
+use super::scanner::{Hit, Rules, Scanner, heap_chunks};
+use crate::memory::Dump;
+use crate::runtime::Evidence;
+
+/// Enough packed words to vote with.
+const ENOUGH: usize = 256;
+/// Neighbours are alike, so each chunk gives only a few.
+const FROM_EACH_CHUNK: usize = 32;
+/// After this many chunks, any sample will do.
+const PATIENCE: usize = 256;
+
+pub fn sample(dump: &Dump) -> Evidence {
+    let evidence = sample_with(dump, dump.image_data().collect());
+    if !evidence.pairs.is_empty() || dump.image_data().next().is_some() {
+        return evidence;
+    }
+    // With no packed isa and no image to start from, any pointer may be the first class.
+    sample_with(dump, dump.memory.regions().iter().map(|region| region.range()).collect())
+}
+
+fn sample_with(dump: &Dump, class_data: Vec<Range<u64>>) -> Evidence {
+    let (reader, classes) = (Evidence::reader(dump), Classes::default());
+    let scanner = Scanner::new(dump, reader, &classes, Rules::lenient(), class_data);
+    let chunks = heap_chunks(dump);
+    // Every 61st chunk, then those after each of them: the first few come from all over.
+    let order: Vec<_> = (0..61).flat_map(|first| chunks.iter().skip(first).step_by(61)).collect();
+
+    let (mut packed, mut done) = (Vec::new(), 0);
+    while done < order.len()
+        && packed.len() < ENOUGH
+        && (done < PATIENCE || classes.iter().next().is_none())
+    {
+        let batch = &order[done..order.len().min(2 * done + 8)];
+        packed.par_extend(
+            batch
+                .par_iter()
+                .map_init(
+                    || scanner.worker(),
+                    |worker, chunk| {
+                        let mut words = Vec::new();
+                        for piece in chunk.split(PIECE / 4) {
+                            worker.scan(piece, |Hit { isa, .. }| {
+                                words.extend((isa & 1 != 0).then_some(isa))
+                            });
+                            if words.len() >= FROM_EACH_CHUNK {
+                                break;
+                            }
+                        }
+                        words
+                    },
+                )
+                .flatten_iter(),
+        );
+        done += batch.len();
+    }
+    let pairs = classes
+        .iter()
+        .filter_map(|(_, known)| Some((known.class.clone(), reader.metaclass(&known.class)?)));
+    Evidence { packed, pairs: pairs.collect() }
+}
