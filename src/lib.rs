@@ -1,5 +1,20 @@
 //! Decode Objective-C `isa` words, and find the objects in Mach-O images and memory dumps.
+//!
+//! Each module uses only those above it. All return plain data, and none prints.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`word`] | The `isa_t` layouts and tagged pointers |
+//! | [`paste`], [`crash`] | Text in; words and verdicts out |
+//! | [`memory`] | One address space over an image, a core, raw regions or a shared cache |
+//! | [`runtime`] | Classes, ivars, names and the isa graph's rules |
+//! | [`heap`] | The census, references and cycles of a dump |
 
 #![warn(missing_docs)]
 
+pub mod crash;
+pub mod heap;
+pub mod memory;
+pub mod paste;
+pub mod runtime;
 pub mod word;

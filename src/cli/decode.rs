@@ -1,16 +1,17 @@
 //! `isa decode`, and `isa` with no command.
 
-use std::io::Write;
+use std::io;
 
 use anyhow::Result;
-use objc_isa::word::{self, Base, Number};
+use objc_isa::runtime::{Candidate, Module, Placement, locate};
+use objc_isa::word::{self, Base, Hints, Number, Word};
 
-use super::Status;
-use super::options::{HintArgs, parse_value};
-use crate::report::word_json::WordRecord;
+use super::options::{BinaryArgs, HintArgs, PlacementArgs, parse_value};
+use super::{Status, inputs, pasted};
+use crate::report::word_json::{Decoded, WordRecord};
 use crate::report::{self, Output};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct Args {
     /// Words in hex, decimal or binary. With none, or `-`, pasted text is read from standard input
     #[arg(value_name = "VALUE", allow_negative_numbers = true)]
@@ -23,35 +24,70 @@ pub struct Args {
     views: bool,
     #[command(flatten)]
     hints: HintArgs,
+    #[command(flatten)]
+    binaries: BinaryArgs,
+    #[command(flatten)]
+    placement: PlacementArgs,
+}
+
+pub struct Decoder {
+    pub hints: Hints,
+    modules: Vec<Module>,
+    placement: Placement,
+    views: bool,
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let hints = args.hints.into();
-    let mut numbers =
-        args.values.iter().map(|text| parse_value(text, hints)).collect::<Result<Vec<_>>>()?;
+    let typed = args.values.iter().filter(|text| *text != "-").map(|text| parse_value(text, hints));
+    let mut numbers = typed.collect::<Result<Vec<_>>>()?;
     numbers.extend(args.bytes.iter().map(|&value| Number {
         value,
         base: Base::Hex,
         otherwise: None,
     }));
+    let decoder = Decoder {
+        hints,
+        modules: inputs::binaries(&args.binaries.binaries)?,
+        placement: args.placement.placement(),
+        views: args.views,
+    };
 
     let mut any_isa = false;
-    for (index, &number) in numbers.iter().enumerate() {
+    for &number in &numbers {
         let word = word::decode(number.value, hints);
         any_isa |= !word.readings.is_empty();
         if out.json {
-            out.record(&WordRecord::new(&word, ()))?;
-            continue;
-        }
-        if index > 0 {
-            writeln!(out)?;
-        }
-        report::word::headline(out, word.value, &report::word::answer(&word))?;
-        report::word::base_note(out, number)?;
-        report::word::details(out, &word, hints)?;
-        if args.views {
-            report::word::views(out, word.value)?;
+            let classes = decoder.classes(&word);
+            out.record(&WordRecord::new(
+                &word,
+                Decoded { base: Some(number.base.name()), ..Decoded::of(classes.as_deref()) },
+            ))?;
+        } else {
+            decoder.in_full(out, &word, Some(number))?;
         }
     }
+    if numbers.is_empty() || args.values.iter().any(|text| text == "-") {
+        any_isa |= pasted::run(&decoder, out)?;
+    }
     Ok(Status::done_if(any_isa))
+}
+
+impl Decoder {
+    /// `None` when there are no binaries to look in, or no class to look for.
+    pub fn classes(&self, word: &Word) -> Option<Vec<Candidate<'_>>> {
+        word.readings
+            .first()
+            .filter(|_| !self.modules.is_empty())
+            .map(|reading| locate(&self.modules, reading, self.placement))
+    }
+
+    pub fn in_full(&self, out: &mut Output, word: &Word, number: Option<Number>) -> io::Result<()> {
+        out.section()?;
+        report::word::headline(out, word.value, &report::word::answer(word))?;
+        number.map_or(Ok(()), |number| report::word::base_note(out, number))?;
+        self.classes(word).map_or(Ok(()), |classes| report::word::candidates(out, &classes))?;
+        report::word::details(out, word, self.hints)?;
+        if self.views { report::word::views(out, word.value) } else { Ok(()) }
+    }
 }

@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     extra_rc: Option<u64>,
     /// Set the magic to something else
-    #[arg(long, value_name = "HEX", value_parser = word::parse_address)]
+    #[arg(long, value_name = "HEX", value_parser = word::parse_hex)]
     magic: Option<u64>,
 }
 

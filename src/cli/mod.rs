@@ -1,15 +1,23 @@
 //! Arguments, one call into the library, a view, and an exit status.
 
+mod crash;
 mod decode;
 mod encode;
+mod extras;
+mod graph;
+mod inputs;
 mod options;
+mod pasted;
+mod scan;
+mod tagged;
 mod verify;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::report::{self, Output};
 
@@ -26,6 +34,9 @@ struct Cli {
     /// Write JSON Lines
     #[arg(long, global = true)]
     json: bool,
+    /// Use this many threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    threads: Option<u16>,
 }
 
 #[derive(Subcommand)]
@@ -46,6 +57,54 @@ enum Command {
     /// List the isa layouts, their constants and who uses them
     #[command(after_help = "Example:\n  isa layouts")]
     Layouts,
+    /// Say what is inside a tagged pointer
+    #[command(
+        after_help = "Examples:\n  isa tagged 0xb000000000000072\n  isa tagged 0xba5c96e1e3054f96 --known '0xba5c96e1d2b46a19=int 42'"
+    )]
+    Tagged(tagged::Args),
+    /// Say why objc_msgSend, objc_retain or objc_release crashed
+    #[command(
+        after_help = "Examples:\n  isa crash MyApp.ips\n  isa crash ~/Library/Logs/DiagnosticReports"
+    )]
+    Crash(crash::Args),
+    /// List an image's classes, or count a dump's objects by class
+    #[command(
+        after_help = "Examples:\n  isa scan MyApp.app --tree\n  isa scan app.core --class '*ViewController' --objects"
+    )]
+    Scan(scan::Args),
+    /// Show what is at an address in a dump, ivar by ivar
+    #[command(
+        after_help = "Examples:\n  isa inspect app.core 0x600000e44340\n  isa inspect app.core"
+    )]
+    Inspect(graph::InspectArgs),
+    /// Show who points at an object
+    #[command(after_help = "Example:\n  isa refs app.core 0x600000e44340 --depth 3")]
+    Refs(graph::RefsArgs),
+    /// Find the objects that retain each other
+    #[command(
+        after_help = "Examples:\n  isa cycles app.core\n  isa cycles app.core --dot | dot -Tsvg > cycles.svg"
+    )]
+    Cycles(graph::CyclesArgs),
+    /// Show which classes grew between two dumps
+    #[command(after_help = "Example:\n  isa diff before.core after.core")]
+    Diff(graph::DiffArgs),
+    /// Write the plugin that adds an `isa EXPR` command to lldb
+    #[command(
+        after_help = "Example:\n  isa lldb > ~/isa_lldb.py\n  echo 'command script import ~/isa_lldb.py' >> ~/.lldbinit"
+    )]
+    Lldb,
+    /// Write a shell's completion script
+    #[command(after_help = "Example:\n  isa completions zsh > ~/.zfunc/_isa")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder, or else the main one to standard output
+    #[command(after_help = "Example:\n  isa man /usr/local/share/man/man1")]
+    Man {
+        /// Where to put one page for each command
+        folder: Option<std::path::PathBuf>,
+    },
 }
 
 /// The exit status. Of several, the greatest stands.
@@ -66,6 +125,15 @@ impl Status {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse_from(std::env::args_os().map(options::shield_negative_hex));
+    // clap takes these before any command, but only a bare `isa` would use them.
+    if cli.command.is_some() && cli.decode != decode::Args::default() {
+        Cli::command()
+            .error(
+                ErrorKind::ArgumentConflict,
+                "the command must come before its values and options",
+            )
+            .exit();
+    }
     let mut out = Output::new(cli.json);
     let result = run(cli, &mut out);
     let flushed = out.flush();
@@ -82,10 +150,24 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli, out: &mut Output) -> Result<Status> {
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    let done = |written: io::Result<()>| Ok(written.map(|()| Status::Done)?);
     match cli.command.unwrap_or(Command::Decode(cli.decode)) {
         Command::Decode(args) => decode::run(args, out),
         Command::Encode(args) => encode::run(args, out),
         Command::Verify(args) => verify::run(args, out),
-        Command::Layouts => Ok(report::layouts::layouts(out).map(|()| Status::Done)?),
+        Command::Layouts => done(report::layouts::layouts(out)),
+        Command::Tagged(args) => tagged::run(args, out),
+        Command::Crash(args) => crash::run(args, out),
+        Command::Scan(args) => scan::run(args, out),
+        Command::Inspect(args) => graph::inspect(args, out),
+        Command::Refs(args) => graph::refs(args, out),
+        Command::Cycles(args) => graph::cycles(args, out),
+        Command::Diff(args) => graph::diff(args, out),
+        Command::Lldb => done(extras::lldb(out)),
+        Command::Completions { shell } => done(extras::completions(shell, out)),
+        Command::Man { folder } => extras::man(folder.as_deref(), out),
     }
 }

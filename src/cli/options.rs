@@ -1,15 +1,17 @@
 //! Options that mean the same wherever they apply.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use objc_isa::runtime::Placement;
 use objc_isa::word::{self, Family, Hints, Number, Os};
 
-#[derive(clap::Args, Clone, Copy)]
+#[derive(clap::Args, Clone, Copy, Default, PartialEq)]
 pub struct HintArgs {
     /// Use this layout even if its magic does not match [default: worked out]
-    #[arg(long, value_parser = family(), ignore_case = true)]
+    #[arg(long, value_parser = one_of(Family::ALL, Family::name), ignore_case = true)]
     pub layout: Option<Family>,
     /// The system that it came from: ios13, macos10.15, watchos6, simulator, ...
     ///
@@ -25,17 +27,72 @@ impl From<HintArgs> for Hints {
     }
 }
 
-fn family() -> impl TypedValueParser<Value = Family> {
-    PossibleValuesParser::new(Family::ALL.map(Family::name)).try_map(|name| {
-        Family::ALL
-            .into_iter()
-            .find(|family| name.eq_ignore_ascii_case(family.name()))
-            .ok_or("no such layout")
+/// Parses one of `all` by its name.
+pub fn one_of<T, const N: usize>(
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.map(name)).try_map(move |text| {
+        all.into_iter().find(|&one| text.eq_ignore_ascii_case(name(one))).ok_or("unknown")
     })
 }
 
+#[derive(clap::Args, Default, PartialEq)]
+pub struct BinaryArgs {
+    /// A binary, folder, bundle or shared cache that supplies class names; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub binaries: Vec<PathBuf>,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+pub struct PlacementArgs {
+    /// How far the binary was slid, as `image list -o` shows
+    #[arg(long, value_name = "HEX", value_parser = word::parse_hex, requires = "binaries")]
+    slide: Option<u64>,
+    /// Where the binary's header was loaded, as `image list` and crash reports show
+    #[arg(long, value_name = "HEX", value_parser = word::parse_address, requires = "binaries", conflicts_with = "slide")]
+    load_address: Option<u64>,
+}
+
+impl PlacementArgs {
+    pub fn placement(&self) -> Placement {
+        self.slide
+            .map(Placement::Slide)
+            .or(self.load_address.map(Placement::LoadAddress))
+            .unwrap_or(Placement::Unknown)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DumpArgs {
+    #[command(flatten)]
+    pub binaries: BinaryArgs,
+    /// Read the file as raw memory that starts at this address
+    #[arg(long, value_name = "HEX", value_parser = word::parse_address)]
+    pub base: Option<u64>,
+    #[command(flatten)]
+    pub hints: HintArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ImageArgs {
+    /// Read only this slice of a fat file, such as arm64 [default: all]
+    #[arg(long)]
+    pub arch: Option<String>,
+    /// Read only the images of a folder, archive or shared cache with this file name; * and ? match
+    #[arg(long, value_name = "PATTERN")]
+    pub image: Option<String>,
+}
+
 pub fn parse_value(text: &str, hints: Hints) -> Result<Number> {
-    word::parse_value(text, hints).with_context(|| format!("{text:?} is not a value"))
+    word::parse_value(text, hints).map_err(|why| match Path::new(text).exists() {
+        true => anyhow!("{text:?} is a file, not a value; `isa scan` or `isa crash` reads it, and `isa < FILE` reads text"),
+        false if text.contains(char::is_numeric) || text.is_empty() => anyhow!("{text:?} is not a value: {why}"),
+        false => anyhow!("{text:?} is not a value or a command; see `isa --help`"),
+    })
 }
 
 /// Ghidra prints negative hex, which clap would take for short options unless it gets a true minus.

@@ -1,27 +1,124 @@
 //! `isa verify`.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use objc_isa::runtime::{GraphReport, locate_by_name, verify_modules};
 use objc_isa::word;
 
 use super::Status;
-use super::options::{HintArgs, parse_value};
+use super::inputs::{self, complain, for_each_module};
+use super::options::{DumpArgs, ImageArgs, PlacementArgs, parse_value};
 use crate::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An isa word
-    #[arg(allow_negative_numbers = true)]
-    value: String,
-    /// The class that the word should point to
-    #[arg(long, value_name = "PTR", value_parser = word::parse_address)]
-    class: Option<u64>,
+    /// Isa words; or images, folders and dumps
+    #[arg(value_name = "VALUE|PATH", required = true, allow_negative_numbers = true)]
+    inputs: Vec<PathBuf>,
+    /// The class that the word should point to: its address, or with --binaries its name
+    #[arg(long, value_name = "PTR|NAME")]
+    class: Option<String>,
     #[command(flatten)]
-    hints: HintArgs,
+    placement: PlacementArgs,
+    #[command(flatten)]
+    images: ImageArgs,
+    #[command(flatten)]
+    dump: DumpArgs,
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
-    let hints = args.hints.into();
-    let verification = word::verify(parse_value(&args.value, hints)?.value, args.class, hints);
-    report::verify_word::verification(out, &verification)?;
-    Ok(Status::done_if(verification.passed()))
+    let hints = args.dump.hints.into();
+    // A mistyped number should be refused as a number, and a missing file as a file.
+    let is_value = |text: &&str| {
+        !Path::new(text).exists()
+            && (text.starts_with("0x") || word::parse_value(text, hints).is_ok())
+    };
+    let Some(values) =
+        args.inputs.iter().map(|input| input.to_str().filter(is_value)).collect::<Option<Vec<_>>>()
+    else {
+        return files(&args, out);
+    };
+    let mut status = Status::Done;
+    for text in values {
+        let value = parse_value(text, hints)?.value;
+        let verification = word::verify(value, None, hints);
+        let (expected, named) = expected_class(&args, verification.reading)?;
+        let verification = word::verify(value, expected, hints);
+        out.section()?;
+        report::verify_word::verification(out, &verification, named.as_deref())?;
+        status = status.max(Status::done_if(verification.passed()));
+    }
+    Ok(status)
+}
+
+/// The address that `--class` stands for, and how a name was turned into it.
+fn expected_class(
+    args: &Args,
+    reading: Option<word::Reading>,
+) -> Result<(Option<u64>, Option<String>)> {
+    let Some(class) = &args.class else { return Ok((None, None)) };
+    let binaries = &args.dump.binaries.binaries;
+    match (word::parse_address(class), reading) {
+        // A name such as `Face` is hex too.
+        (Ok(address), _) if binaries.is_empty() || class.starts_with(char::is_numeric) => {
+            Ok((Some(address), None))
+        }
+        (Err(why), _) if binaries.is_empty() => {
+            bail!("--class {class:?} is not an address ({why}); a name needs --binaries")
+        }
+        (_, None) => Ok((None, None)),
+        (_, Some(reading)) => {
+            let modules = inputs::binaries(binaries)?;
+            let candidates = locate_by_name(&modules, class, &reading, args.placement.placement());
+            let fits = candidates
+                .iter()
+                .find(|candidate| Some(candidate.pointer()) == reading.class_pointer());
+            let Some(candidate) = fits.or(candidates.first()) else {
+                bail!("the binaries have no class {class:?} for this word's CPU")
+            };
+            Ok((Some(candidate.pointer()), Some(report::verify_word::named_class(candidate))))
+        }
+    }
+}
+
+fn files(args: &Args, out: &mut Output) -> Result<Status> {
+    if args.class.is_some() {
+        bail!("--class goes with a value, and {} is not one", args.inputs[0].display());
+    }
+    let (mut status, mut checked) = (Status::Done, false);
+    let (dumps, images): (Vec<_>, Vec<_>) =
+        args.inputs.iter().partition(|path| args.dump.is_dump(path));
+    let mut modules = Vec::new();
+    for path in &images {
+        status = status.max(for_each_module(path, &args.images, |module| {
+            modules.push(module);
+            Ok(())
+        })?);
+    }
+    let mut conclude = |location: &str, graph: &GraphReport, objects| {
+        if graph.classes == 0 {
+            report::warn(format_args!("{location}: there are no Objective-C classes to check"));
+            return Ok(Status::Done);
+        }
+        checked = true;
+        report::verify_graph::report(out, location, graph, objects)
+            .map(|()| Status::done_if(graph.failures.is_empty()))
+    };
+    if !modules.is_empty() {
+        let location =
+            Vec::from_iter(images.iter().map(|path| path.display().to_string())).join(", ");
+        status = status.max(conclude(
+            &location,
+            &verify_modules(&modules, args.dump.hints.into()),
+            None,
+        )?);
+    }
+    for path in dumps {
+        status = status.max(match args.dump.open(path).map(|heap| heap.verify()) {
+            Ok(found) => conclude(&path.display().to_string(), &found.graph, Some(found.objects))?,
+            Err(error) => complain(&error),
+        });
+    }
+    Ok(status.max(Status::done_if(checked)))
 }

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use objc_isa::word::{CountRule, Family, Format, Layout};
+use objc_isa::word::{Family, Format, Layout};
 use serde::Serialize;
 
+use super::runtime::rule;
 use super::text::paragraph;
 use super::word::span;
 use super::{Hex, Output};
@@ -36,10 +37,7 @@ pub fn layouts(out: &mut Output) -> io::Result<()> {
             layout: layout.family.name(),
             os: layout.os,
             users: layout.users,
-            retain_count: match layout.count_rule {
-                CountRule::Whole => "extra_rc",
-                CountRule::PlusOne => "extra_rc + 1",
-            },
+            retain_count: rule(layout.count_rule),
             isa_mask: Hex(layout.isa_mask),
             isa_magic_mask: Hex(layout.magic_mask),
             isa_magic_value: Hex(layout.magic_value),

@@ -15,6 +15,7 @@ pub struct Output {
     pub json: bool,
     pub is_terminal: bool,
     pub palette: Palette,
+    has_section: bool,
 }
 
 impl Output {
@@ -24,17 +25,42 @@ impl Output {
         let coloured = AutoStream::choice(&stdout) != ColorChoice::Never;
         Self {
             json,
+            has_section: false,
             is_terminal: stdout.is_terminal(),
             palette: if coloured { Palette::COLOURED } else { Palette::default() },
             writer: BufWriter::with_capacity(1 << 16, AutoStream::always(stdout)),
         }
     }
 
-    /// Writes one line of JSON.
     pub fn record(&mut self, record: &impl Serialize) -> io::Result<()> {
-        serde_json::to_writer(&mut self.writer, record)?;
-        self.writer.write_all(b"\n")
+        write_record(&mut self.writer, record)
     }
+
+    /// The answer, on a line of its own.
+    pub fn title(&mut self, subject: impl Display, answer: impl Display) -> io::Result<()> {
+        let bold = self.palette.bold;
+        writeln!(
+            self,
+            "{}: {bold}{}{bold:#}",
+            Safe(&subject.to_string()),
+            Safe(&answer.to_string())
+        )
+    }
+
+    /// A blank line before every section but the first.
+    pub fn section(&mut self) -> io::Result<()> {
+        if std::mem::replace(&mut self.has_section, true) && !self.json {
+            writeln!(self)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Writes one line of JSON.
+pub fn write_record(out: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, record)?;
+    out.write_all(b"\n")
 }
 
 impl Write for Output {
@@ -81,6 +107,10 @@ pub fn warn(message: impl Display) {
     diagnostic("warning", Palette::COLOURED.flag, message);
 }
 
+pub fn hint(message: impl Display) {
+    diagnostic("isa", Palette::COLOURED.bold, message);
+}
+
 pub fn error(message: impl Display) {
     diagnostic("error", Palette::COLOURED.bad, message);
 }
@@ -91,7 +121,7 @@ fn diagnostic(level: &str, style: Style, message: impl Display) {
 }
 
 /// An address or word. In JSON it is a string, because doubles lose bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Hex(pub u64);
 
 impl Hex {

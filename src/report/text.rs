@@ -6,11 +6,26 @@ use std::io::{self, Write};
 /// Text from a file, with whatever a terminal would act on spelled out.
 pub struct Safe<'a>(pub &'a str);
 
+impl Safe<'_> {
+    pub fn owned(text: String) -> String {
+        if Self::is_inert(&text) { text } else { Safe(&text).to_string() }
+    }
+
+    fn is_inert(text: &str) -> bool {
+        text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
+            || !text.contains(acts)
+    }
+}
+
+/// Control characters, and those that reorder text.
+fn acts(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 impl Display for Safe<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let reorders = |c| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        let acts = |c: char| c.is_control() || reorders(c);
-        if !self.0.contains(acts) {
+        if Self::is_inert(self.0) {
             return f.pad(self.0);
         }
         let spell = |c: char| if acts(c) { c.escape_default().to_string() } else { c.to_string() };
@@ -27,6 +42,7 @@ impl Display for Count {
         f.pad(&match *self {
             Self(_, "") => number.to_string(),
             Self(1, noun) => format!("1 {noun}"),
+            Self(_, "dictionary") => format!("{number} dictionaries"),
             Self(_, noun) if noun.ends_with('s') => format!("{number} {noun}es"),
             Self(_, noun) => format!("{number} {noun}s"),
         })
@@ -44,4 +60,40 @@ pub fn paragraph(out: &mut impl Write, indent: usize, text: &str) -> io::Result<
         line.extend([word, " "]);
     }
     writeln!(out, "{:indent$}{}", "", Safe(line.trim_end()))
+}
+
+/// The lines to the left of a node in a tree. `open` says, for it and each ancestor below the
+/// root, whether a sibling follows.
+fn branches(open: &[bool]) -> String {
+    // Deeper than this, lines would grow with the square of a chain's length.
+    const MAX_INDENT: usize = 32;
+    let Some((more, ancestors)) = open.split_last() else { return String::new() };
+    let ancestors = ancestors.iter().take(MAX_INDENT).map(|&more| if more { "│  " } else { "   " });
+    ancestors.chain([if *more { "├─ " } else { "└─ " }]).collect()
+}
+
+/// Visits a tree in order, with no recursion. `visit` gets each node with its branches, and
+/// returns its children.
+pub fn walk_tree<T, I>(root: T, mut visit: impl FnMut(T, String) -> io::Result<I>) -> io::Result<()>
+where
+    I: IntoIterator<Item = T>,
+{
+    let mut levels = vec![visit(root, String::new())?.into_iter().peekable()];
+    let mut open = Vec::new();
+    while let Some(level) = levels.last_mut() {
+        let Some(node) = level.next() else {
+            levels.pop();
+            continue;
+        };
+        let more = level.peek().is_some();
+        open.truncate(levels.len() - 1);
+        open.push(more);
+        levels.push(visit(node, branches(&open))?.into_iter().peekable());
+    }
+    Ok(())
+}
+
+/// The last part of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

@@ -2,9 +2,11 @@
 
 use std::io::{self, Write};
 
+use objc_isa::runtime::Candidate;
 use objc_isa::word::{Check, Family, Outcome, Verification};
 use serde::Serialize;
 
+use super::text::paragraph;
 use super::{Hex, Output, word};
 
 #[derive(Serialize)]
@@ -34,7 +36,26 @@ pub fn outcome_label(out: &Output, outcome: Outcome) -> String {
     format!("{style}{:13}{style:#}", outcome_name(outcome))
 }
 
-pub fn verification(out: &mut Output, verification: &Verification) -> io::Result<()> {
+/// How a class's name became an address.
+pub fn named_class(Candidate { module, class, slide, exact }: &Candidate) -> String {
+    let doubt = if *exact {
+        ""
+    } else {
+        " That slide is assumed, so only the offset in the page was checked; --slide checks the rest."
+    };
+    format!(
+        "{} is at {:#x} in {}, slid by {slide:#x}.{doubt}",
+        class.display_name(),
+        class.address,
+        module.image
+    )
+}
+
+pub fn verification(
+    out: &mut Output,
+    verification: &Verification,
+    class_note: Option<&str>,
+) -> io::Result<()> {
     let value = Hex(verification.value);
     let mut rows = Vec::new();
     for &(family, check) in &verification.checks {
@@ -50,6 +71,9 @@ pub fn verification(out: &mut Output, verification: &Verification) -> io::Result
         ));
     }
     if out.json {
+        rows.iter_mut()
+            .filter(|row| row.1 == "class")
+            .for_each(|row| row.3.extend(class_note.map(String::from)));
         return rows.into_iter().try_for_each(|(layout, rule, outcome, lines)| {
             out.record(&CheckRecord {
                 value,
@@ -85,7 +109,7 @@ pub fn verification(out: &mut Output, verification: &Verification) -> io::Result
             lines.join(&format!("\n{:21}", ""))
         )?;
     }
-    Ok(())
+    class_note.map_or(Ok(()), |note| writeln!(out).and_then(|()| paragraph(out, 0, note)))
 }
 
 fn describe(

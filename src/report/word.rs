@@ -2,14 +2,15 @@
 
 use std::io::{self, Write};
 
+use objc_isa::runtime::Candidate;
 use objc_isa::word::{
     Certainty, CountRule, Family, Field, FieldName, Format, Hints, Layout, LookAlike, Number,
-    Reading, RetainCount, Word,
+    Reading, RetainCount, Word, decode,
 };
 
 use super::diagram::{self, Span};
-use super::text::paragraph;
-use super::{Output, Palette};
+use super::text::{file_name, paragraph};
+use super::{Hex, Output, Palette, Safe, tagged};
 
 /// The answer in a few words, such as `arm64 nonpointer isa, class 0x100d88e38`.
 pub fn answer(word: &Word) -> String {
@@ -17,17 +18,23 @@ pub fn answer(word: &Word) -> String {
         (Some(reading), _) => summary(reading),
         (None, Some(look_alike)) => format!("looks like {look_alike}"),
         (None, None) if word.value == 0 => "nil".into(),
-        (None, None) => "not an isa".into(),
+        (None, None) => tagged::as_it_stands(word.value).unwrap_or("not an isa".into()),
+    }
+}
+
+pub fn kind(reading: &Reading) -> &'static str {
+    if reading.is_raw() { "raw" } else { reading.format.layout.family.name() }
+}
+
+pub fn class(reading: &Reading) -> String {
+    match reading.class_pointer() {
+        Some(pointer) => format!("class {}", Hex(pointer)),
+        None => format!("class index {}", reading.format.layout.class_field().get(reading.value)),
     }
 }
 
 pub fn summary(reading: &Reading) -> String {
-    let layout = reading.format.layout;
-    let family = layout.family.name();
-    let class = match reading.class_pointer() {
-        Some(pointer) => format!("class {pointer:#x}"),
-        None => format!("class index {}", layout.class_field().get(reading.value)),
-    };
+    let (family, class) = (reading.format.layout.family.name(), class(reading));
     match reading.certainty {
         Certainty::Forced if reading.magic_ok() == Some(false) => {
             format!("wrong magic for {family}; {class}")
@@ -41,7 +48,7 @@ pub fn summary(reading: &Reading) -> String {
 
 pub fn headline(out: &mut Output, value: u64, answer: &str) -> io::Result<()> {
     let bold = out.palette.bold;
-    writeln!(out, "{value:#018x}  {bold}{answer}{bold:#}")
+    writeln!(out, "{value:#018x}  {bold}{}{bold:#}", Safe(answer))
 }
 
 /// The diagram, the fields and what the word leaves open. It follows the headline.
@@ -50,7 +57,8 @@ pub fn details(out: &mut Output, word: &Word, hints: Hints) -> io::Result<()> {
         writeln!(out)?;
         fields(out, reading)?;
     }
-    let notes = notes(word, hints);
+    let mut notes = notes(word, hints);
+    notes.extend(tagged::pointer_to_command(word, hints));
     if !notes.is_empty() {
         writeln!(out)?;
     }
@@ -148,6 +156,14 @@ pub fn retain_count(count: RetainCount) -> String {
     }
 }
 
+pub fn short_count(count: RetainCount) -> String {
+    match count {
+        RetainCount::Exactly(count) => format!("count {count}"),
+        RetainCount::AtLeast(count) => format!("count {count}+"),
+        RetainCount::Deallocating => "deallocating".into(),
+    }
+}
+
 /// What the word cannot decide, and the option that would.
 fn notes(word: &Word, hints: Hints) -> Vec<String> {
     let Some((reading, others)) = word.readings.split_first() else {
@@ -225,8 +241,45 @@ fn why_no_isa(word: &Word, hints: Hints) -> String {
             };
             format!("The {family} magic matches, but {doubt}. --layout {family} decodes it anyway.")
         }
+        (None, None) if hints.os.is_none() && is_signed_on_a_device(word.value) => {
+            "Only a signed arm64e isa from a device could look like this: --os ios reads it as one."
+                .into()
+        }
         _ => "No isa layout fits it. --layout decodes it anyway.".into(),
     }
+}
+
+fn is_signed_on_a_device(value: u64) -> bool {
+    !decode(value, Hints { layout: None, os: "ios".parse().ok() }).readings.is_empty()
+}
+
+/// The classes in the given binaries that the word can point to.
+pub fn candidates(out: &mut Output, candidates: &[Candidate]) -> io::Result<()> {
+    const MOST: usize = 20;
+    match candidates {
+        [] => return writeln!(out, "No class in the binaries is at that address."),
+        [first, ..] if first.exact => {}
+        _ => writeln!(
+            out,
+            "These fit if slid by whole pages; --slide or --load-address settles it:"
+        )?,
+    }
+    let style = out.palette.class;
+    for Candidate { module, class, slide, .. } in candidates.iter().take(MOST) {
+        let (kind, image) =
+            (if class.is_meta() { "metaclass" } else { "class" }, module.image.to_string());
+        let name = class.display_name();
+        writeln!(
+            out,
+            "  {kind} {style}{}{style:#} in {}, slide {slide:#x}",
+            Safe(&name),
+            Safe(file_name(&image))
+        )?;
+    }
+    if candidates.len() > MOST {
+        writeln!(out, "  and {} more", candidates.len() - MOST)?;
+    }
+    Ok(())
 }
 
 /// Says which base was taken for digits that fit two.

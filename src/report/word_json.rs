@@ -1,9 +1,10 @@
 //! A decoded word, as JSON.
 
+use objc_isa::runtime::Candidate;
 use objc_isa::word::{Certainty, Layout, Reading, RetainCount, Word};
 use serde::{Serialize, Serializer};
 
-use super::Hex;
+use super::{Hex, word};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "word")]
@@ -39,14 +40,11 @@ struct ReadingRecord<'a> {
 fn readings<S: Serializer>(readings: &[Reading], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(readings.iter().map(|reading| {
         let layout = reading.format.layout;
-        let count = |layout: &Layout| match layout.retain_count(reading.value) {
-            _ if reading.is_raw() => None,
-            RetainCount::Exactly(count) => Some(count),
-            RetainCount::Deallocating => Some(0),
-            RetainCount::AtLeast(_) => None,
+        let count = |layout: &Layout| {
+            exact_count((!reading.is_raw()).then(|| layout.retain_count(reading.value)))
         };
         ReadingRecord {
-            layout: if reading.is_raw() { "raw" } else { layout.family.name() },
+            layout: word::kind(reading),
             certainty: match reading.certainty {
                 Certainty::Likely => "likely",
                 Certainty::Possible => "possible",
@@ -61,10 +59,62 @@ fn readings<S: Serializer>(readings: &[Reading], serializer: S) -> Result<S::Ok,
     }))
 }
 
+/// A lower bound is no count.
+pub fn exact_count(count: Option<RetainCount>) -> Option<u64> {
+    match count? {
+        RetainCount::Exactly(count) => Some(count),
+        RetainCount::Deallocating => Some(0),
+        RetainCount::AtLeast(_) => None,
+    }
+}
+
 /// No field is wider than 52 bits, so a double holds each exactly.
 fn fields<S: Serializer>(reading: &Reading, serializer: S) -> Result<S::Ok, S::Error> {
     let fields = reading.format.layout.fields;
     let shown = if reading.is_raw() { &fields[..1] } else { fields };
     serializer
         .collect_map(shown.iter().map(|field| (field.name.as_str(), field.get(reading.value))))
+}
+
+/// The keys that `decode` adds.
+#[derive(Default, Serialize)]
+pub struct Decoded<'a> {
+    pub address: Option<Hex>,
+    pub label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub classes: Option<Vec<CandidateRecord<'a>>>,
+}
+
+#[derive(Serialize)]
+pub struct CandidateRecord<'a> {
+    name: Option<&'a str>,
+    is_metaclass: bool,
+    image: &'a str,
+    arch: &'static str,
+    slide: Hex,
+    exact: bool,
+}
+
+impl<'a> From<&'a Candidate<'a>> for CandidateRecord<'a> {
+    fn from(Candidate { module, class, slide, exact }: &'a Candidate) -> Self {
+        Self {
+            name: class.name.as_deref(),
+            is_metaclass: class.is_meta(),
+            image: &module.image.path,
+            arch: module.image.header.cpu.name(),
+            slide: Hex(*slide),
+            exact: *exact,
+        }
+    }
+}
+
+impl<'a> Decoded<'a> {
+    pub fn of(classes: Option<&'a [Candidate]>) -> Self {
+        Self {
+            classes: classes.map(|classes| classes.iter().map(Into::into).collect()),
+            ..Self::default()
+        }
+    }
 }

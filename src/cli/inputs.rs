@@ -1,0 +1,128 @@
+//! Opening images and dumps, and reporting what cannot be read.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use objc_isa::heap::Heap;
+use objc_isa::memory::{Cause, Dump, DumpOptions, Error, Image, find_images};
+use objc_isa::runtime::Module;
+use objc_isa::word::Family;
+use wildmatch::WildMatch;
+
+use super::Status;
+use super::options::{DumpArgs, ImageArgs};
+use crate::report;
+
+/// A part with nothing to read is a warning. Anything else is an error, though the run goes on.
+pub fn complain(error: &Error) -> Status {
+    if let Cause::NothingToRead(_) = error.cause {
+        report::warn(error);
+        Status::Done
+    } else {
+        report::error(error);
+        Status::Error
+    }
+}
+
+/// Calls `visit` with each image under `path` that the options select.
+pub fn for_each_module(
+    path: &Path,
+    select: &ImageArgs,
+    mut visit: impl FnMut(Module) -> io::Result<()>,
+) -> io::Result<Status> {
+    let pattern = select.image.as_deref().map(WildMatch::new);
+    let is_selected = |image: &Image| {
+        select.arch.as_ref().is_none_or(|arch| arch.eq_ignore_ascii_case(image.header.cpu.name()))
+            && pattern.as_ref().is_none_or(|pattern| pattern.matches(image.name()))
+    };
+    let (mut status, mut written, mut any, mut passed_over) =
+        (Status::Done, Ok(()), false, Vec::new());
+    find_images(path, &mut |image| match image {
+        Ok(image) if !is_selected(&image) => passed_over.push(image.header.cpu.name()),
+        _ if written.is_err() => {}
+        image => {
+            any = true;
+            match image.and_then(Module::load) {
+                Ok(module) => written = visit(module),
+                Err(error) => status = status.max(complain(&error)),
+            }
+        }
+    });
+    passed_over.sort_unstable();
+    passed_over.dedup();
+    match (any, &passed_over[..]) {
+        (true, _) => {}
+        (false, []) => report::warn(format_args!("{}: it holds no Mach-O image", path.display())),
+        (false, arches) => report::warn(format_args!(
+            "{}: no image fits --arch and --image; it has {}",
+            path.display(),
+            arches.join(", ")
+        )),
+    }
+    written.map(|()| status)
+}
+
+/// The images of `--binaries`, when they name the class of a word.
+pub fn binaries(paths: &[PathBuf]) -> Result<Vec<Module>> {
+    let mut modules = Vec::new();
+    for path in paths {
+        let before = modules.len();
+        for_each_module(path, &ImageArgs { arch: None, image: None }, |module| {
+            modules.push(module);
+            Ok(())
+        })?;
+        if modules.len() == before {
+            bail!("--binaries {} supplies no classes", path.display());
+        }
+    }
+    Ok(modules)
+}
+
+impl DumpArgs {
+    pub fn is_dump(&self, path: &Path) -> bool {
+        self.base.is_some() || Dump::is_at(path)
+    }
+
+    pub fn open(&self, path: &Path) -> Result<Heap, Error> {
+        if self.hints.layout == Some(Family::Indexed) {
+            let cause = Cause::Unsupported(
+                "the indexed layout is 32-bit, and only 64-bit dumps are read".into(),
+            );
+            return Err(Error { location: path.display().to_string(), cause });
+        }
+        let dump = Dump::open(
+            path,
+            &DumpOptions { base: self.base, binaries: self.binaries.binaries.clone() },
+        )?;
+        let mut heap = Heap::new(dump, self.hints.into());
+        report::runtime::warnings(&heap);
+        if io::stderr().is_terminal() {
+            heap.on_progress(progress_bar());
+        }
+        Ok(heap)
+    }
+}
+
+/// Appears once a pass has taken a while, and goes when the pass ends.
+fn progress_bar() -> impl Fn(u64, u64) + Send + Sync {
+    const PATIENCE: std::time::Duration = std::time::Duration::from_millis(300);
+    let style = ProgressStyle::with_template("scanning {wide_bar} {bytes}/{total_bytes}")
+        .expect("a valid template");
+    let bar = ProgressBar::hidden().with_style(style).with_finish(ProgressFinish::AndClear);
+    move |done, total| {
+        if done == 0 {
+            bar.reset();
+            bar.set_length(total);
+        } else if done == total {
+            bar.finish_and_clear();
+            bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        } else {
+            if bar.is_hidden() && bar.elapsed() > PATIENCE {
+                bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+            }
+            bar.set_position(done);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Which layout a dump was read with and why, and what the dump lacks.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use objc_isa::heap::{Census, Heap};
+use objc_isa::runtime::Reason;
+use objc_isa::word::{CountRule, Family};
+use serde::Serialize;
+
+use super::text::paragraph;
+use super::{Count, Hex, Output, warn};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "runtime")]
+struct RuntimeRecord<'a> {
+    path: &'a str,
+    layout: &'static str,
+    layout_reason: String,
+    class_mask: Hex,
+    retain_count: &'static str,
+    retain_count_reason: String,
+}
+
+pub fn rule(rule: CountRule) -> &'static str {
+    match rule {
+        CountRule::Whole => "extra_rc",
+        CountRule::PlusOne => "extra_rc + 1",
+    }
+}
+
+fn reason(reason: Reason) -> String {
+    match reason {
+        Reason::Given => "as given".into(),
+        Reason::Symbols => "from libobjc's symbols".into(),
+        Reason::Cpu => "the only one for this CPU".into(),
+        Reason::Images(os) => format!("the images need {os}"),
+        Reason::Classes => "from the form of the classes".into(),
+        Reason::Objects { agreeing, sampled } => {
+            format!("from {agreeing} of {sampled} sampled objects")
+        }
+        Reason::Assumed => "assumed".into(),
+    }
+}
+
+pub fn runtime(out: &mut Output, heap: &Heap) -> io::Result<()> {
+    let runtime = heap.runtime();
+    let layout = runtime.format.layout;
+    let record = RuntimeRecord {
+        path: &heap.dump().path,
+        layout: if runtime.packs_isa { layout.family.name() } else { "raw" },
+        layout_reason: reason(runtime.layout_reason),
+        class_mask: Hex(runtime.format.class_mask),
+        retain_count: rule(layout.count_rule),
+        retain_count_reason: reason(runtime.rule_reason),
+    };
+    if out.json {
+        return out.record(&record);
+    }
+    paragraph(
+        out,
+        0,
+        &format!("layout {} ({}), mask {}", record.layout, record.layout_reason, record.class_mask),
+    )?;
+    if runtime.packs_isa && layout.family != Family::Arm64e {
+        paragraph(
+            out,
+            0,
+            &format!("retain count is {} ({})", record.retain_count, record.retain_count_reason),
+        )?;
+    }
+    Ok(())
+}
+
+/// Warns of what was wrong with the dump or its binaries, and of a rule that rests on a close vote.
+pub fn warnings(heap: &Heap) {
+    heap.dump().warnings.iter().for_each(warn);
+    if let Reason::Objects { agreeing, sampled } = heap.runtime().rule_reason
+        && 4 * agreeing < 3 * sampled
+    {
+        let change = heap.runtime().format.layout.family.rule_change();
+        warn(format_args!(
+            "{}: the objects do not show clearly whether the system is older than {change}, which decides \
+             whether extra_rc 0 is alive; give --os",
+            heap.dump().path
+        ));
+    }
+}
+
+/// Says which files would name the classes that have no name.
+pub fn missing_names(heap: &Heap, census: &Census) {
+    const MOST: usize = 8;
+    let mut sources = BTreeMap::<String, u64>::new();
+    for count in census.classes.iter().filter(|count| count.class.known_name().is_none()) {
+        let source = match count.image {
+            Some(image) if image.in_cache => {
+                "that system's dyld shared cache, or its DeviceSupport folder".into()
+            }
+            Some(image) => {
+                let uuid = image
+                    .uuid
+                    .map(|uuid| format!(" (UUID {})", hex::encode_upper(uuid)))
+                    .unwrap_or_default();
+                format!("{}{uuid}", image.path.clone().unwrap_or_else(|| image.name()))
+            }
+            None => String::new(),
+        };
+        *sources.entry(source).or_default() += 1;
+    }
+    let path = &heap.dump().path;
+    for (source, &count) in sources.iter().take(MOST) {
+        let classes = Count(count, "class");
+        match source.as_str() {
+            "" => warn(format_args!(
+                "{path}: no name for {classes} outside any known image; a dump with read-only memory has the names"
+            )),
+            _ => warn(format_args!("{path}: no name for {classes}; give --binaries with {source}")),
+        }
+    }
+    if sources.len() > MOST {
+        warn(format_args!(
+            "{path}: and so on for {}",
+            Count((sources.len() - MOST) as u64, "more image")
+        ));
+    }
+}

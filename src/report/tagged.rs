@@ -1,0 +1,195 @@
+//! A tagged pointer.
+
+use std::io::{self, Write};
+
+use objc_isa::word::tagged::{self, Basis, Knowledge, Payload, Reading, Scheme, SchemeBits};
+use objc_isa::word::{Hints, Word};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::diagram::{self, Span};
+use super::text::paragraph;
+use super::{Hex, Output, word};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "tagged")]
+struct TaggedRecord {
+    value: Hex,
+    #[serde(flatten)]
+    likeliest: ReadingRecord,
+    alternatives: Vec<ReadingRecord>,
+}
+
+#[derive(Default, Serialize)]
+pub struct ReadingRecord {
+    kind: Option<&'static str>,
+    decoded: Value,
+    scheme: Option<&'static str>,
+    basis: Option<&'static str>,
+    tag: Option<u16>,
+    payload: Option<Hex>,
+    obfuscator: Option<Hex>,
+}
+
+impl From<&Reading> for ReadingRecord {
+    fn from(reading: &Reading) -> Self {
+        Self {
+            kind: reading.tag().map(|tag| tag.kind()),
+            decoded: match reading.decoded.clone() {
+                Some(Payload::String(text) | Payload::Date(_, text)) => text.into(),
+                Some(Payload::Number(number, _)) => number.into(),
+                Some(Payload::IndexPath(indexes)) => indexes.into(),
+                Some(Payload::ConstantString(address)) => Hex(address).to_string().into(),
+                None => Value::Null,
+            },
+            scheme: Some(reading.scheme.name()),
+            basis: Some(match reading.basis {
+                Basis::Key => "key",
+                Basis::TagInferred => "tag-inferred",
+                Basis::IfNotObfuscated => "if-not-obfuscated",
+                Basis::Obfuscated => "obfuscated",
+            }),
+            tag: reading.tag().map(|tag| tag.0),
+            payload: reading.payload().map(Hex),
+            obfuscator: reading.obfuscator.map(Hex),
+        }
+    }
+}
+
+/// Such as `tagged number (int)42`.
+pub fn summary(reading: &Reading) -> String {
+    let value = match (&reading.decoded, reading.tag().zip(reading.payload())) {
+        (Some(Payload::String(text)), _) => format!("string @{text:?}"),
+        (Some(Payload::Number(number, kind)), _) => format!("number ({}){number}", kind.name()),
+        (Some(Payload::Date(_, time)), _) => format!("date {time}"),
+        (Some(Payload::IndexPath(indexes)), _) => format!("index path {indexes:?}"),
+        (Some(Payload::ConstantString(address)), _) => format!("constant string at {address:#x}"),
+        (None, Some((tag, payload))) => {
+            format!("{} (tag {}), payload {payload:#x}", tag.kind(), tag.0)
+        }
+        (None, None) => "pointer, obfuscated".into(),
+    };
+    let doubt =
+        if reading.basis == Basis::IfNotObfuscated { ", if obfuscation is off" } else { "" };
+    format!("tagged {value}{doubt}")
+}
+
+pub fn as_it_stands(value: u64) -> Option<String> {
+    tagged::decode(value, &Knowledge::default())
+        .first()
+        .filter(|reading| reading.decoded.is_some())
+        .map(summary)
+}
+
+/// For `decode`, when a word that is no isa has a tag bit.
+pub fn pointer_to_command(word: &Word, hints: Hints) -> Option<String> {
+    let knowledge = Knowledge { os: hints.os, ..Knowledge::default() };
+    let may_be = word.readings.is_empty()
+        && word.look_alike.is_none()
+        && word.value >> 8 != 0
+        && !tagged::decode(word.value, &knowledge).is_empty();
+    may_be.then(|| format!("It may be a tagged pointer: isa tagged {:#x}", word.value))
+}
+
+pub fn tagged(
+    out: &mut Output,
+    value: u64,
+    readings: &[Reading],
+    knowledge: &Knowledge,
+) -> io::Result<()> {
+    if out.json {
+        let mut records = readings.iter().map(ReadingRecord::from);
+        let likeliest = records.next().unwrap_or_default();
+        return out.record(&TaggedRecord {
+            value: Hex(value),
+            likeliest,
+            alternatives: records.collect(),
+        });
+    }
+    out.section()?;
+    let Some((reading, others)) = readings.split_first() else {
+        let why = if knowledge.pair.is_some() {
+            "it lacks the tag bit, or the known pair fits no scheme"
+        } else {
+            "it lacks the tag bit"
+        };
+        return word::headline(out, value, &format!("not a tagged pointer: {why}"));
+    };
+    // With several schemes and no value, even the tag is a guess.
+    let undecided = reading.decoded.is_none() && !others.is_empty();
+    word::headline(
+        out,
+        value,
+        &if undecided && reading.plain.is_some() {
+            "tagged pointer, of an undecided scheme".into()
+        } else {
+            summary(reading)
+        },
+    )?;
+    if !undecided {
+        let scheme = reading.scheme.name();
+        match reading.plain.filter(|&plain| plain != value) {
+            Some(plain) => {
+                writeln!(out, "\n{scheme} scheme; without obfuscation it is {plain:#018x}")?
+            }
+            None => writeln!(out, "\n{scheme} scheme")?,
+        }
+        draw(out, reading.plain.unwrap_or(value), reading)?;
+    }
+    let mut notes = notes(reading, knowledge);
+    let shown = readings.iter().skip(usize::from(!undecided)).filter(|other| other.plain.is_some());
+    notes.extend(shown.map(|other| {
+        format!("With --scheme {} it can be: {}.", other.scheme.name(), summary(other))
+    }));
+    if !notes.is_empty() {
+        writeln!(out)?;
+    }
+    notes.iter().try_for_each(|note| paragraph(out, 0, note))?;
+    if reading.basis == Basis::Obfuscated {
+        writeln!(out, "  (lldb) p/x (uintptr_t)objc_debug_taggedpointer_obfuscator")?;
+        if reading.scheme == Scheme::Split {
+            writeln!(out, "  (lldb) x/8ub &objc_debug_tag60_permutations")?;
+        }
+    }
+    Ok(())
+}
+
+fn notes(reading: &Reading, knowledge: &Knowledge) -> Vec<String> {
+    let recovered =
+        reading.obfuscator.filter(|_| knowledge.obfuscator.is_none() && knowledge.pair.is_some());
+    let mut notes = Vec::from_iter(
+        recovered.map(|key| format!("The known pair gives the obfuscator {key:#x}.")),
+    );
+    let has_format = reading.tag().is_some_and(|tag| tag.has_known_format());
+    notes.extend(match reading.basis {
+        Basis::Obfuscated => Some(
+            "Each process scrambles its tagged pointers with a key of its own. Give it with --obfuscator and \
+             --permutation, --dump, or --known; --obfuscator 0 says that there is none. To print the key:",
+        ),
+        Basis::TagInferred => Some("The tag is inferred from the payload; --permutation settles it."),
+        Basis::Key if reading.decoded.is_none() && has_format => Some("That payload is not valid for its tag, so the key or the scheme may be wrong."),
+        _ => None,
+    }.map(String::from));
+    notes
+}
+
+fn draw(out: &mut Output, word: u64, reading: &Reading) -> io::Result<()> {
+    let SchemeBits { marker, tag, payload, extended_tag } = reading.scheme.bits();
+    let (palette, extended) =
+        (out.palette, if reading.tag().is_some_and(|tag| tag.0 >= 8) { extended_tag } else { 0 });
+    let fields = [
+        ("marker", marker, palette.flag),
+        ("tag", tag, palette.magic),
+        ("ext tag", extended, palette.magic),
+        ("payload", payload & !extended, palette.class),
+    ];
+    let spans = fields.into_iter().filter(|(_, mask, _)| *mask != 0);
+    let mut spans = Vec::from_iter(spans.map(|(name, mask, style)| Span {
+        name,
+        low: mask.trailing_zeros(),
+        width: mask.count_ones(),
+        style,
+    }));
+    spans.sort_by_key(|span| span.low);
+    diagram::bits(out, word, &spans)
+}

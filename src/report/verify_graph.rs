@@ -1,0 +1,115 @@
+//! What checking an isa graph found.
+
+use std::io::{self, Write};
+
+use objc_isa::runtime::{Finding, GraphReport, demangle};
+use objc_isa::word::Outcome;
+use serde::Serialize;
+
+use super::verify_word::{outcome_label, outcome_name};
+use super::{Count, Hex, Output, Safe, warn};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "check")]
+struct CheckRecord<'a> {
+    location: Option<&'a str>,
+    class: Option<&'a str>,
+    address: Option<Hex>,
+    rule: &'static str,
+    outcome: &'static str,
+    detail: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "summary")]
+struct Summary<'a> {
+    location: &'a str,
+    classes: u64,
+    objects: Option<u64>,
+    failed: u64,
+    not_checked: u64,
+}
+
+pub fn report(
+    out: &mut Output,
+    location: &str,
+    report: &GraphReport,
+    objects: Option<u64>,
+) -> io::Result<()> {
+    for (name, paths) in &report.duplicates {
+        warn(format_args!(
+            "class {} is defined more than once: {}",
+            demangle(name),
+            paths.join(", ")
+        ));
+    }
+    let (failed, not_checked) = (report.failures.len() as u64, report.exits.values().sum());
+    let mut exits = Vec::from_iter(&report.exits);
+    exits.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let exits = exits.iter().map(|(exit, count)| {
+        format!("{} from {exit} up, which was not given", Count(**count, "chain"))
+    });
+    if out.json {
+        for Finding { location, class, address, problem } in &report.failures {
+            let (rule, outcome) = (problem.rule, outcome_name(Outcome::Failed));
+            out.record(&CheckRecord {
+                location: Some(location),
+                class: class.as_deref(),
+                address: Some(Hex(*address)),
+                rule,
+                outcome,
+                detail: &problem.detail,
+            })?;
+        }
+        for detail in exits {
+            let outcome = outcome_name(Outcome::NotChecked);
+            out.record(&CheckRecord {
+                location: None,
+                class: None,
+                address: None,
+                rule: "chain-ends",
+                outcome,
+                detail: &detail,
+            })?;
+        }
+        return out.record(&Summary {
+            location,
+            classes: report.classes,
+            objects,
+            failed,
+            not_checked,
+        });
+    }
+
+    let checked = Count(report.classes, "class").to_string()
+        + &objects.map(|count| format!(" and {}", Count(count, "object"))).unwrap_or_default();
+    out.section()?;
+    out.title(
+        location,
+        if failed == 0 {
+            format!("no failures in {checked}")
+        } else {
+            format!("{} in {checked}", Count(failed, "failure"))
+        },
+    )?;
+    let mut last = location;
+    for Finding { location, class, address, problem } in &report.failures {
+        if std::mem::replace(&mut last, location) != location {
+            writeln!(out, "\n{}", Safe(location))?;
+        }
+        let name =
+            class.as_deref().map(|name| format!("{} at ", demangle(name))).unwrap_or_default();
+        let label = outcome_label(out, Outcome::Failed);
+        writeln!(
+            out,
+            "{label}{}{address:#x}, rule {}\n{:13}{}",
+            Safe(&name),
+            problem.rule,
+            "",
+            Safe(&problem.detail)
+        )?;
+    }
+    exits.into_iter().try_for_each(|exit| {
+        writeln!(out, "{}{}", outcome_label(out, Outcome::NotChecked), Safe(&exit))
+    })
+}
