@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::Heap;
-use super::scanner::{Scanner, heap_chunks};
+use super::per_thread::PerThread;
+use super::scanner::{Hit, Scanner, heap_chunks};
 use crate::memory::LoadedImage;
 use crate::runtime::Class;
 
@@ -69,20 +70,17 @@ impl Heap {
 
     /// By class number and state.
     fn count(&self, scanner: &Scanner) -> Vec<[u64; 3]> {
-        let start = || (scanner.worker(), Vec::<[u64; 3]>::new());
-        let chunks = heap_chunks(&self.dump);
+        let (chunks, parts) = (heap_chunks(&self.dump), PerThread::new(Vec::<[u64; 3]>::new));
         let pass = self.pass(&chunks);
-        let parts = chunks.into_par_iter().fold(start, |(mut worker, mut counts), chunk| {
-            worker.scan(chunk, |hit| {
-                if counts.len() <= hit.class as usize {
-                    counts.resize(hit.class as usize + 1, [0; 3]);
-                }
-                counts[hit.class as usize][hit.state as usize] += 1;
+        chunks.into_par_iter().for_each(|chunk| {
+            let counts = &mut *parts.mine();
+            scanner.scan(chunk, |hit| match counts.get_mut(hit.class as usize) {
+                Some(counts) => counts[hit.state as usize] += 1,
+                None => count_first(counts, hit),
             });
             pass.finished(chunk);
-            (worker, counts)
         });
-        parts.map(|(_, counts)| counts).reduce(Vec::new, |mut total, part| {
+        parts.into_all().fold(Vec::new(), |mut total, part| {
             total.resize(total.len().max(part.len()), [0; 3]);
             total
                 .as_flattened_mut()
@@ -92,4 +90,10 @@ impl Heap {
             total
         })
     }
+}
+
+#[cold]
+fn count_first(counts: &mut Vec<[u64; 3]>, hit: Hit) {
+    counts.resize(hit.class as usize + 1, [0; 3]);
+    counts[hit.class as usize][hit.state as usize] = 1;
 }

@@ -1,10 +1,11 @@
 //! The classes of a dump. Each distinct pointer is validated once and then has a number.
 
-use std::sync::RwLock;
+use std::sync::{Mutex, RwLock};
 
 use foldhash::{HashMap, HashSet};
 
 use super::liveness::Kind;
+use super::ranges::Ranges;
 use crate::memory::{Dump, Pointer};
 use crate::runtime::{Class, ClassReader};
 use crate::word::is_usual_address;
@@ -18,10 +19,13 @@ pub struct Known {
     pub counted_by_runtime: bool,
 }
 
-#[derive(Default)]
 pub struct Classes {
+    /// Where compiled classes lie.
+    pub image_data: Ranges,
     list: boxcar::Vec<Known>,
     index: RwLock<HashMap<u64, Entry>>,
+    /// The realized classes that links have led to.
+    linked: Mutex<HashSet<u64>>,
 }
 
 /// What is at an address.
@@ -35,6 +39,15 @@ pub struct Entry {
 const METACLASS: Entry = Entry { id: 0, kind: Kind::Metaclass };
 
 impl Classes {
+    pub fn new(image_data: Ranges) -> Self {
+        Self {
+            image_data,
+            list: boxcar::Vec::new(),
+            index: RwLock::default(),
+            linked: Mutex::default(),
+        }
+    }
+
     pub fn get(&self, id: ClassId) -> &Known {
         &self.list[id as usize]
     }
@@ -43,9 +56,39 @@ impl Classes {
         self.list.iter().map(|(id, known)| (id as ClassId, known))
     }
 
-    /// A copy that threads can share with no lock.
-    pub fn snapshot(&self) -> HashMap<u64, Entry> {
-        self.index.read().expect("no thread panics").clone()
+    /// The addresses of the classes that objects or links lead to.
+    pub fn addresses(&self) -> Vec<u64> {
+        let linked = self.linked.lock().expect("no thread panics");
+        let known = self
+            .iter()
+            .filter(|(_, known)| known.kind != Kind::Absent)
+            .map(|(_, known)| known.class.address);
+        known.chain(linked.iter().copied()).collect()
+    }
+
+    /// The classes that a scan cannot find by itself, and must be told to watch for.
+    pub fn watched(&self, packs_isa: bool) -> HashMap<u64, Entry> {
+        let index = self.index.read().expect("no thread panics");
+        let outside = index.iter().filter(|&(&address, entry)| {
+            entry.kind == Kind::Absent || !self.image_data.contains(address)
+        });
+        let mut claimed = None;
+        let needed = outside.filter(|(address, entry)| match entry.kind {
+            _ if self.image_data.is_empty() => true,
+            // Every KVO class is on the heap. Watching those would let all heap pointers through.
+            Kind::Ordinary | Kind::Unnamed => !packs_isa,
+            // Its class may be still to be found, by the pointer to it.
+            Kind::Metaclass => {
+                let of_known_classes = || {
+                    self.iter()
+                        .filter_map(|(_, known)| known.class.isa.address())
+                        .collect::<HashSet<_>>()
+                };
+                !claimed.get_or_insert_with(of_known_classes).contains(address)
+            }
+            _ => true,
+        });
+        needed.map(|(&address, &entry)| (address, entry)).collect()
     }
 
     pub fn cached(&self, address: u64) -> Option<Entry> {
@@ -87,7 +130,10 @@ impl Classes {
             counted_by_runtime: instances.counted_by_runtime,
             class,
         };
-        Some(self.insert(known, Some(metaclass.address)))
+        Some(self.insert(
+            known,
+            Some(metaclass.address).filter(|&address| !self.image_data.contains(address)),
+        ))
     }
 
     fn insert(&self, known: Known, metaclass: Option<u64>) -> Entry {
@@ -98,26 +144,28 @@ impl Classes {
             .or_insert_with(|| Entry { kind: known.kind, id: self.list.push(known) as ClassId })
     }
 
-    /// Adds every class that superclass and subclass links lead to from `seeds`.
-    pub fn add_connected(
-        &self,
-        dump: &Dump,
-        reader: ClassReader,
-        seeds: impl Iterator<Item = u64>,
-    ) {
-        let mut pending: Vec<_> = seeds.collect();
-        let mut seen = HashSet::default();
+    /// Follows superclass and subclass links from `pending`, to add the classes outside images.
+    /// Those inside can wait until a scan meets them.
+    pub fn follow_links(&self, dump: &Dump, reader: ClassReader, mut pending: Vec<u64>) {
+        let mut linked = self.linked.lock().expect("no thread panics");
         while let Some(address) = pending.pop() {
-            let entry = seen.insert(address).then(|| self.lookup(dump, reader, address)).flatten();
-            let Some(Entry { id, .. }) = entry.filter(|entry| entry.kind != Kind::Metaclass) else {
+            let Some((superclass, links)) =
+                (!linked.contains(&address)).then(|| reader.links(address)).flatten()
+            else {
                 continue;
             };
-            let class = &self.get(id).class;
-            pending.extend(reader.links(class));
-            match class.superclass.address() {
-                Some(address) if seen.contains(&address) && self.cached(address).is_some() => {}
-                Some(address) if dump.memory.rest(address).is_empty() => {
-                    self.add_absent(dump, address)
+            let is_class = || {
+                self.lookup(dump, reader, address)
+                    .is_some_and(|entry| entry.kind != Kind::Metaclass)
+            };
+            if !self.image_data.contains(address) && !is_class() {
+                continue;
+            }
+            linked.insert(address);
+            pending.extend(links);
+            match superclass.filter(|superclass| !linked.contains(superclass)) {
+                Some(superclass) if dump.memory.rest(superclass).is_empty() && is_class() => {
+                    self.add_absent(dump, superclass)
                 }
                 superclass => pending.extend(superclass),
             }

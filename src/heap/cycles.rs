@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use super::kernel::{Chunk, STRIDE};
-use super::scanner::{Hit, Scanner, Worker, heap_chunks};
+use super::per_thread::PerThread;
+use super::scanner::{Hit, Scanner, heap_chunks};
 use super::scc::Graph;
-use super::shapes::{Shapes, SharedShapes};
+use super::shapes::Shapes;
 use super::{Census, Heap, State};
 use crate::runtime::Class;
 
@@ -75,42 +76,36 @@ impl Heap {
     /// Finds the cycles through strong ivars and blocks' strong captures.
     pub fn cycles(&self) -> Cycles<'_> {
         let census = self.census();
-        let (scanner, shapes) = (self.scanner(), SharedShapes::new(self));
+        let (scanner, shapes) = (self.scanner(), PerThread::new(|| Shapes::new(self)));
         let (nodes, opaque) = self.nodes(&scanner, &shapes);
         let graph = self.graph(&scanner, &shapes, &nodes);
-        let cycles = graph.cycles().into_par_iter().map_init(
-            || scanner.worker(),
-            |worker, members| {
-                let objects: Vec<_> = members.iter().map(|&node| nodes.address(node)).collect();
-                let (path, length) =
-                    self.shortest_loop(worker, &mut shapes.mine(), &graph, &members, &objects);
-                Cycle { objects, path, length }
-            },
-        );
+        let cycles = graph.cycles().into_par_iter().map(|members| {
+            let objects: Vec<_> = members.iter().map(|&node| nodes.address(node)).collect();
+            let (path, length) =
+                self.shortest_loop(&scanner, &mut shapes.mine(), &graph, &members, &objects);
+            Cycle { objects, path, length }
+        });
         Cycles { cycles: cycles.collect(), census, opaque }
     }
 
-    fn nodes<'h>(&'h self, scanner: &Scanner, shapes: &SharedShapes) -> (Nodes<'h>, u64) {
+    fn nodes<'h>(&'h self, scanner: &Scanner, shapes: &PerThread<Shapes>) -> (Nodes<'h>, u64) {
         let chunks = heap_chunks(&self.dump);
         let pass = self.pass(&chunks);
-        let chunks = chunks.into_par_iter().map_init(
-            || scanner.worker(),
-            |worker, chunk| {
-                let (mut slots, mut opaque, mut shapes) = (Vec::new(), 0, shapes.mine());
-                worker.scan(chunk, |hit| {
-                    if hit.state == State::Live {
-                        let shape = shapes.of(hit);
-                        opaque += u64::from(shape.is_opaque);
-                        if !shape.strong.is_empty() {
-                            slots.push(((hit.address - chunk.address) as usize / STRIDE) as u16);
-                        }
+        let chunks = chunks.into_par_iter().map(|chunk| {
+            let (mut slots, mut opaque, mut shapes) = (Vec::new(), 0, shapes.mine());
+            scanner.scan(chunk, |hit| {
+                if hit.state == State::Live {
+                    let shape = shapes.of(hit);
+                    opaque += u64::from(shape.is_opaque);
+                    if !shape.strong.is_empty() {
+                        slots.push(((hit.address - chunk.address) as usize / STRIDE) as u16);
                     }
-                });
-                slots.shrink_to_fit();
-                pass.finished(chunk);
-                (Owners { chunk, slots, first: 0 }, opaque)
-            },
-        );
+                }
+            });
+            slots.shrink_to_fit();
+            pass.finished(chunk);
+            (Owners { chunk, slots, first: 0 }, opaque)
+        });
         let (mut all, opaque): (Vec<_>, Vec<u64>) = chunks.unzip();
         all.retain(|owners| !owners.slots.is_empty());
         let mut count = 0;
@@ -120,30 +115,27 @@ impl Heap {
         (Nodes(all), opaque.iter().sum())
     }
 
-    fn graph(&self, scanner: &Scanner, shapes: &SharedShapes, nodes: &Nodes) -> Graph {
+    fn graph(&self, scanner: &Scanner, shapes: &PerThread<Shapes>, nodes: &Nodes) -> Graph {
         let mut graph = Graph { starts: vec![0], targets: Vec::new() };
         graph.starts.reserve_exact(nodes.0.iter().map(|owners| owners.slots.len()).sum());
         let pass = self.pass(nodes.0.iter().map(|owners| &owners.chunk));
         for batch in nodes.0.chunks(256) {
-            let parts = batch.par_iter().map_init(
-                || scanner.worker(),
-                |worker, &Owners { chunk, .. }| {
-                    let (mut ends, mut targets, mut shapes) =
-                        (Vec::new(), Vec::new(), shapes.mine());
-                    worker.scan(chunk, |hit| {
-                        if let (State::Live, strong @ [_, ..]) =
-                            (hit.state, &shapes.of(hit).strong[..])
-                        {
-                            targets.extend(strong.iter().filter_map(|&offset| {
-                                nodes.at(self.referent(chunk, hit, offset)?)
-                            }));
-                            ends.push(targets.len() as u32);
-                        }
-                    });
-                    pass.finished(chunk);
-                    (ends, targets)
-                },
-            );
+            let parts = batch.par_iter().map(|&Owners { chunk, .. }| {
+                let (mut ends, mut targets, mut shapes) = (Vec::new(), Vec::new(), shapes.mine());
+                scanner.scan(chunk, |hit| {
+                    if let (State::Live, strong @ [_, ..]) = (hit.state, &shapes.of(hit).strong[..])
+                    {
+                        targets.extend(
+                            strong
+                                .iter()
+                                .filter_map(|&offset| nodes.at(self.referent(chunk, hit, offset)?)),
+                        );
+                        ends.push(targets.len() as u32);
+                    }
+                });
+                pass.finished(chunk);
+                (ends, targets)
+            });
             for (ends, targets) in parts.collect::<Vec<_>>() {
                 let before = graph.targets.len() as u32;
                 graph.starts.extend(ends.iter().map(|end| before + end));
@@ -162,7 +154,7 @@ impl Heap {
     /// A breadth-first search from the member whose class sorts first.
     fn shortest_loop(
         &self,
-        worker: &mut Worker,
+        scanner: &Scanner,
         shapes: &mut Shapes,
         graph: &Graph,
         members: &[u32],
@@ -170,7 +162,7 @@ impl Heap {
     ) -> (Vec<Hop<'_>>, usize) {
         // A ring of millions would take longer to describe than to find.
         const MAX_HOPS: usize = 64;
-        let mut hit = |member: usize| worker.at_or_before(objects[member], 0);
+        let hit = |member: usize| scanner.at_or_before(objects[member], 0);
         let class = |hit: Hit| &self.classes.get(hit.class).class;
         let start = (0..members.len().min(MAX_HOPS))
             .min_by_key(|&member| hit(member).map(|hit| class(hit).display_name()))

@@ -1,6 +1,6 @@
 //! What is at one address.
 
-use super::scanner::{Scanner, Worker};
+use super::scanner::Scanner;
 use super::shapes::Shapes;
 use super::{Heap, Object, Value, classes};
 use crate::memory::Place;
@@ -51,17 +51,16 @@ pub struct Member<'h> {
     pub value: Value<'h>,
 }
 
-pub(super) struct Inspector<'h, 's> {
+pub(super) struct Inspector<'h> {
     pub heap: &'h Heap,
-    worker: Worker<'s>,
+    scanner: Scanner<'h>,
     shapes: Shapes<'h>,
 }
 
 impl Heap {
     /// Says what is at `address`, reading only the memory around it.
     pub fn inspect(&self, address: u64) -> Inspection<'_> {
-        let scanner = self.scanner();
-        let mut inspector = Inspector::new(self, &scanner);
+        let mut inspector = Inspector::new(self);
         let target = inspector.target(address);
         let address = address & self.runtime.pointer_mask;
         let (start, class) = match &target {
@@ -94,8 +93,7 @@ impl Heap {
 
     /// For each thread, what each of its registers refers to.
     pub fn registers(&self) -> Vec<Vec<(&'static str, u64, Target<'_>)>> {
-        let scanner = self.scanner();
-        let mut inspector = Inspector::new(self, &scanner);
+        let mut inspector = Inspector::new(self);
         let threads = self.dump.threads.iter();
         threads
             .map(|thread| {
@@ -109,9 +107,9 @@ impl Heap {
     }
 }
 
-impl<'h, 's> Inspector<'h, 's> {
-    fn new(heap: &'h Heap, scanner: &'s Scanner) -> Self {
-        Self { heap, worker: scanner.worker(), shapes: Shapes::new(heap) }
+impl<'h> Inspector<'h> {
+    fn new(heap: &'h Heap) -> Self {
+        Self { heap, scanner: heap.scanner(), shapes: Shapes::new(heap) }
     }
 
     /// For a word of unknown type. Any word may have the tag bit, so that needs a value to show.
@@ -153,7 +151,7 @@ impl<'h, 's> Inspector<'h, 's> {
         } else if let Some(class) = self.class(address) {
             Target::Class(class)
         } else if let Place::Heap = place {
-            let owner = self.shapes.owner(&mut self.worker, address);
+            let owner = self.shapes.owner(&self.scanner, address);
             owner.map_or(Target::Other(place), |hit| {
                 Target::Object(heap.object(hit), address - hit.address)
             })

@@ -5,12 +5,18 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64, u32x16, u64x8};
 
+use prefetch_index::prefetch_index;
+
+use super::ranges::Ranges;
 use crate::memory::Memory;
 
 /// Objects start at multiples of this.
 pub const STRIDE: usize = 16;
-/// The most bytes that one call takes. They are still in the nearest cache when looked at again.
-pub const PIECE: usize = 8 << 10;
+/// How many words make a batch. A larger one overlaps more of the caller's cache misses, and a
+/// smaller one keeps the caller's work and the reading of memory going side by side.
+const BATCH: usize = 96;
+/// How far ahead memory is asked for.
+const AHEAD: usize = 6 << 10;
 const LANES: usize = 16;
 const BLOCK: usize = LANES * STRIDE;
 
@@ -19,9 +25,6 @@ const GRANULE_BITS: u32 = 16;
 const ODD: u32 = 1 << 31;
 const EVEN_WINDOWS: usize = 4;
 const ODD_WINDOWS: usize = 3;
-
-/// Room for the indexes that one call finds.
-pub type Found = [u32; PIECE / STRIDE + LANES];
 
 /// Passes every word that points into the given ranges, and some that only come near.
 pub struct Filter {
@@ -33,14 +36,14 @@ pub struct Filter {
 
 impl Filter {
     /// For words that are even and odd, with `mask` leaving their address.
-    pub fn new(mask: u64, even: Vec<Range<u64>>, odd: Vec<Range<u64>>) -> Self {
+    pub fn new(mask: u64, even: &Ranges, odd: &Ranges) -> Self {
         let key = |address: u64| (address >> GRANULE_BITS).min(u64::from(!ODD)) as u32;
         let window = |range: Range<u64>, parity| {
             (key(range.start) | parity, key(range.end - 1) - key(range.start) + 1)
         };
-        let even = cover(even, EVEN_WINDOWS).into_iter().map(|range| window(range, 0));
+        let even = even.cover(EVEN_WINDOWS).into_iter().map(|range| window(range, 0));
         let mut all =
-            even.chain(cover(odd, ODD_WINDOWS).into_iter().map(|range| window(range, ODD)));
+            even.chain(odd.cover(ODD_WINDOWS).into_iter().map(|range| window(range, ODD)));
         Self {
             level: Level::new(),
             key_mask: (mask >> GRANULE_BITS) as u32 & !ODD,
@@ -48,29 +51,44 @@ impl Filter {
         }
     }
 
-    /// Tests the word at every 16th byte of `piece`, and lists the indexes of those that pass.
+    /// Tests the word at every 16th byte of `chunk`, and calls `visit` with the indexes of those
+    /// that pass, in order.
     #[inline]
-    pub fn find<'f>(&self, piece: &[u8], found: &'f mut Found) -> &'f [u32] {
-        let count = dispatch!(self.level, simd => self.find_with(simd, piece, found));
-        &found[..count]
+    pub fn find(&self, chunk: Chunk, mut visit: impl FnMut(&[u32])) {
+        let (mut found, mut block) = ([0; BATCH + LANES], 0);
+        while block * BLOCK < chunk.bytes.len() {
+            let count =
+                dispatch!(self.level, simd => self.fill(simd, chunk.bytes, &mut block, &mut found));
+            visit(&found[..count]);
+        }
     }
 
+    /// Goes on from block number `next` until there is a batch or no more bytes.
     #[inline(always)]
-    fn find_with<S: Simd>(&self, simd: S, piece: &[u8], found: &mut Found) -> usize {
-        let (blocks, tail) = piece.as_chunks::<BLOCK>();
-        let mut indexes = u32x16::from_fn(simd, |lane| lane as u32);
-        let mut count = 0;
-        for block in blocks {
+    fn fill<S: Simd>(
+        &self,
+        simd: S,
+        bytes: &[u8],
+        next: &mut usize,
+        found: &mut [u32; BATCH + LANES],
+    ) -> usize {
+        let (blocks, tail) = bytes.as_chunks::<BLOCK>();
+        let (mut at, mut count) = (*next, 0);
+        let mut indexes = u32x16::from_fn(simd, |lane| lane as u32) + (at * LANES) as u32;
+        while let (Some(block), ..BATCH) = (blocks.get(at), count) {
+            (0..BLOCK).step_by(64).for_each(|line| prefetch_index(block, AHEAD + line));
             count += self.test(simd, block, indexes, &mut found[count..][..LANES]);
-            indexes += LANES as u32;
+            (at, indexes) = (at + 1, indexes + LANES as u32);
         }
-        if !tail.is_empty() {
+        if count < BATCH && !tail.is_empty() {
             let mut padded = [0; BLOCK];
             padded[..tail.len()].copy_from_slice(tail);
             count += self.test(simd, &padded, indexes, &mut found[count..][..LANES]);
             count =
-                found[..count].partition_point(|&index| index as usize * STRIDE + 8 <= piece.len());
+                found[..count].partition_point(|&index| index as usize * STRIDE + 8 <= bytes.len());
+            at += 1;
         }
+        *next = at;
         count
     }
 
@@ -102,26 +120,6 @@ fn every_second_word<S: Simd>(simd: S, bytes: &[u8]) -> u32x16<S> {
     let first: u64x8<S> = u8x64::from_slice(simd, &bytes[..64]).bitcast();
     let second: u64x8<S> = u8x64::from_slice(simd, &bytes[64..]).bitcast();
     first.unzip_low(second).bitcast()
-}
-
-/// At most `count` ranges, in order, that hold all of `ranges` and leave out the widest gaps.
-pub fn cover(mut ranges: Vec<Range<u64>>, count: usize) -> Vec<Range<u64>> {
-    ranges.retain(|range| !range.is_empty());
-    ranges.sort_unstable_by_key(|range| range.start);
-    let Some(Range { start, mut end }) = ranges.first().cloned() else { return Vec::new() };
-    let mut gaps = Vec::new();
-    for range in ranges {
-        gaps.extend((range.start > end).then_some(end..range.start));
-        end = end.max(range.end);
-    }
-    gaps.sort_by_key(|gap| std::cmp::Reverse(gap.end - gap.start));
-    gaps.truncate(count - 1);
-    gaps.sort_unstable_by_key(|gap| gap.start);
-    let starts = [start].into_iter().chain(gaps.iter().map(|gap| gap.end));
-    starts
-        .zip(gaps.iter().map(|gap| gap.start).chain([end]))
-        .map(|(start, end)| start..end)
-        .collect()
 }
 
 /// Bytes whose address is a multiple of their alignment.
@@ -181,7 +179,7 @@ mod tests {
 
         #[test]
         fn agrees_with_a_naive_loop_at_any_alignment_and_length(
-            granules in prop::collection::vec((0..40u64, any::<u64>()), 0..1024),
+            granules in prop::collection::vec((0..40u64, any::<u64>()), 0..2048),
             (skip, cut) in (0..64usize, 0..16usize),
             bits in prop::sample::select(vec![33, 36, 47]),
             even in prop::collection::vec(0..40u64, 0..=EVEN_WINDOWS),
@@ -200,10 +198,12 @@ mod tests {
                     [&even, &odd][word as usize & 1].iter().any(|range| range.contains(&(word & mask)))
                 })
                 .collect();
-            let mut filter = Filter::new(mask, even, odd);
+            let mut filter = Filter::new(mask, &Ranges::new(even), &Ranges::new(odd));
             for level in levels() {
                 filter.level = level;
-                prop_assert_eq!(filter.find(piece.bytes, &mut [0; _]).to_vec(), expected.clone());
+                let mut found = Vec::new();
+                filter.find(piece, |batch| found.extend_from_slice(batch));
+                prop_assert_eq!(&found, &expected);
             }
         }
     }

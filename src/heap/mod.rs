@@ -19,7 +19,9 @@ mod inspect;
 mod kernel;
 mod liveness;
 mod objects;
+mod per_thread;
 mod progress;
+mod ranges;
 mod refs;
 mod scanner;
 mod scc;
@@ -45,6 +47,7 @@ use crate::runtime::{Class, ClassReader, Runtime, SideTables};
 use crate::word::Hints;
 use classes::Classes;
 use progress::Progress;
+use ranges::Ranges;
 
 /// A dump, with its runtime worked out. Scans run on rayon's thread pool.
 pub struct Heap {
@@ -60,12 +63,9 @@ impl Heap {
     pub fn new(dump: Dump, hints: Hints) -> Self {
         let evidence = survey::sample(&dump);
         let runtime = Runtime::infer(&dump, hints, &evidence);
-        let classes = Classes::default();
-        classes.add_connected(
-            &dump,
-            runtime.reader(&dump.memory),
-            evidence.pairs.iter().map(|(class, _)| class.address),
-        );
+        let classes = Classes::new(Ranges::new(dump.image_data()));
+        let seeds = evidence.pairs.iter().map(|(class, _)| class.address).collect();
+        classes.follow_links(&dump, runtime.reader(&dump.memory), seeds);
         Self { dump, runtime, classes, side_tables: OnceLock::new(), progress: None }
     }
 

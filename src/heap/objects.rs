@@ -46,18 +46,15 @@ impl Heap {
             .collect();
         let scanner = self.scanner();
         for batch in heap_chunks(&self.dump).chunks(BATCH) {
-            let results = batch.par_iter().map_init(
-                || (scanner.worker(), Vec::new()),
-                |(worker, objects), &chunk| {
-                    objects.clear();
-                    worker.scan(chunk, |hit| {
-                        if wanted.get(hit.class as usize) == Some(&true) {
-                            objects.push(self.object(hit));
-                        }
-                    });
-                    prepare(objects)
-                },
-            );
+            let results = batch.par_iter().map_init(Vec::new, |objects, &chunk| {
+                objects.clear();
+                scanner.scan(chunk, |hit| {
+                    if wanted.get(hit.class as usize) == Some(&true) {
+                        objects.push(self.object(hit));
+                    }
+                });
+                prepare(objects)
+            });
             results.collect::<Vec<_>>().into_iter().try_for_each(&mut consume)?;
         }
         Ok(())

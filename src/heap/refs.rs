@@ -3,8 +3,10 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::kernel::{Chunk, Filter, PIECE};
-use super::shapes::SharedShapes;
+use super::kernel::{Chunk, Filter};
+use super::per_thread::PerThread;
+use super::ranges::Ranges;
+use super::shapes::Shapes;
 use super::{Heap, Object, State};
 use crate::memory::Place;
 use crate::runtime::Ownership;
@@ -74,37 +76,36 @@ impl Heap {
         // The mask also drops memory tags, signatures and an autorelease pool's repeat count.
         let mask = self.runtime.pointer_mask;
         let of_parity = |parity| {
-            targets
-                .iter()
-                .filter(|&target| target & 1 == parity)
-                .map(|&target| target..target + 1)
-                .collect()
+            Ranges::new(
+                targets
+                    .iter()
+                    .filter(|&target| target & 1 == parity)
+                    .map(|&target| target..target + 1),
+            )
         };
-        let filter = Filter::new(mask, of_parity(0), of_parity(1));
+        let filter = Filter::new(mask, &of_parity(0), &of_parity(1));
         let regions = self.dump.memory.regions().iter();
         let chunks: Vec<_> = regions
             .flat_map(|region| Chunk::aligned(region.address, &region.bytes, 8).split(Chunk::SIZE))
             .collect();
         let pass = self.pass(&chunks);
         let words = chunks.into_par_iter().flat_map_iter(|chunk| {
-            let (mut found, mut words) = ([0; _], Vec::new());
-            for piece in chunk.split(PIECE) {
-                // The kernel takes every second word.
-                for half in [
-                    piece,
-                    Chunk {
-                        address: piece.address + 8,
-                        bytes: piece.bytes.get(8..).unwrap_or_default(),
-                    },
-                ] {
-                    let candidates =
-                        filter.find(half.bytes, &mut found).iter().map(|&index| half.word(index));
-                    words.extend(
-                        candidates
-                            .map(|(slot, word)| (slot, word & mask))
-                            .filter(|(_, target)| targets.contains(target)),
-                    );
-                }
+            let mut words = Vec::new();
+            // The kernel takes every second word.
+            for half in [
+                chunk,
+                Chunk {
+                    address: chunk.address + 8,
+                    bytes: chunk.bytes.get(8..).unwrap_or_default(),
+                },
+            ] {
+                filter.find(half, |indexes| {
+                    let candidates = indexes
+                        .iter()
+                        .map(|&index| half.word(index))
+                        .map(|(slot, word)| (slot, word & mask));
+                    words.extend(candidates.filter(|(_, target)| targets.contains(target)));
+                });
             }
             words.sort_unstable();
             pass.finished(chunk);
@@ -112,26 +113,23 @@ impl Heap {
         });
 
         let (words, scanner, shapes) =
-            (words.collect::<Vec<_>>(), self.scanner(), SharedShapes::new(self));
-        let in_memory = words.into_par_iter().map_init(
-            || scanner.worker(),
-            |worker, (slot, target)| {
-                let (place, mut shapes) = (self.dump.place(slot), shapes.mine());
-                let owner =
-                    matches!(place, Place::Heap).then(|| shapes.owner(worker, slot)).flatten();
-                let holder = owner.map_or(Holder::Memory(slot, place), |hit| {
-                    let (shape, offset) = (shapes.of(hit), (slot - hit.address) as u32);
-                    let ownership = if hit.state == State::Live {
-                        shape.ownership_at(offset)
-                    } else {
-                        Ownership::Unknown
-                    };
-                    let ivar = if offset == 0 { Some("isa".into()) } else { shape.name_at(offset) };
-                    Holder::Object { object: self.object(hit), offset, ivar, ownership }
-                });
-                Reference { target, holder }
-            },
-        );
+            (words.collect::<Vec<_>>(), self.scanner(), PerThread::new(|| Shapes::new(self)));
+        let in_memory = words.into_par_iter().map(|(slot, target)| {
+            let (place, mut shapes) = (self.dump.place(slot), shapes.mine());
+            let owner =
+                matches!(place, Place::Heap).then(|| shapes.owner(&scanner, slot)).flatten();
+            let holder = owner.map_or(Holder::Memory(slot, place), |hit| {
+                let (shape, offset) = (shapes.of(hit), (slot - hit.address) as u32);
+                let ownership = if hit.state == State::Live {
+                    shape.ownership_at(offset)
+                } else {
+                    Ownership::Unknown
+                };
+                let ivar = if offset == 0 { Some("isa".into()) } else { shape.name_at(offset) };
+                Holder::Object { object: self.object(hit), offset, ivar, ownership }
+            });
+            Reference { target, holder }
+        });
         let mut references: Vec<_> = in_memory.collect();
         for (index, thread) in self.dump.threads.iter().enumerate() {
             let holding =

@@ -1,12 +1,12 @@
 //! From the words that pass the kernel to the objects that they start.
 
-use std::ops::Range;
-
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::classes::{ClassId, Classes, Entry};
-use super::kernel::{Chunk, Filter, Found, PIECE, STRIDE, cover};
+use super::kernel::{Chunk, Filter, STRIDE};
 use super::liveness::Kind;
+use super::per_thread::PerThread;
+use super::ranges::Ranges;
 use super::{Heap, State};
 use crate::memory::{Dump, Place};
 use crate::runtime::{ClassReader, Runtime};
@@ -53,35 +53,45 @@ impl Rules {
     }
 }
 
-/// What the threads of one scan share.
+/// One scan of a dump, shared by its threads.
 ///
 /// A packed isa may lead anywhere, and is validated when first met. A raw one looks like any
-/// pointer, so it counts only if it leads into an image's data or to a class already known.
+/// pointer, so it counts only if it leads into an image's data or to a class that is watched for.
 pub struct Scanner<'h> {
     dump: &'h Dump,
     reader: ClassReader<'h>,
     classes: &'h Classes,
     rules: Rules,
-    known: HashMap<u64, Entry>,
     filter: Filter,
-    /// Where an unknown raw pointer is worth validating: sorted, and then roughly.
-    class_data: Vec<Range<u64>>,
-    class_windows: Vec<Range<u64>>,
+    watched: HashMap<u64, Entry>,
+    memos: PerThread<Memo>,
+}
+
+/// What one thread has learnt.
+#[derive(Default)]
+struct Memo {
+    /// By the hash of a packed isa's class and magic bits: the class that it probably is.
+    guesses: Vec<ClassId>,
+    /// By class: those bits. A guess that they confirm needs no other look.
+    keys: Vec<u64>,
+    entries: HashMap<u64, Entry>,
+    /// Recent pointers that lead to no class, by their hash.
+    rejected: Vec<u64>,
+}
+
+const GUESS_BITS: u32 = 16;
+const REJECTED_BITS: u32 = 12;
+/// No mask keeps bit 1.
+const NO_KEY: u64 = 2;
+
+#[inline]
+fn hash(key: u64, bits: u32) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits)) as usize
 }
 
 impl Heap {
     pub(super) fn scanner(&self) -> Scanner<'_> {
-        self.scanner_with(Rules::of(&self.runtime))
-    }
-
-    pub(super) fn scanner_with(&self, rules: Rules) -> Scanner<'_> {
-        Scanner::new(
-            &self.dump,
-            self.reader(),
-            &self.classes,
-            rules,
-            self.dump.image_data().collect(),
-        )
+        Scanner::new(&self.dump, self.reader(), &self.classes, Rules::of(&self.runtime))
     }
 }
 
@@ -99,194 +109,149 @@ impl<'h> Scanner<'h> {
         reader: ClassReader<'h>,
         classes: &'h Classes,
         rules: Rules,
-        class_data: Vec<Range<u64>>,
     ) -> Self {
-        let class_data = cover(class_data, usize::MAX);
-        let mut scanner = Self {
-            dump,
-            reader,
-            classes,
-            rules,
-            known: classes.snapshot(),
-            filter: Filter::new(0, Vec::new(), Vec::new()),
-            class_windows: cover(class_data.clone(), 3),
-            class_data,
-        };
-        let watched =
-            scanner.watched(&scanner.known).into_iter().map(|address| address..address + 1);
-        let even: Vec<_> = watched.chain(scanner.class_data.iter().cloned()).collect();
-        let odd = dump
-            .memory
-            .regions()
-            .iter()
-            .map(|region| region.range())
-            .chain(even.iter().cloned())
-            .collect();
-        scanner.filter = Filter::new(reader.class_mask, even, odd);
-        scanner
+        let watched = classes.watched(rules.packs_isa);
+        let even = Ranges::new(
+            watched.keys().map(|&address| address..address + 1).chain(classes.image_data.iter()),
+        );
+        let odd = Ranges::new(
+            dump.memory.regions().iter().map(|region| region.range()).chain(even.iter()),
+        );
+        let filter = Filter::new(reader.class_mask, &even, &odd);
+        Self { dump, reader, classes, rules, filter, watched, memos: PerThread::new(Memo::default) }
     }
 
-    /// The known classes that a scan would miss words for, if it had not known them.
-    fn watched(&self, known: &HashMap<u64, Entry>) -> Vec<u64> {
-        let outside = known.iter().filter(|&(&address, entry)| {
-            entry.kind == Kind::Absent || !self.in_class_data(address)
-        });
-        let mut claimed = None;
-        // Every KVO class is on the heap. Watching those would let all heap pointers through.
-        let needed = outside.filter(|(address, entry)| match entry.kind {
-            _ if self.class_data.is_empty() => true,
-            Kind::Ordinary | Kind::Unnamed => !self.rules.packs_isa,
-            // Its class is still to be found, by the pointer to it.
-            Kind::Metaclass => {
-                let of_known_classes = || {
-                    self.classes
-                        .iter()
-                        .filter_map(|(_, known)| known.class.isa.address())
-                        .collect::<HashSet<_>>()
-                };
-                !claimed.get_or_insert_with(of_known_classes).contains(address)
-            }
-            _ => true,
-        });
-        needed.map(|(&address, _)| address).collect()
-    }
-
-    /// Whether classes have turned up that call for another scan.
+    /// Whether classes have turned up whose objects this scan could not see.
     pub fn is_outdated(&self) -> bool {
-        let new = self
-            .classes
-            .iter()
-            .map(|(_, known)| known.class.address)
-            .filter(|address| !self.known.contains_key(address));
-        self.classes.add_connected(self.dump, self.reader, new);
-        let mut now = self.classes.snapshot();
-        now.retain(|address, _| !self.known.contains_key(address));
-        !self.watched(&now).is_empty()
+        let found = self.classes.iter().map(|(_, known)| known.class.address);
+        self.classes.follow_links(self.dump, self.reader, found.collect());
+        self.classes
+            .watched(self.rules.packs_isa)
+            .keys()
+            .any(|address| !self.watched.contains_key(address))
     }
 
-    fn in_class_data(&self, address: u64) -> bool {
-        self.class_windows.iter().any(|window| window.contains(&address)) && {
-            let after = self.class_data.partition_point(|range| range.start <= address);
-            self.class_data[after - 1].contains(&address)
-        }
-    }
-
-    pub fn worker(&self) -> Worker<'_> {
-        Worker { scanner: self, found: [0; _], recent: Vec::new() }
-    }
-}
-
-/// One thread's part in a scan.
-pub struct Worker<'s> {
-    scanner: &'s Scanner<'s>,
-    found: Found,
-    /// The verdicts on recent pointers that were not known when the scan began.
-    recent: Vec<(u64, Option<Entry>)>,
-}
-
-impl Worker<'_> {
     /// Calls `visit` with each object that starts in `chunk`, in address order.
     #[inline]
-    pub fn scan(&mut self, chunk: Chunk, mut visit: impl FnMut(Hit)) {
-        let Self { scanner, found, recent } = self;
-        let Rules { layout, magic_mask, magic_value, .. } = scanner.rules;
-        let class_mask = scanner.reader.class_mask;
-        for piece in chunk.split(PIECE) {
-            for &index in scanner.filter.find(piece.bytes, found) {
-                let (address, isa) = piece.word(index);
-                let (packed, pointer) = (isa & magic_mask == magic_value, isa & class_mask);
-                if !packed && isa & !layout.isa_mask != 0 {
-                    continue;
+    pub fn scan(&self, chunk: Chunk, mut visit: impl FnMut(Hit)) {
+        let memo = &mut *self.memos.mine();
+        if memo.guesses.is_empty() {
+            (memo.guesses, memo.rejected) = (vec![0; 1 << GUESS_BITS], vec![0; 1 << REJECTED_BITS]);
+        }
+        let key_mask = self.reader.class_mask | self.rules.magic_mask;
+        let (dead_mask, dead_value) = self.rules.layout.deallocating_bits();
+        self.filter.find(chunk, |mut indexes| {
+            loop {
+                // This inner loop calls nothing, which keeps all that it needs in registers.
+                let (guesses, keys) = (&memo.guesses[..1 << GUESS_BITS], &memo.keys[..]);
+                while let [index, rest @ ..] = indexes {
+                    let (address, isa) = chunk.word(*index);
+                    let class = guesses[hash(isa & key_mask, GUESS_BITS)];
+                    if keys.get(class as usize) != Some(&(isa & key_mask)) {
+                        break;
+                    }
+                    let state =
+                        if isa & dead_mask == dead_value { State::Dead } else { State::Live };
+                    visit(Hit { address, isa, class, state });
+                    indexes = rest;
                 }
-                let entry = match scanner.known.get(&pointer) {
-                    Some(&entry) => entry,
-                    None if !packed && !scanner.in_class_data(pointer) => continue,
-                    None => match scanner.validate(pointer, recent) {
-                        Some(entry) => entry,
-                        None => continue,
-                    },
-                };
-                let state = if packed && !matches!(entry.kind, Kind::Zombie | Kind::Metaclass) {
-                    Some(if layout.is_deallocating(isa) { State::Dead } else { State::Live })
-                } else {
-                    scanner.other_state(chunk, address, entry.kind)
-                };
-                if let Some(state) = state {
-                    visit(Hit { address, isa, class: entry.id, state });
+                let Some(&index) = indexes.split_off_first() else { return };
+                let (address, isa) = chunk.word(index);
+                if let Some(hit) = self.examine(memo, chunk, address, isa) {
+                    visit(hit);
                 }
             }
-        }
-    }
-
-    /// The nearest object that starts at `address` or up to `reach` bytes before it.
-    pub fn at_or_before(&mut self, address: u64, reach: u64) -> Option<Hit> {
-        let dump = self.scanner.dump;
-        let (mut end, mut step) =
-            ((address & !(STRIDE as u64 - 1)).checked_add(STRIDE as u64)?, 64);
-        let lowest = address.saturating_sub(reach);
-        while end > lowest {
-            // Steps stay within a page, which a dump has whole or not at all.
-            let start = end.saturating_sub(step).max((end - 1) & !0xfff);
-            let mut last = None;
-            let chunk =
-                Chunk { address: start, bytes: &dump.memory.bytes(start, (end - start) as usize) };
-            self.scan(chunk, |hit| last = Some(hit));
-            if let Some(hit) = last {
-                return matches!(dump.place(hit.address), Place::Heap).then_some(hit);
-            }
-            (end, step) = (start, 4096);
-        }
-        None
-    }
-}
-
-impl Scanner<'_> {
-    fn lookup(&self, address: u64) -> Option<Entry> {
-        self.known
-            .get(&address)
-            .copied()
-            .or_else(|| self.classes.lookup(self.dump, self.reader, address))
+        });
     }
 
     #[inline(never)]
-    fn validate(&self, pointer: u64, recent: &mut Vec<(u64, Option<Entry>)>) -> Option<Entry> {
-        const SLOTS: usize = 4093;
-        recent.resize(SLOTS, (0, None));
-        let slot = &mut recent[pointer as usize % SLOTS];
-        if slot.0 != pointer {
-            *slot = (pointer, self.classes.lookup(self.dump, self.reader, pointer));
+    fn examine(&self, memo: &mut Memo, chunk: Chunk, address: u64, isa: u64) -> Option<Hit> {
+        let Rules { layout, magic_mask, magic_value, .. } = self.rules;
+        let (packed, pointer) = (isa & magic_mask == magic_value, isa & self.reader.class_mask);
+        let entry = match packed {
+            false if isa & !layout.isa_mask != 0 => return None,
+            false if !self.classes.image_data.contains(pointer) => *self.watched.get(&pointer)?,
+            _ => self.validate(memo, pointer)?,
+        };
+        let state = if packed && !matches!(entry.kind, Kind::Zombie | Kind::Metaclass) {
+            memo.keys.resize(memo.keys.len().max(entry.id as usize + 1), NO_KEY);
+            memo.keys[entry.id as usize] = pointer | magic_value;
+            memo.guesses[hash(pointer | magic_value, GUESS_BITS)] = entry.id;
+            if layout.is_deallocating(isa) { State::Dead } else { State::Live }
+        } else {
+            self.other_state(chunk, address, entry)?
+        };
+        Some(Hit { address, isa, class: entry.id, state })
+    }
+
+    fn validate(&self, memo: &mut Memo, pointer: u64) -> Option<Entry> {
+        let rejected = &mut memo.rejected[hash(pointer, REJECTED_BITS)];
+        if *rejected == pointer {
+            return None;
         }
-        slot.1
+        if let Some(&entry) = memo.entries.get(&pointer) {
+            return Some(entry);
+        }
+        let entry = self
+            .classes
+            .lookup(self.dump, self.reader, pointer)
+            .or_else(|| self.watched.get(&pointer).copied());
+        match entry {
+            Some(entry) => _ = memo.entries.insert(pointer, entry),
+            None => *rejected = pointer,
+        }
+        entry
     }
 
     /// The state for a raw isa, a zombie or a metaclass. Looking at the neighbours of such words
     /// also finds the classes on the heap that no link leads to.
-    #[inline(never)]
-    fn other_state(&self, chunk: Chunk, address: u64, kind: Kind) -> Option<State> {
+    fn other_state(&self, chunk: Chunk, address: u64, Entry { id, kind }: Entry) -> Option<State> {
         let word = |offset| chunk.u64(&self.dump.memory, address.wrapping_add_signed(offset));
         let is_pointer = |offset| {
             word(offset).is_some_and(|word| is_usual_address(word & self.reader.class_mask))
         };
         // A class is an isa, a superclass, a method cache, one more word and `bits`.
         let starts_class = |offset: i64| {
-            [0, 0x20].iter().all(|field| is_pointer(offset + field))
-                && self.lookup(address.wrapping_add_signed(offset)).is_some()
+            is_pointer(offset)
+                && is_pointer(offset + 0x20)
+                && self
+                    .classes
+                    .lookup(self.dump, self.reader, address.wrapping_add_signed(offset))
+                    .is_some()
         };
         if starts_class(-8) || (kind == Kind::Metaclass && starts_class(0)) {
             return None;
         }
         let state = kind.raw_state(word(8), self.rules.packs_isa)?;
-        let may_lack = |ro| {
-            if self.class_data.is_empty() { is_usual_address(ro) } else { self.in_class_data(ro) }
-        };
-        let is_link = ClassReader::RW_LINKS
-            .iter()
-            .filter(|&&offset| offset % STRIDE as u64 == 0)
-            .any(|&offset| {
-                word(-offset.cast_signed())
-                    .is_some_and(|flags| ClassReader::are_rw_flags(flags as u32))
-                    && self.reader.is_rw(address - offset, may_lack)
-            });
+        let image_data = &self.classes.image_data;
+        let may_lack =
+            |ro| if image_data.is_empty() { is_usual_address(ro) } else { image_data.contains(ro) };
+        let is_link =
+            ClassReader::may_be_link(|offset| word(-offset.cast_signed()).map(|word| word as u32))
+                && self.reader.is_link(&self.classes.get(id).class, address, may_lack);
         (!is_link).then_some(state)
+    }
+
+    /// The nearest object that starts at `address` or up to `reach` bytes before it.
+    pub fn at_or_before(&self, address: u64, reach: u64) -> Option<Hit> {
+        let (mut end, mut step) =
+            ((address & !(STRIDE as u64 - 1)).checked_add(STRIDE as u64)?, 64);
+        while end > address.saturating_sub(reach) {
+            // Steps stay within a page, which a dump has whole or not at all.
+            let start = end.saturating_sub(step).max((end - 1) & !0xfff);
+            let mut last = None;
+            self.scan(
+                Chunk {
+                    address: start,
+                    bytes: &self.dump.memory.bytes(start, (end - start) as usize),
+                },
+                |hit| last = Some(hit),
+            );
+            if let Some(hit) = last {
+                return matches!(self.dump.place(hit.address), Place::Heap).then_some(hit);
+            }
+            (end, step) = (start, 4096);
+        }
+        None
     }
 }

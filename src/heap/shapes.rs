@@ -1,11 +1,8 @@
 //! What an object owns, by its class's layouts or its block descriptor.
 
-use std::ops::DerefMut;
-use std::sync::Mutex;
-
 use super::Heap;
 use super::classes::ClassId;
-use super::scanner::{Hit, Worker};
+use super::scanner::{Hit, Scanner};
 use crate::runtime::{Block, Class, Ivar, Ownership};
 
 /// What a class and its superclasses say about their instances.
@@ -126,25 +123,20 @@ impl<'h> Shapes<'h> {
     }
 
     /// The object whose ivars or captures include `address`.
-    pub fn owner(&mut self, worker: &mut Worker, address: u64) -> Option<Hit> {
-        let sizes = || self.heap.classes.iter().filter_map(|(_, known)| known.class.instance_size);
-        let reach =
-            *self.reach.get_or_insert_with(|| sizes().fold(8 << 10, u32::max).min(16 << 20).into());
-        worker
-            .at_or_before(address, reach)
-            .filter(|&hit| address - hit.address < self.of(hit).size.max(8).into())
-    }
-}
-
-/// Each thread's shapes, kept between rayon's jobs because reading them is slow.
-pub struct SharedShapes<'h>(Vec<Mutex<Shapes<'h>>>);
-
-impl<'h> SharedShapes<'h> {
-    pub fn new(heap: &'h Heap) -> Self {
-        Self((0..rayon::current_num_threads()).map(|_| Mutex::new(Shapes::new(heap))).collect())
-    }
-
-    pub fn mine(&self) -> impl DerefMut<Target = Shapes<'h>> {
-        self.0[rayon::current_thread_index().unwrap_or(0)].lock().expect("no thread panics")
+    pub fn owner(&mut self, scanner: &Scanner, address: u64) -> Option<Hit> {
+        const NEAR: u64 = 4 << 10;
+        let heap = self.heap;
+        let largest = || {
+            let sizes = heap
+                .classes
+                .addresses()
+                .into_iter()
+                .filter_map(|class| heap.reader().read(class).ok()?.instance_size);
+            sizes.fold(16 << 10, u32::max).min(16 << 20).into()
+        };
+        let nearest = scanner
+            .at_or_before(address, NEAR)
+            .or_else(|| scanner.at_or_before(address, *self.reach.get_or_insert_with(largest)));
+        nearest.filter(|&hit| address - hit.address < self.of(hit).size.max(8).into())
     }
 }

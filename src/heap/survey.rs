@@ -1,11 +1,10 @@
 //! A sample of a dump's objects, taken before its layout is known.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::classes::Classes;
-use super::kernel::PIECE;
+
+use super::ranges::Ranges;
 use super::scanner::{Hit, Rules, Scanner, heap_chunks};
 use crate::memory::Dump;
 use crate::runtime::Evidence;
@@ -18,17 +17,17 @@ const FROM_EACH_CHUNK: usize = 32;
 const PATIENCE: usize = 256;
 
 pub fn sample(dump: &Dump) -> Evidence {
-    let evidence = sample_with(dump, dump.image_data().collect());
+    let evidence = sample_with(dump, Ranges::new(dump.image_data()));
     if !evidence.pairs.is_empty() || dump.image_data().next().is_some() {
         return evidence;
     }
     // With no packed isa and no image to start from, any pointer may be the first class.
-    sample_with(dump, dump.memory.regions().iter().map(|region| region.range()).collect())
+    sample_with(dump, Ranges::new(dump.memory.regions().iter().map(|region| region.range())))
 }
 
-fn sample_with(dump: &Dump, class_data: Vec<Range<u64>>) -> Evidence {
-    let (reader, classes) = (Evidence::reader(dump), Classes::default());
-    let scanner = Scanner::new(dump, reader, &classes, Rules::lenient(), class_data);
+fn sample_with(dump: &Dump, class_data: Ranges) -> Evidence {
+    let (reader, classes) = (Evidence::reader(dump), Classes::new(class_data));
+    let scanner = Scanner::new(dump, reader, &classes, Rules::lenient());
     let chunks = heap_chunks(dump);
     // Every 61st chunk, then those after each of them: the first few come from all over.
     let order: Vec<_> = (0..61).flat_map(|first| chunks.iter().skip(first).step_by(61)).collect();
@@ -39,26 +38,16 @@ fn sample_with(dump: &Dump, class_data: Vec<Range<u64>>) -> Evidence {
         && (done < PATIENCE || classes.iter().next().is_none())
     {
         let batch = &order[done..order.len().min(2 * done + 8)];
-        packed.par_extend(
-            batch
-                .par_iter()
-                .map_init(
-                    || scanner.worker(),
-                    |worker, chunk| {
-                        let mut words = Vec::new();
-                        for piece in chunk.split(PIECE / 4) {
-                            worker.scan(piece, |Hit { isa, .. }| {
-                                words.extend((isa & 1 != 0).then_some(isa))
-                            });
-                            if words.len() >= FROM_EACH_CHUNK {
-                                break;
-                            }
-                        }
-                        words
-                    },
-                )
-                .flatten_iter(),
-        );
+        packed.par_extend(batch.par_iter().flat_map_iter(|chunk| {
+            let mut words = Vec::new();
+            for piece in chunk.split(1 << 10) {
+                scanner.scan(piece, |Hit { isa, .. }| words.extend((isa & 1 != 0).then_some(isa)));
+                if words.len() >= FROM_EACH_CHUNK {
+                    break;
+                }
+            }
+            words
+        }));
         done += batch.len();
     }
     let pairs = classes

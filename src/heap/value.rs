@@ -27,7 +27,7 @@ const MAX_BYTES: u32 = 64;
 /// Arrays of arrays multiply.
 const MAX_VALUES: u32 = 1024;
 
-impl<'h> Inspector<'h, '_> {
+impl<'h> Inspector<'h> {
     pub(super) fn ivar(&mut self, object: u64, ivar: &Ivar) -> Value<'h> {
         let address = object + u64::from(ivar.offset);
         let fits = matches!(ivar.kind, Type::Bitfield(_))

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::kernel::Chunk;
-use super::liveness::Kind;
-use super::scanner::{Hit, Rules, heap_chunks};
-use super::shapes::SharedShapes;
+
+use super::per_thread::PerThread;
+use super::scanner::{Hit, Rules, Scanner, heap_chunks};
+use super::shapes::Shapes;
 use super::{Heap, State};
 use crate::runtime::{Finding, GraphReport, Problem, verify_dump};
 use crate::word::{FieldName, RetainCount, is_usual_address};
@@ -25,49 +26,43 @@ impl Heap {
     /// leads to it, or if it is a live object's isa in everything but its magic.
     pub fn verify(&self) -> DumpReport {
         let objects = self.census().live();
-        let present = self.classes.iter().filter(|(_, known)| known.kind != Kind::Absent);
-        let mut graph = verify_dump(
-            &self.dump,
-            self.reader(),
-            present.map(|(_, known)| known.class.address).collect(),
-        );
+        let mut graph = verify_dump(&self.dump, self.reader(), self.classes.addresses());
 
-        let scanner =
-            self.scanner_with(Rules { magic_mask: 1, magic_value: 1, ..Rules::of(&self.runtime) });
-        let (shapes, classes) = (SharedShapes::new(self), self.classes.snapshot());
+        let any_magic = Rules { magic_mask: 1, magic_value: 1, ..Rules::of(&self.runtime) };
+        let scanner = Scanner::new(&self.dump, self.reader(), &self.classes, any_magic);
+        let (shapes, classes) = (
+            PerThread::new(|| Shapes::new(self)),
+            foldhash::HashSet::from_iter(self.classes.addresses()),
+        );
         let chunks = heap_chunks(&self.dump);
         let pass = self.pass(&chunks);
-        let found = chunks.into_par_iter().map_init(
-            || scanner.worker(),
-            |worker, chunk| {
-                let (mut shapes, mut failures) = (shapes.mine(), Vec::new());
-                worker.scan(chunk, |hit| match self.magic_problem(hit) {
-                    Err(problem) => failures.extend(
-                        problem.map(|problem| self.finding(hit.address, Some(hit), problem)),
-                    ),
-                    Ok(()) if hit.state == State::Live => {
-                        let shape = shapes.of(hit);
-                        for &offset in &shape.strong {
-                            let Some((target, mut problem)) =
-                                self.referent_problem(chunk, hit, offset, |class| {
-                                    classes.contains_key(&class)
-                                })
-                            else {
-                                continue;
-                            };
-                            let ivar = shape.name_at(offset).unwrap_or(format!("+{offset}"));
-                            let owner = self.classes.get(hit.class).class.display_name();
-                            problem.detail +=
-                                &format!("; {owner}.{ivar} of {:#x} retains it", hit.address);
-                            failures.push(self.finding(target, None, problem));
-                        }
+        let found = chunks.into_par_iter().map(|chunk| {
+            let (mut shapes, mut failures) = (shapes.mine(), Vec::new());
+            scanner.scan(chunk, |hit| match self.magic_problem(hit) {
+                Err(problem) => failures
+                    .extend(problem.map(|problem| self.finding(hit.address, Some(hit), problem))),
+                Ok(()) if hit.state == State::Live => {
+                    let shape = shapes.of(hit);
+                    for &offset in &shape.strong {
+                        let Some((target, mut problem)) =
+                            self.referent_problem(chunk, hit, offset, |class| {
+                                classes.contains(&class)
+                            })
+                        else {
+                            continue;
+                        };
+                        let ivar = shape.name_at(offset).unwrap_or(format!("+{offset}"));
+                        let owner = self.classes.get(hit.class).class.display_name();
+                        problem.detail +=
+                            &format!("; {owner}.{ivar} of {:#x} retains it", hit.address);
+                        failures.push(self.finding(target, None, problem));
                     }
-                    Ok(()) => {}
-                });
-                pass.finished(chunk);
-                failures
-            },
-        );
+                }
+                Ok(()) => {}
+            });
+            pass.finished(chunk);
+            failures
+        });
         let mut failures: Vec<_> = found.flatten_iter().collect();
         failures.sort_by_key(|finding| (finding.address, finding.class.is_none()));
         failures.dedup_by_key(|finding| finding.address);

@@ -49,6 +49,29 @@ impl Bytes {
     }
 }
 
+/// Linux takes a third as long to unmap a file as to scan it, on one core. This shares that out.
+#[cfg(target_os = "linux")]
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Self::Mapped(map) = self
+            && map.len() >= 256 << 20
+        {
+            let part = (map.len() / rayon::current_num_threads()) & !0x1f_ffff;
+            rayon::broadcast(|thread| {
+                // SAFETY: nothing borrows the mapping any more, and it was never written to.
+                #[allow(unsafe_code)]
+                let _ = unsafe {
+                    map.unchecked_advise_range(
+                        memmap2::UncheckedAdvice::DontNeed,
+                        thread.index() * part,
+                        part,
+                    )
+                };
+            });
+        }
+    }
+}
+
 impl From<Vec<u8>> for Bytes {
     fn from(buffer: Vec<u8>) -> Self {
         Self { range: 0..buffer.len(), owner: Arc::new(Owner::Buffer(buffer)) }

@@ -16,7 +16,7 @@ mod relocations;
 mod space;
 mod symbols;
 
-pub(crate) use bytes::Bytes;
+pub(crate) use bytes::{Bytes, u32_at, u64_at};
 pub use container::find_images;
 pub use dump::{Dump, DumpOptions, LoadedImage, Place, Thread};
 pub use error::{Cause, Error};

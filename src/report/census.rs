@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use objc_isa::heap::{Census, ClassCount, Heap};
 use serde::Serialize;
 
@@ -72,7 +72,7 @@ pub fn census(
         return Ok(());
     }
 
-    let mut uses = HashMap::<_, u32>::default();
+    let mut uses = HashMap::<_, u32>::with_capacity(census.classes.len());
     census.classes.iter().for_each(|count| *uses.entry(&count.class.name).or_default() += 1);
     let largest = shown.iter().map(measure).max().unwrap_or(0);
     let mut table = Table::new([">live", ">bytes", "", "class"])
@@ -85,10 +85,13 @@ pub fn census(
         let others: String =
             others.map(|(number, state)| format!("  +{} {state}", Count(number, ""))).collect();
         table.row([
-            Count(count.live, "").to_string(),
-            count.bytes().map_or("?".into(), |bytes| Count(bytes, "").to_string()),
-            bar(measure(count), largest),
-            label(count, count.class.name.is_some() && uses[&count.class.name] > 1) + &others,
+            &Count(count.live, ""),
+            &count.bytes().map_or("?".into(), |bytes| Count(bytes, "").to_string()),
+            &bar(measure(count), largest),
+            &format_args!(
+                "{}{others}",
+                label(count, count.class.name.is_some() && uses[&count.class.name] > 1)
+            ),
         ]);
     }
     writeln!(out)?;

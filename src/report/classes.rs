@@ -61,11 +61,11 @@ pub fn table(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result
         .styled(3, out.palette.class);
     for class in classes {
         table.row([
-            Hex(class.address).to_string(),
-            class.isa.address().map_or("?".into(), |address| Hex(address).to_string()),
-            class.instance_size.unwrap_or(0).to_string(),
-            class.display_name().into(),
-            module.reference(&class.superclass).as_ref().map_or("-".into(), reference),
+            &Hex(class.address),
+            &class.isa.address().map_or("?".into(), |address| Hex(address).to_string()),
+            &class.instance_size.unwrap_or(0),
+            &class.display_name(),
+            &module.reference(&class.superclass).as_ref().map_or("-".into(), reference),
         ]);
     }
     table.write(out)
@@ -140,8 +140,8 @@ pub fn chain(out: &mut Output, module: &Module, class: &Class, hints: Hints) -> 
     let mut table = Table::new(["", "", "", "", ""]).styled(0, out.palette.class);
     for (index, link) in module.chain(class).iter().enumerate() {
         if index > 0 {
-            table.row(["  │ superclass", "", "  │ superclass", "", ""].map(String::from));
-            table.row(["  ▼", "", "  ▼", "", ""].map(String::from));
+            table.row([&"  │ superclass", &"", &"  │ superclass", &"", &""]);
+            table.row([&"  ▼", &"", &"  ▼", &"", &""]);
         }
         let metaclass = link
             .metaclass
@@ -155,11 +155,11 @@ pub fn chain(out: &mut Output, module: &Module, class: &Class, hints: Hints) -> 
             .map(|root| format!("root metaclass {}", at(root)));
         let arrow = if root.is_some() { "─isa─▶" } else { "" };
         table.row([
-            at(&link.class),
-            "─isa─▶".into(),
-            format!("metaclass{}", metaclass.unwrap_or_default()),
-            arrow.into(),
-            root.unwrap_or_default(),
+            &at(&link.class),
+            &"─isa─▶",
+            &format!("metaclass{}", metaclass.unwrap_or_default()),
+            &arrow,
+            &root.unwrap_or_default(),
         ]);
     }
     table.write(out)

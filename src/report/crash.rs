@@ -195,11 +195,7 @@ pub fn tally(out: &mut Output, tally: Tally) -> io::Result<()> {
     rows.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let mut table = Table::new([">reports", "verdict", "selector"]);
     for ((verdict, selector), count) in rows {
-        table.row([
-            Count(count, "").to_string(),
-            verdict.name().into(),
-            selector.unwrap_or_default(),
-        ]);
+        table.row([&Count(count, ""), &verdict.name(), &selector.unwrap_or_default()]);
     }
     out.section()?;
     table.write(out)

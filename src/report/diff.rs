@@ -67,11 +67,11 @@ pub fn changes(out: &mut Output, paths: [&str; 2], changes: &[Change]) -> io::Re
         let [before, after] = change.counts.map(|count| Count(count, "").to_string());
         let bytes = change.class.bytes().map_or("?".into(), |_| growth(change.bytes));
         table.row([
-            growth(change.counts),
-            bytes,
-            before,
-            after,
-            label(&change.class, change.is_ambiguous),
+            &growth(change.counts),
+            &bytes,
+            &before,
+            &after,
+            &label(&change.class, change.is_ambiguous),
         ]);
     }
     writeln!(out)?;

@@ -217,11 +217,11 @@ pub fn inspection(
                 ""
             };
             table.row([
-                ivar.offset.to_string(),
-                ivar.name.clone().unwrap_or("?".into()),
-                ivar.kind.to_string(),
-                ownership.into(),
-                text(value) + more,
+                &ivar.offset,
+                &ivar.name.clone().unwrap_or("?".into()),
+                &ivar.kind,
+                &ownership,
+                &(text(value) + more),
             ]);
         }
         writeln!(out)?;
@@ -279,7 +279,7 @@ pub fn registers(out: &mut Output, threads: &[Vec<(&'static str, u64, Target)>])
             } else {
                 target::target(target)
             };
-            table.row([name.to_string(), format!("{value:#018x}"), holds]);
+            table.row([&name, &format!("{value:#018x}"), &holds]);
         }
         if !out.json {
             out.section()?;

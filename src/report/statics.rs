@@ -90,7 +90,7 @@ pub fn list(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::
             (StaticValue::Block(Some(code)), _) => format!("^{{code at {code:#x}}}"),
             (_, value) => format!("@{value}"),
         };
-        table.row([Hex(object.address).to_string(), class.unwrap_or("?").into(), text]);
+        table.row([&Hex(object.address), &class.unwrap_or("?"), &text]);
     }
     if out.json { Ok(()) } else { table.write(out) }
 }

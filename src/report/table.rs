@@ -1,56 +1,83 @@
 //! Aligned columns.
 
+use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use anstyle::Style;
 
 use super::{Output, Safe};
 
-pub struct Table {
-    /// Each column's style, and whether it is aligned right.
-    columns: Vec<(Style, bool)>,
-    /// The heading comes first.
-    rows: Vec<Vec<String>>,
+pub struct Table<const N: usize> {
+    columns: [Column; N],
+    /// Every cell's text, row by row, the heading first.
+    text: String,
+    /// Where each cell ends in the text, and its width.
+    cells: Vec<(usize, usize)>,
 }
 
-/// One long cell pushes its own row out, and not every other.
-const MAX_WIDTH: usize = 44;
+struct Column {
+    style: Style,
+    is_right: bool,
+    width: usize,
+}
 
-impl Table {
+/// One longer cell pushes its own row out, and not every other.
+const PADDING: &str = "                                            ";
+
+impl<const N: usize> Table<N> {
     /// A heading that starts with `>` is aligned right.
-    pub fn new<const N: usize>(headings: [&str; N]) -> Self {
-        Self {
-            columns: headings.map(|heading| (Style::new(), heading.starts_with('>'))).into(),
-            rows: vec![headings.map(|heading| heading.trim_start_matches('>').to_string()).into()],
-        }
+    pub fn new(headings: [&str; N]) -> Self {
+        let columns = headings.map(|heading| Column {
+            style: Style::new(),
+            is_right: heading.starts_with('>'),
+            width: 0,
+        });
+        let mut table = Self { columns, text: String::new(), cells: Vec::new() };
+        table.row(
+            headings
+                .map(|heading| heading.trim_start_matches('>'))
+                .each_ref()
+                .map(|heading| heading as _),
+        );
+        table
     }
 
     pub fn styled(mut self, column: usize, style: Style) -> Self {
-        self.columns[column].0 = style;
+        self.columns[column].style = style;
         self
     }
 
-    pub fn row<const N: usize>(&mut self, cells: [String; N]) {
-        self.rows.push(cells.map(Safe::owned).into());
+    pub fn row(&mut self, cells: [&dyn Display; N]) {
+        for (cell, column) in cells.iter().zip(&mut self.columns) {
+            let start = self.text.len();
+            write!(self.text, "{cell}").expect("a string takes any text");
+            if !Safe::is_inert(&self.text[start..]) {
+                let raw = self.text.split_off(start);
+                self.text += &Safe(&raw).to_string();
+            }
+            let width = self.text[start..].chars().count();
+            column.width = column.width.max(if width <= PADDING.len() { width } else { 0 });
+            self.cells.push((self.text.len(), width));
+        }
     }
 
     pub fn write(&self, out: &mut Output) -> io::Result<()> {
-        let width = |column: usize| {
-            let widths = self.rows.iter().map(|row| row[column].chars().count());
-            widths.filter(|&width| width <= MAX_WIDTH).max().unwrap_or(0)
-        };
-        let widths: Vec<_> = (0..self.columns.len()).map(width).collect();
-        for (index, row) in self.rows.iter().enumerate() {
-            let used = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            for (column, cell) in row[..used].iter().enumerate() {
-                let ((style, right), width) = (self.columns[column], widths[column]);
-                let style = if index == 0 { out.palette.dim } else { style };
-                match (right, column + 1 == used) {
-                    (true, true) => writeln!(out, "{style}{cell:>width$}{style:#}")?,
-                    (true, false) => write!(out, "{style}{cell:>width$}{style:#}  ")?,
-                    (false, true) => writeln!(out, "{style}{cell}{style:#}")?,
-                    (false, false) => write!(out, "{style}{cell:width$}{style:#}  ")?,
+        let (mut line, mut start) = (String::new(), 0);
+        for (index, row) in self.cells.chunks(N).enumerate() {
+            line.clear();
+            for (&(end, width), column) in row.iter().zip(&self.columns) {
+                let cell = &self.text[std::mem::replace(&mut start, end)..end];
+                let padding = &PADDING[..column.width.saturating_sub(width)];
+                let (before, after) = if column.is_right { (padding, "") } else { ("", padding) };
+                let style = if index == 0 { out.palette.dim } else { column.style };
+                if style.is_plain() || cell.is_empty() {
+                    line.extend([before, cell, after, "  "]);
+                } else {
+                    line += &format!("{before}{style}{cell}{style:#}{after}  ");
                 }
+            }
+            if !line.trim_end().is_empty() {
+                writeln!(out, "{}", line.trim_end())?;
             }
         }
         Ok(())

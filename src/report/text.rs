@@ -7,11 +7,7 @@ use std::io::{self, Write};
 pub struct Safe<'a>(pub &'a str);
 
 impl Safe<'_> {
-    pub fn owned(text: String) -> String {
-        if Self::is_inert(&text) { text } else { Safe(&text).to_string() }
-    }
-
-    fn is_inert(text: &str) -> bool {
+    pub fn is_inert(text: &str) -> bool {
         text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
             || !text.contains(acts)
     }
@@ -38,14 +34,18 @@ pub struct Count(pub u64, pub &'static str);
 
 impl Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let number = indicatif::HumanCount(self.0);
-        f.pad(&match *self {
-            Self(_, "") => number.to_string(),
-            Self(1, noun) => format!("1 {noun}"),
-            Self(_, "dictionary") => format!("{number} dictionaries"),
-            Self(_, noun) if noun.ends_with('s') => format!("{number} {noun}es"),
-            Self(_, noun) => format!("{number} {noun}s"),
-        })
+        let Self(count, noun) = *self;
+        let mut text = count.to_string();
+        for at in (1..text.len()).rev().skip(2).step_by(3) {
+            text.insert(at, ',');
+        }
+        match noun {
+            "" => {}
+            _ if count == 1 => text.extend([" ", noun]),
+            "dictionary" => text += " dictionaries",
+            _ => text.extend([" ", noun, if noun.ends_with('s') { "es" } else { "s" }]),
+        }
+        f.pad(&text)
     }
 }
 

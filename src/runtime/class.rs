@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::swift;
-use crate::memory::{Memory, Pointer};
+use crate::memory::{Memory, Pointer, u32_at, u64_at};
 
 /// A class or metaclass.
 #[derive(Clone, Debug)]
@@ -38,6 +38,11 @@ const RW_REALIZED: u32 = 1 << 31;
 const RW_FUTURE: u32 = 1 << 30;
 const RW_REALIZING: u32 = 1 << 19;
 const RW_REQUIRES_RAW_ISA: u32 = 1 << 15;
+/// The links in a `class_rw_t`, and where they were before macOS 10.15.2.
+const FIRST_SUBCLASS: u64 = 0x10;
+const NEXT_SIBLING: u64 = 0x18;
+const OLD_FIRST_SUBCLASS: u64 = 0x28;
+const OLD_NEXT_SIBLING: u64 = 0x30;
 const META: u32 = 1;
 const RO_ROOT: u32 = 1 << 1;
 const FAST_IS_SWIFT: u64 = 3;
@@ -214,40 +219,59 @@ impl<'m> ClassReader<'m> {
         self.memory.u64(ro + 4).map(|both| (both as u32, (both >> 32) as u32))
     }
 
-    /// Whether `flags` could start the `class_rw_t` of a realized class.
+    /// Whether the pointer to `class` at `slot` is a link in another class's `class_rw_t`.
+    /// `may_lack` says whether the dump could have left out a `class_ro_t` at some address.
+    pub fn is_link(&self, class: &Class, slot: u64, may_lack: impl Fn(u64) -> bool) -> bool {
+        let looks_like_rw = |offset: u64| {
+            let rw = slot.wrapping_sub(offset);
+            let ro = self
+                .memory
+                .u32(rw)
+                .filter(|&flags| Self::are_rw_flags(flags))
+                .and_then(|_| self.ro_of(rw));
+            ro.is_some_and(|ro| match self.memory.u64(ro).and(self.instance_range(ro)) {
+                Some((start, size)) => {
+                    start <= size
+                        && (8..1 << 28).contains(&size)
+                        && self.follow(ro + 0x18).is_some()
+                }
+                None => may_lack(ro),
+            })
+        };
+        let is_first_subclass = match class.superclass.address().map(|address| self.read(address)) {
+            Some(Ok(superclass)) => {
+                superclass.rw.is_some_and(|rw| rw.address + FIRST_SUBCLASS == slot)
+            }
+            _ => looks_like_rw(FIRST_SUBCLASS),
+        };
+        is_first_subclass
+            || (class.bits & FAST_IS_RW_POINTER == 0 && looks_like_rw(OLD_NEXT_SIBLING))
+    }
+
+    /// A quick test for `is_link`, given the 32 bits at each distance before the slot.
     #[inline]
-    pub fn are_rw_flags(flags: u32) -> bool {
+    pub fn may_be_link(before: impl Fn(u64) -> Option<u32>) -> bool {
+        [FIRST_SUBCLASS, OLD_NEXT_SIBLING]
+            .into_iter()
+            .any(|offset| before(offset).is_some_and(Self::are_rw_flags))
+    }
+
+    fn are_rw_flags(flags: u32) -> bool {
         const NEVER_SET: u32 = RW_FUTURE | 0xff8;
         flags & (RW_REALIZED | RW_REALIZING | NEVER_SET) == RW_REALIZED | RW_REALIZING
     }
 
-    /// Whether the record at `address`, which has such flags, goes on as a `class_rw_t` does.
-    /// `may_lack` says whether the dump could have left out the `class_ro_t` at an address.
-    pub fn is_rw(&self, address: u64, may_lack: impl Fn(u64) -> bool) -> bool {
-        self.ro_of(address).is_some_and(|ro| {
-            match self.memory.u64(ro).and(self.instance_range(ro)) {
-                Some((start, size)) => {
-                    start <= size
-                        && (8..1 << 28).contains(&size)
-                        && self.memory.u32(ro + 12) == Some(0)
-                }
-                None => may_lack(ro),
-            }
-        })
-    }
-
-    /// The offsets of `firstSubclass` and `nextSiblingClass`, in the newer and older `class_rw_t`.
-    pub const RW_LINKS: [u64; 4] = [0x10, 0x18, 0x28, 0x30];
-
-    /// Where a realized class's links may lead. Only old runtimes use the far offsets.
-    pub fn links(&self, class: &Class) -> impl Iterator<Item = u64> {
-        let offsets = if class.bits & FAST_IS_RW_POINTER == 0 {
-            &Self::RW_LINKS[..]
-        } else {
-            &Self::RW_LINKS[..2]
-        };
-        let rw = class.rw.map(|rw| rw.address);
-        offsets.iter().filter_map(move |offset| self.follow(rw? + offset))
+    /// The superclass of the realized class at `address`, and where its links may lead. This reads
+    /// much less than `read`, and so may take something else for a class.
+    pub fn links(&self, address: u64) -> Option<(Option<u64>, impl Iterator<Item = u64> + use<>)> {
+        let bits = self.memory.u64(address.checked_add(0x20)?)?;
+        let rw = self.memory.rest(bits & self.pointer_mask & !7);
+        u32_at(rw, 0).filter(|flags| flags & (RW_REALIZED | META) == RW_REALIZED)?;
+        // Only old runtimes use the far offsets.
+        let count = if bits & FAST_IS_RW_POINTER == 0 { 4 } else { 2 };
+        let offsets = [FIRST_SUBCLASS, NEXT_SIBLING, OLD_FIRST_SUBCLASS, OLD_NEXT_SIBLING];
+        let links = offsets.map(|offset| u64_at(rw, offset).unwrap_or(0) & self.pointer_mask);
+        Some((self.follow(address + 8), links.into_iter().take(count).filter(|&link| link != 0)))
     }
 
     /// The offset of the cache flags, which moved in macOS 13 and did not exist before 10.15.

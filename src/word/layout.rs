@@ -327,11 +327,16 @@ impl Layout {
     }
 
     /// Whether a packed `word` says that its object has had its last release.
-    #[inline]
     pub fn is_deallocating(&self, word: u64) -> bool {
+        let (mask, value) = self.deallocating_bits();
+        word & mask == value
+    }
+
+    /// The same test as a mask and a value, for a loop with no branch.
+    pub(crate) fn deallocating_bits(&self) -> (u64, u64) {
         match self.count_rule {
-            CountRule::Whole => word & (self.extra_rc.mask | self.has_sidetable_rc) == 0,
-            CountRule::PlusOne => word & self.deallocating != 0,
+            CountRule::Whole => (self.extra_rc.mask | self.has_sidetable_rc, 0),
+            CountRule::PlusOne => (self.deallocating, self.deallocating),
         }
     }
 
