@@ -43,7 +43,7 @@ pub use value::Value;
 pub use verify::DumpReport;
 
 use crate::memory::Dump;
-use crate::runtime::{Class, ClassReader, Runtime, SideTables};
+use crate::runtime::{Class, ClassReader, Reason, Runtime, SideTables};
 use crate::word::Hints;
 use classes::Classes;
 use progress::Progress;
@@ -61,8 +61,13 @@ pub struct Heap {
 impl Heap {
     /// Samples the dump to learn its runtime, and reads the classes that the sample leads to.
     pub fn new(dump: Dump, hints: Hints) -> Self {
-        let evidence = survey::sample(&dump);
-        let runtime = Runtime::infer(&dump, hints, &evidence);
+        let mut evidence = survey::sample(&dump, 48);
+        let mut runtime = Runtime::infer(&dump, hints, &evidence);
+        // A magic shows in a few words. The retain-count rule is a vote, and needs many.
+        if let Reason::Objects { .. } = runtime.rule_reason {
+            evidence = survey::sample(&dump, 2048);
+            runtime = Runtime::infer(&dump, hints, &evidence);
+        }
         let classes = Classes::new(Ranges::new(dump.image_data()));
         let seeds = evidence.pairs.iter().map(|(class, _)| class.address).collect();
         classes.follow_links(&dump, runtime.reader(&dump.memory), seeds);

@@ -79,7 +79,7 @@ struct Memo {
     rejected: Vec<u64>,
 }
 
-const GUESS_BITS: u32 = 16;
+const GUESS_BITS: u32 = 15;
 const REJECTED_BITS: u32 = 12;
 /// No mask keeps bit 1.
 const NO_KEY: u64 = 2;

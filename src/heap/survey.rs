@@ -9,23 +9,22 @@ use super::scanner::{Hit, Rules, Scanner, heap_chunks};
 use crate::memory::Dump;
 use crate::runtime::Evidence;
 
-/// Enough packed words to vote with.
-const ENOUGH: usize = 256;
-/// Neighbours are alike, so each chunk gives only a few.
-const FROM_EACH_CHUNK: usize = 32;
+/// Neighbours are alike, so the sample comes from at least this many chunks.
+const SPREAD: usize = 4;
 /// After this many chunks, any sample will do.
 const PATIENCE: usize = 256;
 
-pub fn sample(dump: &Dump) -> Evidence {
-    let evidence = sample_with(dump, Ranges::new(dump.image_data()));
+/// About `size` packed words, if the dump has that many.
+pub fn sample(dump: &Dump, size: usize) -> Evidence {
+ let evidence = sample_with(dump, size, Ranges::new(dump.image_data()));
     if !evidence.pairs.is_empty() || dump.image_data().next().is_some() {
         return evidence;
     }
     // With no packed isa and no image to start from, any pointer may be the first class.
-    sample_with(dump, Ranges::new(dump.memory.regions().iter().map(|region| region.range())))
+    sample_with(dump, size, Ranges::new(dump.memory.regions().iter().map(|region| region.range())))
 }
 
-fn sample_with(dump: &Dump, class_data: Ranges) -> Evidence {
+fn sample_with(dump: &Dump, size: usize, class_data: Ranges) -> Evidence {
     let (reader, classes) = (Evidence::reader(dump), Classes::new(class_data));
     let scanner = Scanner::new(dump, reader, &classes, Rules::lenient());
     let chunks = heap_chunks(dump);
@@ -34,15 +33,15 @@ fn sample_with(dump: &Dump, class_data: Ranges) -> Evidence {
 
     let (mut packed, mut done) = (Vec::new(), 0);
     while done < order.len()
-        && packed.len() < ENOUGH
+        && packed.len() < size
         && (done < PATIENCE || classes.iter().next().is_none())
     {
-        let batch = &order[done..order.len().min(2 * done + 8)];
+        let batch = &order[done..order.len().min(2 * done + SPREAD)];
         packed.par_extend(batch.par_iter().flat_map_iter(|chunk| {
             let mut words = Vec::new();
             for piece in chunk.split(1 << 10) {
                 scanner.scan(piece, |Hit { isa, .. }| words.extend((isa & 1 != 0).then_some(isa)));
-                if words.len() >= FROM_EACH_CHUNK {
+                if words.len() >= (size / SPREAD).min(64) {
                     break;
                 }
             }

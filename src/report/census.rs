@@ -1,6 +1,7 @@
 //! A dump's objects by class.
 
 use std::borrow::Cow;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use foldhash::{HashMap, HashMapExt};
@@ -25,14 +26,12 @@ struct CountRecord<'a> {
 }
 
 /// A class's name, with its image if the name alone does not identify it.
-pub fn label(count: &ClassCount, is_ambiguous: bool) -> String {
+pub fn label<'h>(count: &ClassCount<'h>, is_ambiguous: bool) -> Cow<'h, str> {
     let name = count.class.display_name();
     match count.image {
         Some(image) if is_ambiguous || count.class.known_name().is_none() => {
-            format!("{name} in {}", image.name())
-        }
-        None if is_ambiguous => format!("{name} at {:#x}", count.class.address),
-        _ => name.into(),
+            format!("{name} in {}", image.name()).into() }
+        None if is_ambiguous => format!("{name} at {:#x}", count.class.address).into(), _ => name,
     }
 }
 
@@ -79,14 +78,13 @@ pub fn census(
         .styled(2, out.palette.count)
         .styled(3, out.palette.class);
     for count in shown {
-        let others = [(count.dead, "dead"), (count.uncertain, "uncertain")]
-            .into_iter()
-            .filter(|(number, _)| *number > 0);
-        let others: String =
-            others.map(|(number, state)| format!("  +{} {state}", Count(number, ""))).collect();
+        let others = fmt::from_fn(|f| {
+            let mut others = [(count.dead, "dead"), (count.uncertain, "uncertain")].into_iter().filter(|(number, _)| *number > 0);
+            others.try_for_each(|(number, state)| write!(f, "  +{} {state}", Count(number, "")))
+        });
         table.row([
             &Count(count.live, ""),
-            &count.bytes().map_or("?".into(), |bytes| Count(bytes, "").to_string()),
+            count.bytes().map(|bytes| Count(bytes, "")).as_ref().map_or(&"?", |bytes| bytes as &dyn Display),
             &bar(measure(count), largest),
             &format_args!(
                 "{}{others}",
@@ -121,8 +119,11 @@ pub fn census(
     Ok(())
 }
 
-fn bar(value: u64, largest: u64) -> String {
-    const WIDTH: u128 = 16;
-    let eighths = (u128::from(value) * WIDTH * 8).div_ceil(largest.max(1).into()) as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+fn bar(value: u64, largest: u64) -> impl Display {
+    const WIDTH: f64 = 16.0;
+    let eighths = (value as f64 / largest.max(1) as f64 * WIDTH * 8.0).ceil() as usize;
+    fmt::from_fn(move |f| {
+        (0..eighths / 8).try_for_each(|_| f.write_str("█"))?;
+        f.write_str(["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8])
+    })
 }

@@ -35,17 +35,16 @@ pub struct Count(pub u64, pub &'static str);
 impl Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self(count, noun) = *self;
-        let mut text = count.to_string();
-        for at in (1..text.len()).rev().skip(2).step_by(3) {
-            text.insert(at, ',');
+        let (stem, ending) = match noun {
+            _ if count == 1 => (noun, ""),
+            "dictionary" => ("dictionar", "ies"),
+            _ => (noun, if noun.ends_with('s') { "es" } else { "s" }),
+        };
+        match count {
+            ..1000 => write!(f, "{count}")?,
+            _ => write!(f, "{},{:03}", Self(count / 1000, ""), count % 1000)?,
         }
-        match noun {
-            "" => {}
-            _ if count == 1 => text.extend([" ", noun]),
-            "dictionary" => text += " dictionaries",
-            _ => text.extend([" ", noun, if noun.ends_with('s') { "es" } else { "s" }]),
-        }
-        f.pad(&text)
+        if noun.is_empty() { Ok(()) } else { write!(f, " {stem}{ending}") }
     }
 }
 
