@@ -1,12 +1,13 @@
 //! The classes of a dump. Each distinct pointer is validated once and then has a number.
 
-use std::sync::{Mutex, RwLock};
+use std::sync::{Mutex, RwLock, RwLockWriteGuard};
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::liveness::Kind;
 use super::ranges::Ranges;
-use crate::memory::{Dump, Pointer};
+use crate::memory::Dump;
 use crate::runtime::{Class, ClassReader};
 use crate::word::is_usual_address;
 
@@ -24,7 +25,7 @@ pub struct Classes {
     pub image_data: Ranges,
     list: boxcar::Vec<Known>,
     index: RwLock<HashMap<u64, Entry>>,
-    /// The realized classes that links have led to.
+    /// The addresses that links have been followed from.
     linked: Mutex<HashSet<u64>>,
 }
 
@@ -54,16 +55,6 @@ impl Classes {
 
     pub fn iter(&self) -> impl Iterator<Item = (ClassId, &Known)> {
         self.list.iter().map(|(id, known)| (id as ClassId, known))
-    }
-
-    /// The addresses of the classes that objects or links lead to.
-    pub fn addresses(&self) -> Vec<u64> {
-        let linked = self.linked.lock().expect("no thread panics");
-        let known = self
-            .iter()
-            .filter(|(_, known)| known.kind != Kind::Absent)
-            .map(|(_, known)| known.class.address);
-        known.chain(linked.iter().copied()).collect()
     }
 
     /// The classes that a scan cannot find by itself, and must be told to watch for.
@@ -98,88 +89,102 @@ impl Classes {
     /// The class or metaclass at `address`, if there is one.
     pub fn lookup(&self, dump: &Dump, reader: ClassReader, address: u64) -> Option<Entry> {
         // Most candidates fail on `bits` alone, before any lock is taken.
-        match dump.memory.pointer(address + 0x20) {
-            Some(Pointer::Address(bits))
-                if address.is_multiple_of(8) && bits & reader.pointer_mask >= 0x1000 =>
-            {
-                self.cached(address).or_else(|| self.validate(dump, reader, address))
-            }
-            _ => None,
-        }
+        let bits = dump.memory.pointer(address + 0x20)?.address()?;
+        let may_be = address.is_multiple_of(8) && bits & reader.pointer_mask >= 0x1000;
+        may_be.then(|| {
+            self.cached(address).or_else(|| {
+                Some(self.insert(&mut self.index_mut(), validate(dump, reader, address)?))
+            })
+        })?
     }
 
-    fn validate(&self, dump: &Dump, reader: ClassReader, address: u64) -> Option<Entry> {
-        // Only a realized class has instances. A file shows how it was before that.
-        let usable = |class: &Class| {
-            class.is_realized()
-                || (class.name.is_some() && !dump.memory.top_layer_holds(class.address))
-        };
-        let mut class = reader.read(address).ok().filter(usable)?;
-        if class.is_meta() {
-            let is_sound = class.isa.address().is_some_and(is_usual_address)
-                && class.instance_size == Some(40);
-            return is_sound.then(|| {
-                *self.index.write().expect("no thread panics").entry(address).or_insert(METACLASS)
-            });
-        }
-        let metaclass = reader.metaclass(&class).filter(usable)?;
-        name_by_symbol(dump, &mut class);
-        let instances = reader.instances(&class, &metaclass);
-        let known = Known {
-            kind: Kind::of(&class, instances),
-            counted_by_runtime: instances.counted_by_runtime,
-            class,
-        };
-        Some(self.insert(
-            known,
-            Some(metaclass.address).filter(|&address| !self.image_data.contains(address)),
-        ))
+    fn index_mut(&self) -> RwLockWriteGuard<'_, HashMap<u64, Entry>> {
+        self.index.write().expect("no thread panics")
     }
 
-    fn insert(&self, known: Known, metaclass: Option<u64>) -> Entry {
-        let mut index = self.index.write().expect("no thread panics");
-        index.extend(metaclass.map(|address| (address, METACLASS)));
+    fn insert(&self, index: &mut HashMap<u64, Entry>, known: Known) -> Entry {
+        let Known { class, kind, .. } = &known;
+        let (address, kind) = (class.address, *kind);
+        if kind == Kind::Metaclass {
+            return *index.entry(address).or_insert(METACLASS);
+        }
+        index.extend(
+            class
+                .isa
+                .address()
+                .filter(|&metaclass| !self.image_data.contains(metaclass))
+                .map(|metaclass| (metaclass, METACLASS)),
+        );
         *index
-            .entry(known.class.address)
-            .or_insert_with(|| Entry { kind: known.kind, id: self.list.push(known) as ClassId })
+            .entry(address)
+            .or_insert_with(|| Entry { kind, id: self.list.push(known) as ClassId })
     }
 
-    /// Follows superclass and subclass links from `pending`, to add the classes outside images.
-    /// Those inside can wait until a scan meets them.
+    /// Adds every class that superclass and subclass links lead to from `pending`.
     pub fn follow_links(&self, dump: &Dump, reader: ClassReader, mut pending: Vec<u64>) {
-        let mut linked = self.linked.lock().expect("no thread panics");
+        let (mut linked, mut reached) = (self.linked.lock().expect("no thread panics"), Vec::new());
         while let Some(address) = pending.pop() {
-            let Some((superclass, links)) =
-                (!linked.contains(&address)).then(|| reader.links(address)).flatten()
-            else {
-                continue;
-            };
-            let is_class = || {
-                self.lookup(dump, reader, address)
-                    .is_some_and(|entry| entry.kind != Kind::Metaclass)
-            };
-            if !self.image_data.contains(address) && !is_class() {
-                continue;
+            if linked.insert(address) {
+                pending.extend(reader.links(address).into_iter().flatten());
+                reached.push(address);
             }
-            linked.insert(address);
-            pending.extend(links);
-            match superclass.filter(|superclass| !linked.contains(superclass)) {
-                Some(superclass) if dump.memory.rest(superclass).is_empty() && is_class() => {
-                    self.add_absent(dump, superclass)
-                }
-                superclass => pending.extend(superclass),
+        }
+        let found: Vec<_> = reached
+            .into_par_iter()
+            .with_min_len(256)
+            .map(|address| validate(dump, reader, address))
+            .collect();
+        let mut index = self.index_mut();
+        index.reserve(found.len());
+        for known in found.into_iter().flatten() {
+            let superclass =
+                known.class.superclass.address().filter(|address| {
+                    known.kind != Kind::Metaclass && !index.contains_key(address)
+                });
+            self.insert(&mut index, known);
+            if let Some(known) = superclass.and_then(|address| absent(dump, address)) {
+                self.insert(&mut index, known);
             }
         }
     }
+}
 
-    /// Being a superclass proves a class, though the dump lacks its page.
-    fn add_absent(&self, dump: &Dump, address: u64) {
-        if is_usual_address(address) && address.is_multiple_of(8) {
+fn validate(dump: &Dump, reader: ClassReader, address: u64) -> Option<Known> {
+    // Only a realized class has instances. A file shows how it was before that.
+    let usable = |class: &Class| {
+        class.is_realized() || (class.name.is_some() && !dump.memory.top_layer_holds(class.address))
+    };
+    let mut class =
+        reader.read(address).ok().filter(|class| address.is_multiple_of(8) && usable(class))?;
+    if class.is_meta() {
+        let lacks_root = || {
+            class.name.is_some()
+                && class.isa.address().is_some_and(|root| dump.memory.rest(root).is_empty())
+        };
+        let is_sound = reader.has_root_isa(&class) || lacks_root();
+        return is_sound.then_some(Known {
+            class,
+            kind: Kind::Metaclass,
+            counted_by_runtime: false,
+        });
+    }
+    let instances = reader.instances(&class, &reader.metaclass(&class).filter(usable)?);
+    name_by_symbol(dump, &mut class);
+    Some(Known {
+        kind: Kind::of(&class, instances),
+        counted_by_runtime: instances.counted_by_runtime,
+        class,
+    })
+}
+
+/// Being a superclass proves a class, though the dump lacks its page.
+fn absent(dump: &Dump, address: u64) -> Option<Known> {
+    (is_usual_address(address) && address.is_multiple_of(8) && dump.memory.rest(address).is_empty())
+        .then(|| {
             let mut class = Class::absent(address);
             name_by_symbol(dump, &mut class);
-            self.insert(Known { class, kind: Kind::Absent, counted_by_runtime: true }, None);
-        }
-    }
+            Known { class, kind: Kind::Absent, counted_by_runtime: true }
+        })
 }
 
 /// Xcode's copies of system libraries have nothing to go by but their symbols.

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::kernel::{Chunk, STRIDE};
+use super::kernel::Chunk;
+use super::nodes::{Marks, Nodes};
 use super::per_thread::PerThread;
 use super::scanner::{Hit, Scanner, heap_chunks};
 use super::scc::Graph;
@@ -43,35 +44,6 @@ pub struct Hop<'h> {
     pub ivar: String,
 }
 
-/// The objects of one chunk that own anything. Only those can be in a cycle.
-struct Owners<'h> {
-    chunk: Chunk<'h>,
-    /// Their offsets, in steps of 16 bytes.
-    slots: Vec<u16>,
-    /// The node number of the first.
-    first: u32,
-}
-
-struct Nodes<'h>(Vec<Owners<'h>>);
-
-impl Nodes<'_> {
-    fn at(&self, address: u64) -> Option<u32> {
-        let owners =
-            self.0[..self.0.partition_point(|owners| owners.chunk.address <= address)].last()?;
-        let offset = address - owners.chunk.address;
-        let slot = u16::try_from(offset / STRIDE as u64)
-            .ok()
-            .filter(|_| offset.is_multiple_of(STRIDE as u64))?;
-        Some(owners.first + owners.slots.binary_search(&slot).ok()? as u32)
-    }
-
-    fn address(&self, node: u32) -> u64 {
-        let owners = &self.0[self.0.partition_point(|owners| owners.first <= node) - 1];
-        owners.chunk.address
-            + u64::from(owners.slots[(node - owners.first) as usize]) * STRIDE as u64
-    }
-}
-
 impl Heap {
     /// Finds the cycles through strong ivars and blocks' strong captures.
     pub fn cycles(&self) -> Cycles<'_> {
@@ -88,48 +60,45 @@ impl Heap {
         Cycles { cycles: cycles.collect(), census, opaque }
     }
 
+    /// Numbers the objects that own anything, because only those can be in a cycle. Also counts
+    /// the opaque ones.
     fn nodes<'h>(&'h self, scanner: &Scanner, shapes: &PerThread<Shapes>) -> (Nodes<'h>, u64) {
         let chunks = heap_chunks(&self.dump);
         let pass = self.pass(&chunks);
-        let chunks = chunks.into_par_iter().map(|chunk| {
-            let (mut slots, mut opaque, mut shapes) = (Vec::new(), 0, shapes.mine());
+        let marked = chunks.into_par_iter().map(|chunk| {
+            let (mut marks, mut opaque, mut shapes) = (Marks::new(chunk), 0, shapes.mine());
             scanner.scan(chunk, |hit| {
                 if hit.state == State::Live {
                     let shape = shapes.of(hit);
                     opaque += u64::from(shape.is_opaque);
                     if !shape.strong.is_empty() {
-                        slots.push(((hit.address - chunk.address) as usize / STRIDE) as u16);
+                        marks.mark(hit.address);
                     }
                 }
             });
-            slots.shrink_to_fit();
             pass.finished(chunk);
-            (Owners { chunk, slots, first: 0 }, opaque)
+            ((!marks.is_empty()).then_some(marks), opaque)
         });
-        let (mut all, opaque): (Vec<_>, Vec<u64>) = chunks.unzip();
-        all.retain(|owners| !owners.slots.is_empty());
-        let mut count = 0;
-        for owners in &mut all {
-            (owners.first, count) = (count, count + owners.slots.len() as u32);
-        }
-        (Nodes(all), opaque.iter().sum())
+        let (marks, opaque): (Vec<_>, Vec<u64>) = marked.unzip();
+        (Nodes::new(marks.into_iter().flatten().collect()), opaque.iter().sum())
     }
 
     fn graph(&self, scanner: &Scanner, shapes: &PerThread<Shapes>, nodes: &Nodes) -> Graph {
         let mut graph = Graph { starts: vec![0], targets: Vec::new() };
-        graph.starts.reserve_exact(nodes.0.iter().map(|owners| owners.slots.len()).sum());
-        let pass = self.pass(nodes.0.iter().map(|owners| &owners.chunk));
-        for batch in nodes.0.chunks(256) {
-            let parts = batch.par_iter().map(|&Owners { chunk, .. }| {
+        graph.starts.reserve_exact(nodes.count as usize);
+        let pass = self.pass(nodes.chunks.iter().map(|marks| &marks.chunk));
+        for batch in nodes.chunks.chunks(64) {
+            let parts = batch.par_iter().map(|marks @ &Marks { chunk, .. }| {
                 let (mut ends, mut targets, mut shapes) = (Vec::new(), Vec::new(), shapes.mine());
                 scanner.scan(chunk, |hit| {
-                    if let (State::Live, strong @ [_, ..]) = (hit.state, &shapes.of(hit).strong[..])
-                    {
-                        targets.extend(
-                            strong
-                                .iter()
-                                .filter_map(|&offset| nodes.at(self.referent(chunk, hit, offset)?)),
-                        );
+                    if nodes.number(hit.address, marks).is_some() {
+                        let referents = shapes
+                            .of(hit)
+                            .strong
+                            .iter()
+                            .filter_map(|&offset| self.referent(chunk, hit, offset));
+                        targets
+                            .extend(referents.filter_map(|address| nodes.number(address, marks)));
                         ends.push(targets.len() as u32);
                     }
                 });

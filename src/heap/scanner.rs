@@ -79,6 +79,14 @@ struct Memo {
     rejected: Vec<u64>,
 }
 
+impl Memo {
+    fn remember(&mut self, class: ClassId, key: u64) {
+        self.keys.resize(self.keys.len().max(class as usize + 1), NO_KEY);
+        self.keys[class as usize] = key;
+        self.guesses[hash(key, GUESS_BITS)] = class;
+    }
+}
+
 const GUESS_BITS: u32 = 15;
 const REJECTED_BITS: u32 = 12;
 /// No mask keeps bit 1.
@@ -136,7 +144,7 @@ impl<'h> Scanner<'h> {
     pub fn scan(&self, chunk: Chunk, mut visit: impl FnMut(Hit)) {
         let memo = &mut *self.memos.mine();
         if memo.guesses.is_empty() {
-            (memo.guesses, memo.rejected) = (vec![0; 1 << GUESS_BITS], vec![0; 1 << REJECTED_BITS]);
+            self.prepare(memo);
         }
         let key_mask = self.reader.class_mask | self.rules.magic_mask;
         let (dead_mask, dead_value) = self.rules.layout.deallocating_bits();
@@ -164,6 +172,14 @@ impl<'h> Scanner<'h> {
         });
     }
 
+    #[cold]
+    fn prepare(&self, memo: &mut Memo) {
+        (memo.guesses, memo.rejected) = (vec![0; 1 << GUESS_BITS], vec![0; 1 << REJECTED_BITS]);
+        for (id, known) in self.classes.iter().filter(|(_, known)| known.kind != Kind::Zombie) {
+            memo.remember(id, known.class.address | self.rules.magic_value);
+        }
+    }
+
     #[inline(never)]
     fn examine(&self, memo: &mut Memo, chunk: Chunk, address: u64, isa: u64) -> Option<Hit> {
         let Rules { layout, magic_mask, magic_value, .. } = self.rules;
@@ -174,9 +190,7 @@ impl<'h> Scanner<'h> {
             _ => self.validate(memo, pointer)?,
         };
         let state = if packed && !matches!(entry.kind, Kind::Zombie | Kind::Metaclass) {
-            memo.keys.resize(memo.keys.len().max(entry.id as usize + 1), NO_KEY);
-            memo.keys[entry.id as usize] = pointer | magic_value;
-            memo.guesses[hash(pointer | magic_value, GUESS_BITS)] = entry.id;
+            memo.remember(entry.id, pointer | magic_value);
             if layout.is_deallocating(isa) { State::Dead } else { State::Live }
         } else {
             self.other_state(chunk, address, entry)?

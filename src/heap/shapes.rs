@@ -1,7 +1,7 @@
 //! What an object owns, by its class's layouts or its block descriptor.
 
 use super::Heap;
-use super::classes::ClassId;
+
 use super::scanner::{Hit, Scanner};
 use crate::runtime::{Block, Class, Ivar, Ownership};
 
@@ -102,41 +102,38 @@ impl<'h> Shapes<'h> {
         Self { heap, by_class: Vec::new(), by_descriptor: Default::default(), reach: None }
     }
 
+    #[inline]
     pub fn of(&mut self, hit: Hit) -> &Shape {
-        let heap = self.heap;
+        // A block never has an entry here, unless its class has no name; and then its isa is raw.
+        match self.by_class.get(hit.class as usize) {
+            Some(Some(_)) if hit.isa & 1 != 0 => {
+                self.by_class[hit.class as usize].as_ref().expect("just seen")
+            }
+            _ => self.read(hit),
+        }
+    }
+
+    fn read(&mut self, hit: Hit) -> &Shape {
+        let (heap, id) = (self.heap, hit.class as usize);
         if heap.is_block(hit) {
             return self
                 .by_descriptor
                 .entry(heap.reader().follow(hit.address + 24))
                 .or_insert_with(|| heap.block_shape(hit));
         }
-        self.of_class(hit.class)
-    }
-
-    fn of_class(&mut self, id: ClassId) -> &Shape {
-        let heap = self.heap;
-        if self.by_class.len() <= id as usize {
-            self.by_class.resize_with(id as usize + 1, || None);
-        }
-        self.by_class[id as usize]
-            .get_or_insert_with(|| heap.class_shape(&heap.classes.get(id).class).into())
+        self.by_class.resize_with(self.by_class.len().max(id + 1), || None);
+        self.by_class[id]
+            .get_or_insert_with(|| heap.class_shape(&heap.classes.get(hit.class).class).into())
     }
 
     /// The object whose ivars or captures include `address`.
     pub fn owner(&mut self, scanner: &Scanner, address: u64) -> Option<Hit> {
-        const NEAR: u64 = 4 << 10;
-        let heap = self.heap;
-        let largest = || {
-            let sizes = heap
-                .classes
-                .addresses()
-                .into_iter()
-                .filter_map(|class| heap.reader().read(class).ok()?.instance_size);
-            sizes.fold(16 << 10, u32::max).min(16 << 20).into()
-        };
-        let nearest = scanner
-            .at_or_before(address, NEAR)
-            .or_else(|| scanner.at_or_before(address, *self.reach.get_or_insert_with(largest)));
-        nearest.filter(|&hit| address - hit.address < self.of(hit).size.max(8).into())
+        let sizes = || self.heap.classes.iter().filter_map(|(_, known)| known.class.instance_size);
+        let reach = *self
+            .reach
+            .get_or_insert_with(|| sizes().fold(16 << 10, u32::max).min(16 << 20).into());
+        scanner
+            .at_or_before(address, reach)
+            .filter(|&hit| address - hit.address < self.of(hit).size.max(8).into())
     }
 }

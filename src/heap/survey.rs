@@ -16,7 +16,7 @@ const PATIENCE: usize = 256;
 
 /// About `size` packed words, if the dump has that many.
 pub fn sample(dump: &Dump, size: usize) -> Evidence {
- let evidence = sample_with(dump, size, Ranges::new(dump.image_data()));
+    let evidence = sample_with(dump, size, Ranges::new(dump.image_data()));
     if !evidence.pairs.is_empty() || dump.image_data().next().is_some() {
         return evidence;
     }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::kernel::Chunk;
 
+use super::liveness::Kind;
 use super::per_thread::PerThread;
 use super::scanner::{Hit, Rules, Scanner, heap_chunks};
 use super::shapes::Shapes;
@@ -26,14 +27,13 @@ impl Heap {
     /// leads to it, or if it is a live object's isa in everything but its magic.
     pub fn verify(&self) -> DumpReport {
         let objects = self.census().live();
-        let mut graph = verify_dump(&self.dump, self.reader(), self.classes.addresses());
+        let present = self.classes.iter().filter(|(_, known)| known.kind != Kind::Absent);
+        let classes: foldhash::HashSet<_> = present.map(|(_, known)| known.class.address).collect();
+        let mut graph = verify_dump(&self.dump, self.reader(), classes.iter().copied().collect());
 
         let any_magic = Rules { magic_mask: 1, magic_value: 1, ..Rules::of(&self.runtime) };
         let scanner = Scanner::new(&self.dump, self.reader(), &self.classes, any_magic);
-        let (shapes, classes) = (
-            PerThread::new(|| Shapes::new(self)),
-            foldhash::HashSet::from_iter(self.classes.addresses()),
-        );
+        let shapes = PerThread::new(|| Shapes::new(self));
         let chunks = heap_chunks(&self.dump);
         let pass = self.pass(&chunks);
         let found = chunks.into_par_iter().map(|chunk| {

@@ -30,8 +30,10 @@ pub fn label<'h>(count: &ClassCount<'h>, is_ambiguous: bool) -> Cow<'h, str> {
     let name = count.class.display_name();
     match count.image {
         Some(image) if is_ambiguous || count.class.known_name().is_none() => {
-            format!("{name} in {}", image.name()).into() }
-        None if is_ambiguous => format!("{name} at {:#x}", count.class.address).into(), _ => name,
+            format!("{name} in {}", image.name()).into()
+        }
+        None if is_ambiguous => format!("{name} at {:#x}", count.class.address).into(),
+        _ => name,
     }
 }
 
@@ -79,12 +81,18 @@ pub fn census(
         .styled(3, out.palette.class);
     for count in shown {
         let others = fmt::from_fn(|f| {
-            let mut others = [(count.dead, "dead"), (count.uncertain, "uncertain")].into_iter().filter(|(number, _)| *number > 0);
+            let mut others = [(count.dead, "dead"), (count.uncertain, "uncertain")]
+                .into_iter()
+                .filter(|(number, _)| *number > 0);
             others.try_for_each(|(number, state)| write!(f, "  +{} {state}", Count(number, "")))
         });
         table.row([
             &Count(count.live, ""),
-            count.bytes().map(|bytes| Count(bytes, "")).as_ref().map_or(&"?", |bytes| bytes as &dyn Display),
+            count
+                .bytes()
+                .map(|bytes| Count(bytes, ""))
+                .as_ref()
+                .map_or(&"?", |bytes| bytes as &dyn Display),
             &bar(measure(count), largest),
             &format_args!(
                 "{}{others}",

@@ -69,7 +69,12 @@ pub fn cycles(out: &mut Output, path: &str, cycles: &Cycles) -> io::Result<()> {
         let start = example.path.first().map_or(example.objects[0], |hop| hop.object);
         let tangle = (example.objects.len() > example.length)
             .then(|| format!(", one loop among {}", Count(example.objects.len() as u64, "object")));
-        writeln!(out, "\n{:>6} × {style}{}{style:#}", Count(group.len() as u64, "").to_string(), Safe(&shape))?;
+        writeln!(
+            out,
+            "\n{:>6} × {style}{}{style:#}",
+            Count(group.len() as u64, "").to_string(),
+            Safe(&shape)
+        )?;
         writeln!(out, "{dim}{:9}such as {start:#x}{}{dim:#}", "", tangle.unwrap_or_default())?;
     }
     writeln!(out)?;

@@ -37,6 +37,7 @@ pub(super) struct Data {
 const RW_REALIZED: u32 = 1 << 31;
 const RW_FUTURE: u32 = 1 << 30;
 const RW_REALIZING: u32 = 1 << 19;
+const RW_NEVER_SET: u32 = 0xff8;
 const RW_REQUIRES_RAW_ISA: u32 = 1 << 15;
 /// The links in a `class_rw_t`, and where they were before macOS 10.15.2.
 const FIRST_SUBCLASS: u64 = 0x10;
@@ -185,8 +186,10 @@ impl<'m> ClassReader<'m> {
         if data.flags & (RW_REALIZED | RW_FUTURE) != 0 {
             class.rw = Some(data);
             let ro = self.ro_of(data.address).ok_or(Fault::NotAClass)?;
-            // A dump of changed pages only may lack it.
-            let Some(ro) = self.data(ro) else { return Ok(class) };
+            let Some(ro) = self.data(ro) else {
+                // A dump of changed pages may lack it, which leaves only the flags to judge by.
+                return (data.flags & RW_NEVER_SET == 0).then_some(class).ok_or(Fault::NotAClass);
+            };
             data = ro;
         }
         let (start, instance_size) = self.instance_range(data.address).ok_or(Fault::NotAClass)?;
@@ -257,13 +260,13 @@ impl<'m> ClassReader<'m> {
     }
 
     fn are_rw_flags(flags: u32) -> bool {
-        const NEVER_SET: u32 = RW_FUTURE | 0xff8;
-        flags & (RW_REALIZED | RW_REALIZING | NEVER_SET) == RW_REALIZED | RW_REALIZING
+        flags & (RW_REALIZED | RW_REALIZING | RW_FUTURE | RW_NEVER_SET)
+            == RW_REALIZED | RW_REALIZING
     }
 
-    /// The superclass of the realized class at `address`, and where its links may lead. This reads
-    /// much less than `read`, and so may take something else for a class.
-    pub fn links(&self, address: u64) -> Option<(Option<u64>, impl Iterator<Item = u64> + use<>)> {
+    /// Where the superclass and subclass links of the realized class at `address` may lead. This
+    /// reads much less than `read`, and so may take something else for a class.
+    pub fn links(&self, address: u64) -> Option<impl Iterator<Item = u64> + use<>> {
         let bits = self.memory.u64(address.checked_add(0x20)?)?;
         let rw = self.memory.rest(bits & self.pointer_mask & !7);
         u32_at(rw, 0).filter(|flags| flags & (RW_REALIZED | META) == RW_REALIZED)?;
@@ -271,7 +274,9 @@ impl<'m> ClassReader<'m> {
         let count = if bits & FAST_IS_RW_POINTER == 0 { 4 } else { 2 };
         let offsets = [FIRST_SUBCLASS, NEXT_SIBLING, OLD_FIRST_SUBCLASS, OLD_NEXT_SIBLING];
         let links = offsets.map(|offset| u64_at(rw, offset).unwrap_or(0) & self.pointer_mask);
-        Some((self.follow(address + 8), links.into_iter().take(count).filter(|&link| link != 0)))
+        Some(
+            links.into_iter().take(count).filter(|&link| link != 0).chain(self.follow(address + 8)),
+        )
     }
 
     /// The offset of the cache flags, which moved in macOS 13 and did not exist before 10.15.
@@ -329,13 +334,18 @@ impl<'m> ClassReader<'m> {
         // An old `class_rw_t` does not say which it is. But only a metaclass has the root metaclass
         // as its isa, unless it is the root class.
         let by_position = || {
-            let is_root = |address| {
-                self.read(address).is_ok_and(|root| root.isa == Pointer::Address(address))
-            };
-            metaclass.isa.address().is_some_and(is_root)
+            self.has_root_isa(&metaclass)
                 && (class.superclass == Pointer::Null || class.isa != metaclass.isa)
         };
         (metaclass.is_meta() || (metaclass.ro.is_none() && by_position())).then_some(metaclass)
+    }
+
+    /// Whether its isa is a class that is its own isa.
+    pub fn has_root_isa(&self, class: &Class) -> bool {
+        class
+            .isa
+            .address()
+            .is_some_and(|address| self.read(address).is_ok_and(|root| root.isa == class.isa))
     }
 
     /// What a superclass or isa field refers to.

@@ -88,10 +88,6 @@ pub(crate) fn verify_dump(dump: &Dump, reader: ClassReader, mut known: Vec<u64>)
         known
             .extend(listed.filter(|&address| address != 0 && dump.memory.top_layer_holds(address)));
     }
-    // Old runtimes do not mark their metaclasses where links would show it.
-    known.retain(|&address| {
-        !reader.read(address).is_ok_and(|class| class.is_meta() && class.is_realized())
-    });
     known.sort_unstable();
     known.dedup();
     let space = Space {
