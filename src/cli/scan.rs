@@ -106,13 +106,19 @@ impl Scan<'_> {
             Err(error) => return Ok(complain(&error)),
         };
         let mut census = heap.census();
+        let superclasses =
+            |class| heap.lineage(class).into_iter().map(|class| class.name).collect();
+        let selected = census
+            .classes
+            .iter()
+            .filter(|count| self.selects(count.class, || superclasses(count.class)));
+        let selected: Vec<_> = selected.copied().collect();
+        // If nothing fits the pattern, a missing name may be why.
+        if !selected.is_empty() {
+            census.classes.clone_from(&selected);
+        }
         report::runtime::missing_names(&heap, &census);
-        census.classes.retain(|count| {
-            self.selects(count.class, || {
-                heap.lineage(count.class).into_iter().map(|class| class.name).collect()
-            })
-        });
-        if census.classes.is_empty() {
+        if selected.is_empty() {
             self.nothing_in(path, "Objective-C objects");
             return Ok(Status::Done);
         }

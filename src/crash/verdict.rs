@@ -252,19 +252,20 @@ fn judge(report: &Report, receiver: u64, fault: Option<u64>, load: Option<&Load>
     match (fault, load) {
         // A message to nil does not fault, so this register no longer holds the receiver.
         _ if receiver == 0 => Why::NoRegisterFits,
-        (Some(fault), _) if fault == receiver => Why::ReceiverIsFaultAddress,
+
         _ if report.general_protection && (receiver & 1 != 0 || is_pointer) => {
             Why::GeneralProtection
         }
         _ if !is_pointer => Why::ReceiverIsNoPointer,
         (None, _) => Why::NoFaultAddress,
+        (Some(fault), _) if fault == receiver || fault == untagged => Why::ReceiverIsFaultAddress,
         (Some(0x10 | 0x18 | 0x20), _) => Why::IsaIsZero,
         (_, Some(load)) if (load.isa << 4).abs_diff(receiver) < NEAR => {
             Why::IsaIsLink(load.isa << 4)
         }
         (_, Some(load)) if load.isa as u16 == receiver as u16 => Why::IsaLikeNanoGuard,
         (_, Some(_)) => Why::IsaIsGarbage,
-        (Some(fault), None) if fault == untagged => Why::ReceiverIsFaultAddress,
+
         (_, None) => Why::NoRegisterFits,
     }
 }

@@ -4,7 +4,7 @@ use super::scanner::Scanner;
 use super::shapes::Shapes;
 use super::{Heap, Object, Value, classes};
 use crate::memory::Place;
-use crate::runtime::{Class, Ivar, constant_string};
+use crate::runtime::{Class, Ivar, class_of, constant_string};
 use crate::word::{is_usual_address, tagged};
 
 /// What a word refers to.
@@ -35,6 +35,8 @@ pub struct Inspection<'h> {
     pub start: Option<(u64, u64)>,
     /// Its class, or the class itself, and then the superclasses.
     pub lineage: Vec<Class>,
+    /// The size of an instance or block.
+    pub size: Option<u32>,
     /// An object's ivars, the root class's first, or a block's captures.
     pub members: Vec<Member<'h>>,
     /// The classes whose ivar lists the dump lacks.
@@ -69,11 +71,16 @@ impl Heap {
             Target::Isa(class) | Target::Tagged(Some(class), _) => (None, Some(class)),
             _ => (None, None),
         };
-        let (ivars, unread) = match &target {
+        let (size, ivars, unread) = match &target {
             Target::Object(object, _) => {
                 let shape = inspector.shapes.of(object.hit);
-                (shape.ivars.clone(), shape.unread.clone())
+                (
+                    Some(shape.size).filter(|&size| size != 0),
+                    shape.ivars.clone(),
+                    shape.unread.clone(),
+                )
             }
+            Target::Class(class) => (class.instance_size, Vec::new(), Vec::new()),
             _ => Default::default(),
         };
         let members = ivars.into_iter().map(|(declared_in, ivar)| Member {
@@ -86,6 +93,7 @@ impl Heap {
             place: self.dump.place(address),
             start: start.and_then(|start| Some((start, self.dump.memory.u64(start)?))),
             lineage: class.map(|class| self.lineage(class)).unwrap_or_default(),
+            size,
             unread,
             target,
         }
@@ -116,7 +124,7 @@ impl<'h> Inspector<'h> {
     pub fn target(&mut self, word: u64) -> Target<'h> {
         let Heap { runtime, .. } = self.heap;
         let layout = runtime.format.layout;
-        let is_packed = layout.magic_matches(word) && word & !runtime.pointer_mask != 0;
+        let is_packed = layout.magic_matches(word);
         if let Some(class) =
             is_packed.then(|| self.class(word & runtime.format.class_mask)).flatten()
         {
@@ -177,12 +185,20 @@ impl<'h> Inspector<'h> {
     fn static_object(&self, address: u64, place: Place) -> Option<Target<'h>> {
         let reader = self.heap.reader();
         let isa = reader.memory.pointer(address)?;
-        let class = isa.address().and_then(|isa| self.class(isa & reader.class_mask));
+        let class = match isa.address() {
+            Some(isa) => self
+                .class(isa & reader.class_mask)
+                .unwrap_or(Class::absent(isa & reader.class_mask)),
+            // In a page that comes from a binary, only the bind says what the class is.
+            None => {
+                let mut class = Class::absent(0);
+                class.name = class_of(reader, &isa)?.name;
+                class
+            }
+        };
         if let Some(text) =
             constant_string(reader, address).filter(|_| !matches!(place, Place::Stack(_)))
         {
-            let class =
-                class.unwrap_or(Class::absent(isa.address().unwrap_or(0) & reader.class_mask));
             return Some(Target::Static(class, Some(text)));
         }
         let is_constant = |name: &str| name.starts_with("NSConstant") || name.ends_with("Block__");
@@ -190,7 +206,7 @@ impl<'h> Inspector<'h> {
             ["__NSCFBoolean", "__NSCFNumber", "__NSArray0", "__NSDictionary0", "NSNull"]
                 .contains(&name)
         };
-        class
+        Some(class)
             .filter(|class| {
                 class.name.as_deref().is_some_and(|name| is_constant(name) || is_singleton(name))
             })

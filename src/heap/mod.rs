@@ -4,10 +4,10 @@
 //! use objc_isa::heap::Heap;
 //! use objc_isa::memory::{Dump, DumpOptions};
 //!
-//! let dump = Dump::open("testdata/heaps/zoo.core".as_ref(), &DumpOptions::default())?;
+//! let dump = Dump::open("testdata/gallery/after.core".as_ref(), &DumpOptions::default())?;
 //! let heap = Heap::new(dump, Default::default());
 //! let largest = &heap.census().classes[0];
-//! assert_eq!((largest.class.name.as_deref(), largest.live), (Some("Dog"), 990));
+//! assert_eq!((largest.class.name.as_deref(), largest.live), (Some("Photo"), 143));
 //! # Ok::<(), objc_isa::memory::Error>(())
 //! ```
 

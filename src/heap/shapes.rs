@@ -13,6 +13,7 @@ pub struct Shape {
     pub weak: Vec<u32>,
     /// Each ivar with the name of the class that declares it, the root's first.
     pub ivars: Vec<(String, Ivar)>,
+    /// 0 if the dump does not say.
     pub size: u32,
     /// Whether it may hold references that no layout describes.
     pub is_opaque: bool,
@@ -48,10 +49,19 @@ impl Shape {
 impl Heap {
     pub(super) fn class_shape(&self, class: &Class) -> Shape {
         let reader = self.reader();
-        let mut shape = Shape { size: class.instance_size.unwrap_or(8), ..Shape::default() };
-        for class in self.lineage(class).iter().rev() {
+        let mut shape = Shape { size: class.instance_size.unwrap_or(0), ..Shape::default() };
+        let mut lineage = self.lineage(class);
+        // A class whose own ivars start right after the isa inherits none, readable or not.
+        let first = lineage
+            .iter()
+            .position(|class| reader.instance_start(class).is_some_and(|start| start <= 8));
+        lineage.truncate(first.map_or(usize::MAX, |first| first + 1));
+        for class in lineage.iter().rev() {
             let (strong, ivars) = (reader.strong_offsets(class), reader.ivars(class));
-            shape.is_opaque |= strong.is_none() && reader.adds_ivars(class);
+            shape.is_opaque |= strong.is_none()
+                && reader
+                    .instance_start(class)
+                    .is_none_or(|start| Some(start.max(8)) < class.instance_size);
             shape.strong.extend(strong.into_iter().flatten());
             shape.weak.extend(reader.weak_offsets(class).into_iter().flatten());
             let name = class.display_name();

@@ -23,7 +23,8 @@ pub enum Value<'h> {
 }
 
 const MAX_ELEMENTS: u32 = 16;
-const MAX_BYTES: u32 = 64;
+const MAX_BYTES: u32 = 32;
+const MAX_TEXT: usize = 256;
 /// Arrays of arrays multiply.
 const MAX_VALUES: u32 = 1024;
 
@@ -92,7 +93,7 @@ impl<'h> Inspector<'h> {
                     .heap
                     .reader()
                     .string_at(address)
-                    .map(|text| text.chars().take(MAX_BYTES as usize * 4).collect());
+                    .map(|text| text.chars().take(MAX_TEXT).collect());
                 Value::Text(memory.u64(address)?, text)
             }
             Type::Array(count, element) if matches!(**element, Type::Integer { size: 1, .. }) => {

@@ -37,7 +37,12 @@ impl<'a> Token<'a> {
         let end = start + grouped_bits(&line[start..]).unwrap_or(length);
         if matches!(
             bytes[..start],
-            [b'-'] | [.., b' ' | b'\t' | b'=' | b'(' | b':' | b'"' | b')', b'-']
+            [b'-']
+                | [
+                    ..,
+                    b' ' | b'\t' | b'=' | b'(' | b':' | b'"' | b')' | b'[' | b'`' | b'|' | b',',
+                    b'-'
+                ]
         ) {
             start -= 1;
         }

@@ -110,7 +110,12 @@ pub fn census(
         )?;
     }
 
-    let bytes = Count(total(|count| count.bytes().unwrap_or(0)), "byte");
+    let is_known = census.classes.iter().all(|count| count.live == 0 || count.bytes().is_some());
+    let bytes = format!(
+        "{}{}",
+        if is_known { "" } else { "At least " },
+        Count(total(|count| count.bytes().unwrap_or(0)), "byte")
+    );
     let (dead, uncertain) =
         (Count(total(|count| count.dead), ""), Count(total(|count| count.uncertain), ""));
     writeln!(

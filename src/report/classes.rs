@@ -97,7 +97,7 @@ pub fn tree(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<
             continue;
         }
         walk_tree(root, |node, branches| {
-            let (name, style, below) = match node {
+            let (name, style, mut below) = match node {
                 Node::Class(class) => (
                     class.display_name(),
                     style,
@@ -106,6 +106,7 @@ pub fn tree(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<
                 Node::Outside(name, below) => (name.into(), dim, below),
             };
             writeln!(out, "{branches}{style}{}{style:#}", Safe(&name))?;
+            below.retain(|class| children.contains_key(&class.address));
             Ok(below.into_iter().map(Node::Class))
         })?;
     }
@@ -137,30 +138,25 @@ pub fn chain(out: &mut Output, module: &Module, class: &Class, hints: Hints) -> 
             |address| format!("{} {address:#x}", reference(class)),
         )
     };
-    let mut table = Table::new(["", "", "", "", ""]).styled(0, out.palette.class);
-    for (index, link) in module.chain(class).iter().enumerate() {
+    let (links, mut table) =
+        (module.chain(class), Table::new(["", "", ""]).styled(0, out.palette.class));
+    for (index, link) in links.iter().enumerate() {
         if index > 0 {
-            table.row([&"  │ superclass", &"", &"  │ superclass", &"", &""]);
-            table.row([&"  ▼", &"", &"  ▼", &"", &""]);
+            table.row([&"  │ superclass", &"", &"  │ superclass"]);
+            table.row([&"  ▼", &"", &"  ▼"]);
         }
         let metaclass = link
             .metaclass
             .as_ref()
             .and_then(|metaclass| metaclass.address)
             .map(|address| format!(" {address:#x}"));
-        let root = link
-            .root_metaclass
-            .as_ref()
-            .filter(|_| index == 0)
-            .map(|root| format!("root metaclass {}", at(root)));
-        let arrow = if root.is_some() { "─isa─▶" } else { "" };
         table.row([
             &at(&link.class),
             &"─isa─▶",
             &format!("metaclass{}", metaclass.unwrap_or_default()),
-            &arrow,
-            &root.unwrap_or_default(),
         ]);
     }
-    table.write(out)
+    table.write(out)?;
+    let root = links.first().and_then(|link| link.root_metaclass.as_ref()).map_or("?".into(), at);
+    writeln!(out, "\neach metaclass ─isa─▶ root metaclass of {}", Safe(&root))
 }

@@ -119,7 +119,15 @@ fn evidence(crash: &Crash) -> Vec<(&str, String)> {
     rows.extend(report.selector.clone().map(|selector| ("selector", selector)));
     match (&crash.load, report.fault_address) {
         (Some(Load { register, isa, mask, offset }), Some(fault)) => {
-            rows.push(("isa", format!("{isa:#018x} ({register})")));
+            let class = crash
+                .isas
+                .iter()
+                .find(|isa| isa.register == *register)
+                .and_then(|isa| isa.class.as_deref());
+            rows.push((
+                "isa",
+                format!("{isa:#018x} ({register}) {}", class.unwrap_or_default()).trim_end().into(),
+            ));
             rows.push(("fault", format!("(isa & {mask:#x}) + {offset:#x} = {fault:#x}")));
         }
         (None, Some(fault)) if crash.why == Why::IsaIsZero => {

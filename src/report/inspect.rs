@@ -153,7 +153,7 @@ pub fn inspection(
     if out.json {
         return json(out, address, inspection);
     }
-    let Inspection { target, place, start, lineage, members, unread } = inspection;
+    let Inspection { target, place, start, lineage, size, members, unread } = inspection;
     let answer = match target {
         Target::Other(Place::Absent) => "not in the dump".into(),
         Target::Other(place) => format!("no object, in {}", target::place(*place)),
@@ -192,14 +192,12 @@ pub fn inspection(
             }),
         );
     }
-    if let Some(class) = lineage.first() {
+    if !lineage.is_empty() {
         facts.push((
             "class",
             Vec::from_iter(lineage.iter().map(|class| class.display_name())).join(" : "),
         ));
-        facts.extend(
-            class.instance_size.map(|size| ("size", Count(size.into(), "byte").to_string())),
-        );
+        facts.extend(size.map(|size| ("size", Count(size.into(), "byte").to_string())));
     }
     let dim = out.palette.dim;
     facts

@@ -40,6 +40,10 @@ pub fn line(
                 .unwrap_or_default();
             writeln!(out, "{place:14} {bold}{value:#018x}  {kind} isa, {class}{count}{bold:#}")
         }
+        Some(reading) if reading.is_bare_address() => writeln!(
+            out,
+            "{dim}{place:14} {value:#018x}  an odd address, or a dying object's isa{dim:#}"
+        ),
         Some(reading) if reading.is_raw() => {
             writeln!(out, "{dim}{place:14} {value:#018x}  a pointer, or a raw isa{dim:#}")
         }

@@ -46,9 +46,7 @@ pub fn report(
     let (failed, not_checked) = (report.failures.len() as u64, report.exits.values().sum());
     let mut exits = Vec::from_iter(&report.exits);
     exits.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-    let exits = exits.iter().map(|(exit, count)| {
-        format!("{} from {exit} up, which was not given", Count(**count, "chain"))
-    });
+
     if out.json {
         for Finding { location, class, address, problem } in &report.failures {
             let (rule, outcome) = (problem.rule, outcome_name(Outcome::Failed));
@@ -61,7 +59,8 @@ pub fn report(
                 detail: &problem.detail,
             })?;
         }
-        for detail in exits {
+        for (exit, count) in exits {
+            let detail = format!("the root of {}, above {exit}", Count(*count, "class"));
             let outcome = outcome_name(Outcome::NotChecked);
             out.record(&CheckRecord {
                 location: None,
@@ -109,7 +108,17 @@ pub fn report(
             Safe(&problem.detail)
         )?;
     }
-    exits.into_iter().try_for_each(|exit| {
-        writeln!(out, "{}{}", outcome_label(out, Outcome::NotChecked), Safe(&exit))
-    })
+    let [(commonest, _), others @ ..] = &exits[..] else { return Ok(()) };
+    let others = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" and {}", Count(others.len() as u64, "other"))
+    };
+    let (label, classes) = (outcome_label(out, Outcome::NotChecked), Count(not_checked, "class"));
+    writeln!(
+        out,
+        "{label}the roots of {classes}, whose chains leave what was given\n{:13}through {}{others}",
+        "",
+        Safe(commonest)
+    )
 }

@@ -41,6 +41,9 @@ pub fn summary(reading: &Reading) -> String {
         }
         Certainty::Forced => format!("unlike an isa; as {family}, {class}"),
         _ if reading.is_raw() => format!("a pointer; as a raw isa, {class}"),
+        _ if reading.is_bare_address() => {
+            format!("an odd address; as a dying {family} isa, {class}")
+        }
         Certainty::Possible => format!("possibly an {family} nonpointer isa, {class}"),
         Certainty::Likely => format!("{family} nonpointer isa, {class}"),
     }
@@ -151,7 +154,7 @@ fn meaning(field: Field, reading: &Reading) -> String {
 pub fn retain_count(count: RetainCount) -> String {
     match count {
         RetainCount::Exactly(count) => format!("retain count {count}"),
-        RetainCount::AtLeast(count) => format!("retain count over {count}"),
+        RetainCount::AtLeast(count) => format!("retain count {count} or more"),
         RetainCount::Deallocating => "deallocating or freed".into(),
     }
 }

@@ -83,12 +83,9 @@ impl ClassReader<'_> {
         Some(offsets)
     }
 
-    /// Whether the class itself declares any ivars, as far as can be told.
-    pub fn adds_ivars(&self, class: &Class) -> bool {
-        class
-            .ro
-            .and_then(|ro| self.instance_range(ro.address))
-            .is_none_or(|(start, size)| start.max(8) < size)
+    /// The offset of the first ivar that this class itself declares.
+    pub fn instance_start(&self, class: &Class) -> Option<u32> {
+        Some(self.instance_range(class.ro?.address)?.0)
     }
 
     /// The ivars that this class itself declares. `None` if the dump lacks the list.

@@ -35,7 +35,7 @@ pub use locate::{Candidate, Placement, locate, locate_by_name};
 pub use module::{ChainLink, Module};
 pub use process::{Reason, Runtime};
 pub(crate) use side_tables::SideTables;
-pub(crate) use statics::constant_string;
 pub use statics::{StaticObject, StaticValue};
+pub(crate) use statics::{class_of, constant_string};
 pub use swift::demangle;
 pub use types::Type;

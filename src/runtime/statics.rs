@@ -56,13 +56,17 @@ pub(super) fn find(reader: ClassReader, header: &Header) -> Vec<StaticObject> {
         );
         Some(if unsigned { bits.into() } else { bits.cast_signed().into() })
     };
+    // Only the older 32-bit CPUs align a double to 4 bytes.
+    let double_at = if matches!(header.cpu.name(), "armv7k" | "arm64_32") { 8 } else { size };
     let kinds: [(&str, u64, &dyn Fn(u64) -> StaticValue); 6] = [
         ("__cfstring", 4 * size, &|at| StaticValue::String(constant_string(reader, at))),
         ("__objc_intobj", 2 * size + 8, &|at| StaticValue::Integer(integer(at))),
         ("__objc_floatobj", 2 * size, &|at| {
             StaticValue::Float(memory.u32(at + size).map(|bits| f32::from_bits(bits).into()))
         }),
-        ("__objc_doubleobj", 16, &|at| StaticValue::Float(memory.u64(at + 8).map(f64::from_bits))),
+        ("__objc_doubleobj", double_at + 8, &|at| {
+            StaticValue::Float(memory.u64(at + double_at).map(f64::from_bits))
+        }),
         ("__objc_arrayobj", 3 * size, &|at| StaticValue::Array(word(at + size))),
         ("__objc_dictobj", 5 * size, &|at| StaticValue::Dictionary(word(at + 2 * size))),
     ];
@@ -102,7 +106,7 @@ pub(super) fn find(reader: ClassReader, header: &Header) -> Vec<StaticObject> {
 }
 
 /// Two classes are imported under a symbol that is not their name.
-fn class_of(reader: ClassReader, isa: &Pointer) -> Option<ClassRef> {
+pub(crate) fn class_of(reader: ClassReader, isa: &Pointer) -> Option<ClassRef> {
     let class = reader.reference(isa)?;
     let name = match class.name.as_deref() {
         Some("___CFConstantStringClassReference") => "__NSCFConstantString",

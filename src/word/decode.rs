@@ -68,6 +68,13 @@ impl Reading {
         (self.value & mask != 0).then(|| (self.value & mask) >> mask.trailing_zeros())
     }
 
+    /// Whether it is only an odd address. On arm64e, a dying object's isa looks like that.
+    pub fn is_bare_address(&self) -> bool {
+        !self.is_raw()
+            && self.certainty == Certainty::Possible
+            && self.class_pointer() == Some(self.value & !7)
+    }
+
     /// Whether the magic matches. `None` when there is none to check.
     pub fn magic_ok(&self) -> Option<bool> {
         let layout = self.format.layout;
@@ -85,7 +92,8 @@ pub fn decode(value: u64, hints: Hints) -> Word {
     let look_alike = LookAlike::of(value);
     let mut readings = Vec::new();
     // A signed raw isa is a signed pointer too.
-    let explained = !matches!(look_alike, None | Some(LookAlike::SignedPointer(_)));
+    let explained =
+        !matches!(look_alike, None | Some(LookAlike::SignedPointer(_) | LookAlike::MagicLeftIn(_)));
     for format in formats(hints) {
         let Some(certainty) = certainty(value, format, hints) else { continue };
         let reading = reading(value, format, certainty, hints);
@@ -162,13 +170,14 @@ fn reading(value: u64, mut format: Format, certainty: Certainty, hints: Hints) -
 const IMAGES: Range<u64> = 0x1_0000_0000..0x2_8000_0000;
 /// The same with the heaps of arm64, which hold the classes made at run time.
 const LOW_MEMORY: Range<u64> = 0x1_0000_0000..0x10_0000_0000;
-/// The Mac's nano zone and sanitizer heaps; then Intel's other heaps and its shared cache.
-const HIGH_MEMORY: [Range<u64>; 2] =
-    [0x6000_0000_0000..0x6400_0000_0000, 0x7f00_0000_0000..0x8000_0000_0000];
+/// The Mac's nano zone and sanitizer heaps.
+const MAC_HEAPS: Range<u64> = 0x6000_0000_0000..0x6400_0000_0000;
+/// Intel's other heaps, and its shared cache.
+const INTEL_HIGH_MEMORY: Range<u64> = 0x7f00_0000_0000..0x8000_0000_0000;
 
 /// Whether a 64-bit process keeps classes and objects around `address`.
 pub(crate) fn is_usual_address(address: u64) -> bool {
-    LOW_MEMORY.contains(&address) || HIGH_MEMORY.iter().any(|range| range.contains(&address))
+    [LOW_MEMORY, MAC_HEAPS, INTEL_HIGH_MEMORY].iter().any(|range| range.contains(&address))
 }
 
 /// One word in 128 has the right magic by chance, so the class and count must be believable too.
@@ -187,14 +196,16 @@ fn certainty(value: u64, format: Format, hints: Hints) -> Option<Certainty> {
     }
     let extra_rc = layout.field(FieldName::ExtraRc)?.get(value);
     let count = layout.retain_count(value);
-    let likely_if = |fits: bool| fits.then_some(Certainty::Likely);
+
     match layout.family {
         _ if !layout.magic_matches(value) => None,
         // Intel programs can shrink __PAGEZERO, and then load below 4 GiB.
-        Family::X86_64 => likely_if(is_usual_address(class) || (0x1000..1 << 40).contains(&class)),
+        Family::X86_64 => (is_usual_address(class) || (0x1000..1 << 40).contains(&class))
+            .then_some(Certainty::Likely),
         Family::Arm64 if !LOW_MEMORY.contains(&class) => None,
-        Family::Arm64 => likely_if(class < 0x4_0000_0000 || extra_rc < 0x1000),
-        _ if !is_usual_address(class) => None,
+        Family::Arm64 if extra_rc < 0x1000 => Some(Certainty::Likely),
+        Family::Arm64 => (class < 0x4_0000_0000).then_some(Certainty::Possible),
+        _ if !LOW_MEMORY.contains(&class) && !MAC_HEAPS.contains(&class) => None,
         // With no count and no signature, it is any odd address.
         _ if !signed && count != RetainCount::Deallocating => Some(Certainty::Likely),
         // A device's signature leaves few bits to judge by.

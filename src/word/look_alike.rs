@@ -21,6 +21,8 @@ pub enum LookAlike {
     ChainedFixup(u64),
     /// The second half of a class's method cache.
     CacheWord,
+    /// An isa of this class, after a mask that was too wide.
+    MagicLeftIn(u64),
     /// This address, with a signature above it.
     SignedPointer(u64),
 }
@@ -45,7 +47,7 @@ impl LookAlike {
         } else if is_cache_word(value) {
             Some(Self::CacheWord)
         } else {
-            free_list_link(value).or_else(|| marked_pointer(value))
+            free_list_link(value).or_else(|| magic_left_in(value)).or_else(|| marked_pointer(value))
         }
     }
 }
@@ -77,6 +79,16 @@ fn free_list_link(value: u64) -> Option<LookAlike> {
     (value >> 60 != 0 && block >> 40 == 0x7f).then_some(LookAlike::FreeListLink(block))
 }
 
+fn magic_left_in(value: u64) -> Option<LookAlike> {
+    let is_left_in = |layout: &&Layout| {
+        layout.has_magic()
+            && layout.bits() == 64
+            && value & !layout.isa_mask == layout.magic_value - 1
+    };
+    let class = Layout::ALL.into_iter().find(is_left_in).map(|layout| value & layout.isa_mask);
+    class.filter(|&class| is_usual_address(class)).map(LookAlike::MagicLeftIn)
+}
+
 /// An even word with an address below and other bits above.
 fn marked_pointer(value: u64) -> Option<LookAlike> {
     let address = value & (Format::DEVICE_CLASS_MASK | 7);
@@ -101,6 +113,7 @@ impl fmt::Display for LookAlike {
             Self::SigningModifier(object) => write!(f, "the isa signing modifier for {object:#x}"),
             Self::FreeListLink(block) => write!(f, "a malloc free-list link to {block:#x}"),
             Self::ChainedFixup(target) => write!(f, "an on-disk chained fixup to {target:#x}"),
+            Self::MagicLeftIn(class) => write!(f, "class {class:#x} after the wrong mask"),
             Self::CacheWord => f.write_str("the cache word of a class"),
             Self::SignedPointer(address) => write!(f, "a signed pointer to {address:#x}"),
         }

@@ -1,4 +1,17 @@
 //! Tests that run the real command.
 
+#[path = "../builder/mod.rs"]
+mod builder;
+mod crashes;
+mod damage;
+mod dumps;
+mod emulated;
+mod graph;
+mod images;
+mod layers;
+mod lldb;
+mod manual;
+mod pasted;
 mod run;
+mod tagged;
 mod words;

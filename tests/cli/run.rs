@@ -1,8 +1,11 @@
 //! Running the command, and snapshots of what it prints.
 
+use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
+use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 use serde_json::Value;
 
 pub struct Run {
@@ -18,8 +21,69 @@ pub fn isa(line: &str) -> Run {
 }
 
 pub fn isa_with(args: &[&str], stdin: &[u8]) -> Run {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_isa"));
-    command.args(args).env_remove("CLICOLOR_FORCE");
+    run_in(Path::new("."), args, stdin)
+}
+
+pub fn command() -> Command {
+    // Set when the tests are built for another CPU.
+    let mut command = match std::env::var("ISA_TEST_RUNNER") {
+        Ok(runner) => {
+            let mut command = Command::new(runner);
+            command.arg(env!("CARGO_BIN_EXE_isa"));
+            command
+        }
+        Err(_) => Command::new(env!("CARGO_BIN_EXE_isa")),
+    };
+    command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+    command
+}
+
+/// A temporary folder to put inputs in and run from, so that snapshots hold no changing path.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn with(name: &str, bytes: impl AsRef<[u8]>) -> Self {
+        let folder = Self::new();
+        folder.write(name, bytes);
+        folder
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    pub fn isa(&self, line: impl AsRef<str>) -> Run {
+        run_in(self.path(), &Vec::from_iter(line.as_ref().split_whitespace()), b"")
+    }
+}
+
+pub fn testdata(name: &str) -> Vec<u8> {
+    std::fs::read(format!("testdata/{name}")).unwrap()
+}
+
+/// Property tests are seeded, so that a failure comes back.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
+fn run_in(folder: &Path, args: &[&str], stdin: &[u8]) -> Run {
+    let mut command = command();
+    command.args(args).current_dir(folder);
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -47,6 +111,16 @@ impl Run {
         records.filter(|record| record["type"] == kind).collect()
     }
 
+    /// Live objects by class name, from a census.
+    pub fn counts(&self) -> BTreeMap<String, u64> {
+        let mut counts = BTreeMap::new();
+        for record in self.records("class_count").iter().filter(|record| record["count"] != 0) {
+            let name = record["display_name"].as_str().unwrap_or("?");
+            *counts.entry(name.into()).or_default() += record["count"].as_u64().unwrap();
+        }
+        counts
+    }
+
     /// The run as a terminal would show it.
     pub fn transcript(&self) -> String {
         let stderr: String = self.stderr.lines().map(|line| format!("[stderr] {line}\n")).collect();
@@ -67,7 +141,7 @@ pub fn snapshot(name: &str, runs: impl IntoIterator<Item = Run>) {
 }
 
 /// The rows of a tab-separated file in `testdata/`, by column name.
-pub fn table(name: &str) -> Vec<std::collections::HashMap<String, String>> {
+pub fn table(name: &str) -> Vec<HashMap<String, String>> {
     let text = std::fs::read_to_string(format!("testdata/{name}")).unwrap();
     let mut rows = text.lines().map(|line| line.split('\t').map(String::from));
     let header = rows.next().unwrap();
@@ -83,4 +157,8 @@ pub fn number(value: impl Into<Value>) -> Option<u64> {
         },
         value => value.as_u64(),
     }
+}
+
+pub fn counts<const N: usize>(pairs: [(&str, u64); N]) -> BTreeMap<String, u64> {
+    pairs.map(|(name, count)| (name.to_string(), count)).into()
 }

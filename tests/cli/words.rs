@@ -1,6 +1,9 @@
 //! Decoding, encoding and verifying single words.
 
-use crate::run::{isa, isa_with, number, snapshot, table};
+use objc_isa::word::{Certainty, FieldName, Format, Hints, Layout, decode, encode};
+use proptest::prelude::*;
+
+use crate::run::{command, isa, isa_with, number, seeded, snapshot, table};
 
 #[test]
 fn each_layout_is_drawn() {
@@ -21,7 +24,10 @@ fn other_words_are_not_announced_as_isas() {
     let words = "0x70736e494b575b2d 0x86c8f7c495bce30f 0x41bdaee011b22681 0x0020000100008028 \
         0x0001802400000003 0x045d340100ae9df8 0xb7540001c6c8f1f0 0x6ae10002803e0047 \
         0xf00007fd949b2f55 0xa3a3a3a3a3a3a3a3 0x400000000000bad0 0x00007ffffffffff8 0";
-    snapshot("decode_look_alikes", [isa(words)]);
+    snapshot(
+        "decode_look_alikes",
+        [isa_with(&[], words.as_bytes()), isa("0x41bdaee011b22681 0xb000000000000072")],
+    );
     assert!(
         isa(&format!("{words} --json"))
             .records("word")
@@ -124,4 +130,73 @@ fn verify_shows_its_arithmetic() {
 #[test]
 fn layouts_are_listed() {
     snapshot("layouts", [isa("layouts")]);
+}
+
+#[test]
+fn a_real_isa_that_ends_like_a_cache_word_is_still_one() {
+    assert_eq!(
+        decode(0x001d_8001_0000_3fff, Hints::default()).readings[0].class_pointer(),
+        Some(0x1_0000_3ff8)
+    );
+}
+
+#[test]
+fn random_words_are_seldom_announced() {
+    let words = std::iter::successors(Some(1u64), |word| {
+        Some(word.wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(29) ^ 1)
+    });
+    let readings = words
+        .take(100_000)
+        .filter_map(|word| decode(word, Hints::default()).readings.first().copied());
+    assert!(readings.filter(|reading| reading.certainty == Certainty::Likely).count() < 60);
+}
+
+#[test]
+fn colour_follows_the_environment() {
+    let has_colour = |variables: &[(&str, &str)]| {
+        command()
+            .arg("0x000021a100d88e3b")
+            .envs(variables.iter().copied())
+            .output()
+            .unwrap()
+            .stdout
+            .contains(&0x1b)
+    };
+    assert!(!has_colour(&[]));
+    assert!(has_colour(&[("CLICOLOR_FORCE", "1")]));
+    assert!(!has_colour(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn decode_gives_back_what_encode_was_given(layout in prop::sample::select(&Layout::ALL[..]), class: u64, bits: u64) {
+        let hints = Hints { layout: Some(layout.family), os: layout.os.parse().ok() };
+        let format = Format::select(layout.family, hints.os);
+        let class = if layout.bits() == 32 { layout.class_field().get(class) } else { class & format.class_mask };
+        let free = layout.fields.iter().filter(|field| field.mask & (layout.isa_mask | layout.magic_mask) == 0);
+        let fields: Vec<(FieldName, u64)> = free.map(|field| (field.name, field.get(bits))).collect();
+
+        let value = encode(format, class, &fields).unwrap().value;
+        let reading = decode(value, hints).readings[0];
+        prop_assert_eq!(reading.format.layout, layout);
+        prop_assert_ne!(reading.magic_ok(), Some(false));
+        prop_assert_eq!(reading.class_pointer().unwrap_or(layout.class_field().get(value)), class);
+        for (name, expected) in fields {
+            prop_assert_eq!(layout.field(name).unwrap().get(value), expected);
+        }
+    }
+}
+
+#[test]
+fn a_decode_fits_80_columns() {
+    for layout in Layout::ALL {
+        let run = isa(&format!(
+            "0xffffffffffffffff 0x809d80010000c2a5 --views --layout {} --os {}",
+            layout.family.name(),
+            layout.os
+        ));
+        assert_eq!(run.stdout.lines().find(|line| line.chars().count() > 80), None);
+    }
 }

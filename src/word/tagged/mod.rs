@@ -71,7 +71,7 @@ impl Reading {
     }
 }
 
-/// Every way to read `value`, those with a value first. Empty when it is no tagged pointer.
+/// Every way to read `value`, or only those that give a value if any does. Empty when it is no tagged pointer.
 pub fn decode(value: u64, knowledge: &Knowledge) -> Vec<Reading> {
     let fits = |scheme: &Scheme| match (knowledge.scheme, knowledge.permutation, knowledge.os) {
         (Some(given), ..) => given == *scheme,
@@ -84,9 +84,10 @@ pub fn decode(value: u64, knowledge: &Knowledge) -> Vec<Reading> {
     let wary = schemes.len() > 1;
     let mut readings: Vec<_> =
         schemes.into_iter().flat_map(|scheme| read(value, scheme, knowledge, wary)).collect();
-    if readings.iter().any(|reading| reading.decoded.is_some()) {
-        readings.retain(|reading| reading.decoded.is_some());
-    }
+    let merit =
+        |reading: &Reading| (reading.decoded.is_some(), reading.basis == Basis::IfNotObfuscated);
+    let best = readings.iter().map(merit).max();
+    readings.retain(|reading| Some(merit(reading)) == best);
     readings
 }
 
@@ -125,7 +126,11 @@ fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Re
         return if certain {
             or_else(attempt(Basis::Key, value, None), Basis::Key, Some(value), None)
         } else {
-            or_else(attempt(Basis::IfNotObfuscated, value, None), Basis::Obfuscated, None, None)
+            let (tag, payload) = scheme.unpack(value);
+            // Of a payload in no known format, only its being small can speak for it.
+            let plain = (tag.is_assigned_extended() && payload >> 16 == 0).then_some(value);
+            let basis = if plain.is_some() { Basis::IfNotObfuscated } else { Basis::Obfuscated };
+            or_else(attempt(Basis::IfNotObfuscated, value, None), basis, plain, None)
         };
     };
     match scheme.plain_words(value, obfuscator, knowledge.permutation, known_tag)[..] {

@@ -24,6 +24,10 @@ impl Tag {
             .contains(&self)
     }
 
+    pub(super) fn is_assigned_extended(self) -> bool {
+        (8..=26).contains(&self.0)
+    }
+
     /// What it stands for, such as `string` or `index-path`.
     pub fn kind(self) -> &'static str {
         match self {

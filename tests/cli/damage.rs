@@ -1,0 +1,137 @@
+//! Inputs that are spoiled, and files that are no files.
+
+use std::io::{Cursor, Write};
+
+use proptest::prelude::*;
+
+use crate::builder::{Config, Process, Style};
+use crate::dumps::kennel;
+use crate::run::{Folder, command, seeded, snapshot, testdata};
+
+fn originals() -> [(Vec<u8>, &'static str); 6] {
+    let core = testdata("gallery/after.core");
+    [
+        (core.clone(), "cycles"),
+        (core, "verify"),
+        (testdata("images/chained-arm64"), "verify"),
+        (testdata("images/classic-x86_64"), "scan --objects"),
+        (testdata("images/fat.a"), "scan --tree"),
+        (testdata("crashes/release-freed.ips"), "crash"),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_spoiled_file_gives_an_answer_or_an_error(
+        which in 0..6usize,
+        faults in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![Just(0), Just(u32::MAX), any::<u32>()]), 1..30),
+    ) {
+        let (mut bytes, command) = originals()[which].clone();
+        let used = Vec::from_iter((0..bytes.len() - 4).step_by(4).filter(|&at| bytes[at..at + 4] != [0; 4]));
+        faults.into_iter().for_each(|(place, word)| bytes[*place.get(&used)..][..4].copy_from_slice(&word.to_le_bytes()));
+        let run = Folder::with("input", bytes).isa(format!("{command} input"));
+        prop_assert!(run.status <= 2 && !(run.stdout.is_empty() && run.stderr.is_empty()), "{}", run.transcript());
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn things_that_are_no_files_get_a_sentence() {
+    let folder = Folder::with("empty", b"");
+    std::fs::create_dir(folder.path().join("folder")).unwrap();
+    std::os::unix::fs::symlink(".", folder.path().join("folder/loop")).unwrap();
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(folder.path().join("fifo"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let lines = [
+        "scan empty",
+        "scan folder",
+        "scan fifo",
+        "verify missing",
+        "cycles folder",
+        "crash empty",
+        "crash folder",
+        "crash fifo",
+        "empty",
+        "scna",
+    ];
+    snapshot("no_files", lines.map(|line| folder.isa(line)));
+
+    std::os::unix::fs::symlink("self", folder.path().join("self")).unwrap();
+    assert_eq!(["scan self", "crash self"].map(|line| folder.isa(line).status), [2, 2]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_device_is_an_error() {
+    let output = command()
+        .arg("layouts")
+        .stdout(std::fs::File::create("/dev/full").unwrap())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot write the output"));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    for line in [
+        "scan testdata/gallery/after.core --objects --json",
+        "scan testdata/images/fat",
+        "completions zsh",
+        "man",
+    ] {
+        let (_, writer) = std::io::pipe().unwrap();
+        let output = command().args(line.split(' ')).stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line}");
+    }
+}
+
+#[test]
+fn a_zip_that_would_unpack_to_too_much_is_refused() {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    zip.start_file("bomb", zip::write::SimpleFileOptions::default().compression_level(Some(2)))
+        .unwrap();
+    zip.write_all(&[testdata("images/chained-arm64"), vec![0; 17 << 20]].concat()).unwrap();
+    let run = Folder::with("app.zip", zip.finish().unwrap().into_inner()).isa("scan app.zip");
+    assert!(run.status == 2 && run.stderr.contains("too much to unpack"), "{}", run.transcript());
+}
+
+#[test]
+fn a_report_that_is_too_large_is_refused() {
+    assert!(
+        objc_isa::crash::read(std::io::repeat(b' '))
+            .is_err_and(|error| error.to_string().contains("32 MiB"))
+    );
+}
+
+#[test]
+fn a_very_long_name_is_cut() {
+    let mut process = Process::new(Config { segment_size: 0x2_0000, ..Config::MAC });
+    let class = process.class(&"A".repeat(20_000), &[]);
+    process.object(class, &[]);
+    let counts = Folder::with("core", process.core(Style::Full)).isa("scan core --json").counts();
+    assert_eq!(Vec::from_iter(counts.keys().map(String::len)), [8192]);
+}
+
+#[test]
+fn a_class_that_is_its_own_superclass_fails_verify_and_hangs_nothing() {
+    let mut process = kennel(Config::MAC);
+    let class = process.class("Ouroboros", &[]);
+    let object = process.object(class, &[]);
+    process.set(class + 8, class);
+    let folder = Folder::with("core", process.core(Style::Full));
+    let lines = [
+        "verify core".into(),
+        "cycles core".into(),
+        "scan core --class Dog --subclasses".into(),
+        format!("inspect core {object:#x}"),
+    ];
+    assert_eq!(lines.map(|line: String| folder.isa(line).status), [1, 0, 0, 0]);
+}

@@ -1,0 +1,279 @@
+//! Mach-O images and their containers.
+
+use std::io::{Cursor, Write};
+
+use objc_isa::runtime::demangle;
+use serde_json::{Value, json};
+use zip::write::SimpleFileOptions;
+
+use crate::builder::{APP, Class, Config, FOUNDATION, LIBOBJC, Process, record};
+use crate::run::{Folder, Run, isa, number, snapshot, testdata};
+
+fn hierarchy(run: &Run) -> Vec<(Value, Value)> {
+    run.records("class")
+        .into_iter()
+        .map(|class| (class["name"].clone(), class["superclass"].clone()))
+        .collect()
+}
+
+fn zoo() -> Vec<(Value, Value)> {
+    let pairs = [
+        ("Root", None),
+        ("Sapling", Some("Root")),
+        ("Tree", Some("Sapling")),
+        ("Animal", Some("NSObject")),
+        ("Dog", Some("Animal")),
+        ("_TtCC3Zoo5Aisle4Sign", Some("NSObject")),
+    ];
+    pairs.map(|(name, superclass)| (json!(name), json!(superclass))).into()
+}
+
+#[test]
+fn every_fixup_kind_gives_the_same_classes_and_objects() {
+    for name in [
+        "classic-x86_64",
+        "chained-arm64",
+        "chained-offset-x86_64",
+        "chained-arm64e",
+        "chained-arm64_32",
+        "zoo-arm64.o",
+        "zoo-armv7.o",
+    ] {
+        assert_eq!(
+            hierarchy(&isa(&format!("scan testdata/images/{name} --json"))),
+            zoo(),
+            "{name}"
+        );
+        assert_eq!(isa(&format!("verify testdata/images/{name}")).status, 0, "{name}");
+        let objects =
+            isa(&format!("scan testdata/images/{name} --objects --json")).records("object");
+        let mut values: Vec<_> = objects
+            .iter()
+            .map(|object| {
+                if object["kind"] == "block" { "block".into() } else { object["value"].to_string() }
+            })
+            .collect();
+        values.sort();
+        assert_eq!(values, ["\"hello\"", "\"wüff\"", "-42", "0.5", "1", "2", "block"], "{name}");
+    }
+}
+
+/// Where a class or metaclass is in a linked fixture: its address, and its offset in the file.
+fn find(image: &str, name: &str, key: &str) -> (u64, usize) {
+    let address = number(
+        isa(&format!("scan testdata/images/{image} --json --class {name}")).records("class")[0]
+            [key]
+            .clone(),
+    )
+    .unwrap();
+    (address, (address - (1 << 32)) as usize)
+}
+
+#[test]
+fn signed_pointers_are_followed() {
+    let (mut file, (_, class)) =
+        (testdata("images/chained-arm64e"), find("chained-arm64e", "Dog", "address"));
+    for (slot, discriminator) in [(class, 0x6ae1), (class + 8, 0xb5ab), (class + 32, 0x61f8)] {
+        let plain = u64::from_le_bytes(file[slot..slot + 8].try_into().unwrap());
+        file[slot..slot + 8].copy_from_slice(
+            &(plain | 1 << 63 | 2 << 49 | 1 << 48 | discriminator << 32).to_le_bytes(),
+        );
+    }
+    assert_eq!(hierarchy(&Folder::with("signed", file).isa("scan signed --json")), zoo());
+}
+
+#[test]
+fn containers_are_searched() {
+    let folder = Folder::new();
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in [
+        ("Payload/Zoo.app/Info.plist", b"bplist00".to_vec()),
+        ("Payload/Zoo.app/Zoo", testdata("images/fat")),
+    ] {
+        zip.start_file(name, SimpleFileOptions::default()).unwrap();
+        zip.write_all(&bytes).unwrap();
+    }
+    folder.write("Zoo.ipa", zip.finish().unwrap().into_inner());
+    assert_eq!(hierarchy(&folder.isa("scan Zoo.ipa --json")), [zoo(), zoo()].concat());
+    assert_eq!(hierarchy(&folder.isa("scan Zoo.ipa --json --arch arm64")), zoo());
+
+    let thin = testdata("images/chained-arm64");
+    let header = [
+        [0xca, 0xfe, 0xba, 0xbf, 0, 0, 0, 1],
+        [1, 0, 0, 12, 0, 0, 0, 0],
+        64u64.to_be_bytes(),
+        (thin.len() as u64).to_be_bytes(),
+    ];
+    folder.write("fat64", [record().bytes(header.concat(), 64).0, thin].concat());
+    assert_eq!(hierarchy(&folder.isa("scan fat64 --json")), zoo());
+    assert_eq!(
+        hierarchy(&isa("scan testdata/images/fat.a --json --arch arm64 --image zoo-*")),
+        zoo()
+    );
+    assert_eq!(isa("scan testdata/images/fat.a --json").records("class").len(), 14);
+}
+
+#[test]
+fn a_shared_cache_is_read_whole_or_by_image() {
+    for (config, version) in [(Config::INTEL, 2), (Config::MAC, 3), (Config::MAC, 5)] {
+        let (mut process, folder) = (Process::new(config), Folder::new());
+        process.define(Class { name: "NSLock", image: FOUNDATION, ..Class::default() });
+        process.write_cache(folder.path(), version);
+        let lock = (json!("NSLock"), json!("NSObject"));
+        assert_eq!(
+            hierarchy(&folder.isa("scan . --json")),
+            [(json!("NSObject"), json!(null)), lock.clone()]
+        );
+        assert_eq!(
+            hierarchy(&folder.isa("scan dyld_shared_cache --image Foundation --json")),
+            [lock]
+        );
+        assert_eq!(
+            folder.isa("verify dyld_shared_cache --json").records("summary")[0],
+            json!({"type": "summary", "location": "dyld_shared_cache", "classes": 2, "objects": null, "failed": 0, "not_checked": 0})
+        );
+    }
+}
+
+#[test]
+fn each_view_is_drawn() {
+    let lines = [
+        "scan testdata/images/chained-arm64",
+        "scan testdata/images/Zoo.app --tree",
+        "scan testdata/images/classic-x86_64 --class Dog",
+        "scan testdata/images/classic-x86_64 --objects",
+        "scan testdata/images/chained-arm64 --class Sapling --subclasses --json",
+        "verify testdata/images/Zoo.app",
+    ];
+    snapshot("images", lines.map(isa));
+}
+
+#[test]
+fn binaries_name_the_class_of_a_word() {
+    let word = find("chained-arm64", "Dog", "address").0 + 0x24_c000 + 0x0100_0000_0000_0001;
+    let run = |line: &str| {
+        isa(&line.replace("WORD", &format!("{word:#x} --binaries testdata/images/fat")))
+    };
+    let classes = |line| run(line).records("word")[0]["classes"].clone();
+    let dog = |exact| json!([{"name": "Dog", "is_metaclass": false, "image": "testdata/images/fat", "arch": "arm64", "slide": "0x24c000", "exact": exact}]);
+    assert_eq!(classes("WORD --json"), dog(false));
+    assert_eq!(classes("WORD --json --slide 24c000"), dog(true));
+    assert_eq!(classes("WORD --json --load-address 0x10024c000"), dog(true));
+    assert_eq!(classes("WORD --json --slide 0x4000"), json!([]));
+    let statuses = [
+        "--class Dog",
+        "--class Dog --slide 0x24c000",
+        "--class Dog --slide 0",
+        "--class Tree",
+        "--class Cat",
+    ];
+    assert_eq!(
+        statuses.map(|options| run(&format!("verify WORD {options}")).status),
+        [0, 0, 1, 1, 2]
+    );
+}
+
+#[test]
+fn each_broken_rule_is_named() {
+    let at = |name, key| find("classic-x86_64", name, key);
+    let [root, sapling, tree] = ["Root", "Sapling", "Tree"].map(|name| at(name, "address"));
+    let [root_meta, sapling_meta, tree_meta] =
+        ["Root", "Sapling", "Tree"].map(|name| at(name, "metaclass"));
+    let faults = [
+        ("metaclass", tree.1, sapling.0),
+        ("aligned", tree.1, tree_meta.0 + 4),
+        ("mapped", tree.1 + 8, 0x7f00_0000_0000),
+        ("superclass", tree.1 + 8, sapling_meta.0),
+        ("chain-ends", tree.1 + 8, tree.0),
+        ("parallel", tree_meta.1 + 8, root_meta.0),
+        ("parallel", tree.1 + 8, 0),
+        ("parallel", root_meta.1 + 8, sapling.0),
+        ("root-metaclass", tree_meta.1, sapling_meta.0),
+        ("root-metaclass", root_meta.1, root.0),
+    ];
+    let folder = Folder::new();
+    let runs = faults.map(|(rule, offset, word)| {
+        let mut file = testdata("images/classic-x86_64");
+        file[offset..offset + 8].copy_from_slice(&word.to_le_bytes());
+        folder.write(rule, file);
+        assert_eq!(folder.isa(format!("verify {rule} --json")).records("check")[0]["rule"], rule);
+        assert_eq!(folder.isa(format!("scan {rule} --tree")).stdout.matches("Tree").count(), 1);
+        folder.isa(format!("verify {rule}"))
+    });
+    snapshot("verify_broken", runs);
+}
+
+#[test]
+fn a_class_too_high_for_shiftcls_fails() {
+    let (mut process, folder) = (Process::new(Config::INTEL), Folder::new());
+    process.define(Class { name: "NSLock", image: FOUNDATION, ..Class::default() });
+    process.write_cache(folder.path(), 2);
+    assert_eq!(
+        folder.isa("verify . --layout arm64 --json").records("check")[0]["rule"],
+        "shiftcls"
+    );
+}
+
+#[test]
+fn one_bad_class_does_not_hide_the_others() {
+    let (mut file, (_, tree)) =
+        (testdata("images/classic-x86_64"), find("classic-x86_64", "Tree", "address"));
+    file[tree + 32..tree + 40].fill(0x41);
+    let run = Folder::with("image", file).isa("scan image --json");
+    assert_eq!((run.records("class").len(), run.status), (5, 0));
+    assert!(run.stderr.contains("1 class could not be read"), "{}", run.stderr);
+}
+
+#[test]
+fn what_cannot_be_read_gets_a_sentence() {
+    let (folder, process) = (Folder::new(), Process::new(Config::MAC));
+    let mut encrypted = testdata("images/chained-arm64");
+    // LC_UUID has the size of LC_ENCRYPTION_INFO_64, and its bytes make a cryptid that is not 0.
+    let uuid =
+        encrypted.windows(8).position(|bytes| bytes == record().u32s(&[0x1b, 24]).0).unwrap();
+    encrypted[uuid] = 0x2c;
+    process.write_cache(folder.path(), 5);
+    std::fs::remove_file(folder.path().join("dyld_shared_cache.01")).unwrap();
+    let files = [
+        ("zoo.dwarf", testdata("images/zoo.dwarf")),
+        ("legacy.o", testdata("images/legacy-i386.o")),
+        ("encrypted", encrypted),
+        ("cut-out", process.file(LIBOBJC)),
+        ("no-classes", process.file(APP)),
+        ("Main.class", vec![0xca, 0xfe, 0xba, 0xbe, 0, 0, 0, 61]),
+        ("elf", b"\x7fELF".to_vec()),
+        ("half", testdata("images/fat")[..40_000].to_vec()),
+    ];
+    files.iter().for_each(|(name, bytes)| folder.write(name, bytes));
+    let names =
+        files.iter().map(|(name, _)| *name).chain(["dyld_shared_cache", "half --arch armv7"]);
+    snapshot("unreadable_images", names.map(|name| folder.isa(format!("scan {name} --tree"))));
+}
+
+#[test]
+fn swift_names_are_demangled_or_left_alone() {
+    for (mangled, expected) in [
+        ("_TtCs12_SwiftObject", "Swift._SwiftObject"),
+        ("_TtCVO3App4Mode5State3Box", "App.Mode.State.Box"),
+        ("_TtC3AppP33_0123456789ABCDEF0123456789ABCDEF6Secret", "App.Secret"),
+        ("_TtGC7SwiftUI14_UIHostingViewVS_7AnyView_", "SwiftUI._UIHostingView<SwiftUI.AnyView>"),
+        (
+            "_TtGCs18_DictionaryStorageSSGSqCSo8NSObject__",
+            "Swift._DictionaryStorage<Swift.String, Swift.Optional<__C.NSObject>>",
+        ),
+        ("_TtGC3App4PairCS_4ItemS1__", "App.Pair<App.Item, App.Item>"),
+        ("_TtGCs23_ContiguousArrayStorageP__", "Swift._ContiguousArrayStorage<Any>"),
+    ] {
+        assert_eq!(demangle(mangled), expected);
+    }
+    for name in [
+        "_TtCF3App4mainFT_T_L_5Local",
+        "_TtC3App99Short",
+        "_TtC3App3Foo!",
+        "_Tt",
+        "NSObject",
+        &format!("_Tt{}3App1A", "C".repeat(5000)),
+    ] {
+        assert_eq!(demangle(name), name);
+    }
+}

@@ -1,0 +1,165 @@
+//! Pasted text.
+
+use objc_isa::paste::{Item, Reader};
+use proptest::prelude::*;
+use serde_json::Value;
+
+use crate::run::{isa_with, number, seeded, snapshot, testdata};
+
+const W: u64 = 0x011d_8001_0000_c2a5;
+
+fn words(text: impl AsRef<[u8]>) -> Vec<(u64, Option<u64>)> {
+    let items = Reader::new(text.as_ref(), Default::default()).flat_map(Result::unwrap);
+    items
+        .filter_map(|item| {
+            if let Item::Word(word) = item { Some((word.value, word.address)) } else { None }
+        })
+        .collect()
+}
+
+fn values(text: impl AsRef<[u8]>) -> Vec<u64> {
+    words(text).into_iter().map(|(value, _)| value).collect()
+}
+
+/// The same text as editors, mail and chat leave it.
+pub fn as_saved(text: &str) -> Vec<Vec<u8>> {
+    let utf16 = |unit: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(unit).collect()
+    };
+    let quoted = text.lines().map(|line| format!("> > {line}\n")).collect();
+    let plain = [
+        text.into(),
+        format!("\u{feff}{text}"),
+        text.replace('\n', "\r"),
+        text.replace(' ', "\u{a0}"),
+        quoted,
+    ];
+    plain
+        .map(String::into_bytes)
+        .into_iter()
+        .chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)])
+        .collect()
+}
+
+#[test]
+fn every_known_form_gives_its_words_however_it_was_saved() {
+    for form in serde_json::from_slice::<Vec<Value>>(&testdata("pasted/forms.json")).unwrap() {
+        let numbers = |key: &str| {
+            Vec::from_iter(
+                form[key].as_array().unwrap().iter().map(|value| number(value.clone()).unwrap()),
+            )
+        };
+        for saved in as_saved(form["text"].as_str().unwrap()) {
+            let found = values(&saved);
+            assert!(numbers("values").iter().all(|value| found.contains(value)), "{form}");
+            assert!(!numbers("not_values").iter().any(|value| found.contains(value)), "{form}");
+            assert!(
+                form["address"].is_null() || words(&saved)[0].1 == number(form["address"].clone()),
+                "{form}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_session_gives_a_line_for_each_word() {
+    let runs = [
+        isa_with(&[], &testdata("pasted/session.txt")),
+        isa_with(&["decode", "-", "--json"], b"x14: 0x01000001f1a2c4d9"),
+        isa_with(&[], b"isa = 0x01ld800100008365"),
+        isa_with(&[], b"0x1006a4c10: a5 c2 00 00"),
+        isa_with(&[], b"nothing here"),
+    ];
+    snapshot("pasted", runs);
+}
+
+#[test]
+fn these_hold_exactly_one_word() {
+    for text in [
+        "00000000: a5c20000 01801d01  ........",
+        "0x1006a4c10: 80361110145909413",
+        "0x1006a4c10: 0xa5 0xc2 0x00 0x00\n0x1006a4c14: 0x01 0x80 0x1d 0x01",
+        "a5 c2 00 00 01 80 1d 01",
+        "rax            0x11d80010000c2a5   80361110145909413",
+        "__data:000000010000C2A0 dq 11D80010000C2A5h",
+        "0b 0000 0000 0001 0001 1101 1000 0000 0000 0001 0000 0000 0000 0000 1100 0010 1010 0101",
+        "$2 = 100011101100000000000000100000000000000001100001010100101",
+        "<td><code>0×011d80010000c2a5</code></td>",
+        "\u{1b}[1m0x011d80010000c2a5\u{1b}[0m",
+        "指针地址0x011d80010000c2a5经过0x00007ffffffffff8位运算",
+        "\"0x11d80010000c2a5\"",
+        "time 1621427514345 id 01234567-89AB-CDEF-0123-456789ABCDEF isa 11d80010000c2a5",
+        "0   libobjc.A.dylib  0x00007fff69feae9d objc_msgSend + 29\nKERN_INVALID_ADDRESS at 0x0046a1b2c3d49c28\nrax:\n0x011d80010000c2a5",
+    ] {
+        assert_eq!(values(text), [W], "{text}");
+    }
+}
+
+#[test]
+fn a_gutter_that_looks_like_hex_is_not_read() {
+    assert_eq!(
+        words("0x1000: 61 62 20 63 64 20 65 66 ab cd ef"),
+        [(u64::from_le_bytes(*b"ab cd ef"), Some(0x1000))]
+    );
+}
+
+#[test]
+fn od_counts_in_octal() {
+    let text = "0000000 0000000000000001 0000000000000002\n0000020 0000000000000003\n0000030\n";
+    assert_eq!(words(text), [(1, Some(0)), (2, Some(8)), (3, Some(16))]);
+}
+
+#[test]
+fn a_wrong_mask_is_found_through_a_variable_and_a_right_one_is_not() {
+    let masks = |text: &str| isa_with(&["--json"], text.as_bytes()).records("wrong_mask");
+    assert_eq!(
+        masks("(long) $3 = 0x000021a104d1c3b9\n(lldb) p/x $3 & 0x00007ffffffffff8")[0]["right_mask"],
+        "0xffffffff8"
+    );
+    assert!(masks("p/x 0x01000001f1a2c4d9 & 0x0000000ffffffff8").is_empty());
+}
+
+#[test]
+fn one_endless_line_gives_every_word() {
+    assert_eq!(values("0x011d80010000c2a5, ".repeat(40_000)), vec![W; 40_000]);
+}
+
+/// One row of a dump: the address format, the bytes in a group, whether a group is a number, and its prefix.
+type Form = (fn(u64) -> String, usize, bool, &'static str);
+
+const FORMS: [Form; 10] = [
+    (|at| format!("{at:#x}:"), 8, true, "0x"),
+    (|at| format!("{at:#x}:"), 4, true, "0x"),
+    (|at| format!("{at:#x} <pet+8>:\t"), 2, true, "0x"),
+    (|at| format!("{at:#x}:"), 1, true, ""),
+    (|at| format!("{at:08x}:"), 2, false, ""),
+    (|at| format!("{at:08x}:"), 4, true, ""),
+    (|at| format!("{at:08x}:"), 8, true, ""),
+    (|at| format!("{at:09X} "), 1, true, ""),
+    (|at| format!("{at:07x}"), 2, true, ""),
+    (|at| format!("{at:06x}"), 8, true, ""),
+];
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn random_words_survive_every_dump_form(original in prop::collection::vec(any::<u64>(), 1..7), (address, size, is_number, prefix) in prop::sample::select(&FORMS[..])) {
+        let bytes: Vec<u8> = original.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let rows = bytes.chunks(16).zip((0xa4c10..).step_by(16)).map(|(row, at)| {
+            let group = |group: &[u8]| format!(" {prefix}{}", hex::encode(if is_number { group.iter().rev().copied().collect() } else { group.to_vec() }));
+            let gutter: String = row.iter().map(|&byte| if byte.is_ascii_graphic() || byte == b' ' { byte as char } else { '.' }).collect();
+            let has_gutter = prefix.is_empty() && (size == 1 || address(0).ends_with(':'));
+            format!("{}{}  {}\n", address(at), row.chunks(size).map(group).collect::<String>(), if has_gutter { &gutter } else { "" })
+        });
+        let expected: Vec<_> = original.iter().copied().zip((0xa4c10..).step_by(8).map(Some)).collect();
+        prop_assert_eq!(words(rows.collect::<String>()), expected);
+    }
+
+    #[test]
+    fn no_text_makes_a_reader_panic(parts in prop::collection::vec("0x|0b|[0-9a-f]{1,17}|[ :=<>&$\n\"{}\\[\\]-]|x1|\"x\":|Thread |Crashed:|\\PC", 0..60)) {
+        let text = parts.concat();
+        prop_assert!(words(&text).len() <= text.len());
+        prop_assert!(objc_isa::crash::read(text.as_bytes()).is_ok());
+    }
+}

@@ -1,0 +1,76 @@
+//! Tagged pointers.
+
+use objc_isa::word::tagged::{Knowledge, decode};
+use serde_json::{Value, json};
+
+use crate::run::{isa, isa_with, snapshot, table};
+
+#[test]
+fn known_pointers_give_their_values() {
+    for row in table("words/tagged.tsv") {
+        let options = ["scheme", "obfuscator", "permutation", "os"]
+            .into_iter()
+            .filter(|key| row[*key] != "-");
+        let options: String = options.map(|key| format!(" --{key} {}", row[key])).collect();
+        let record = &isa(&format!("tagged {} --json{options}", row["value"])).records("tagged")[0];
+        let expected: Value = serde_json::from_str(&row["decoded"]).unwrap();
+        match record["decoded"].as_str().filter(|_| row["kind"] == "date") {
+            Some(time) => assert_eq!(time[..19], expected, "{row:?}"),
+            None => assert_eq!(record["decoded"], expected, "{row:?}"),
+        }
+    }
+}
+
+#[test]
+fn each_basis_is_shown() {
+    let lines = [
+        "tagged 0xba5c96e1d2b46a19 --obfuscator 0x3a5c96e1d2b47f08 --permutation 4,0,6,1,5,2,3,7",
+        "tagged 0x6115 0x858000000000002f",
+        "tagged 0x8a8d70bf3cd24cb2",
+        "tagged 0xc000000000008016 --obfuscator 0 --scheme msb --json",
+        "tagged 0xba5c96e1d2b46a19 --dump testdata/gallery/after.core --json",
+        "tagged 0x100008000",
+    ];
+    snapshot("tagged", lines.map(isa));
+}
+
+#[test]
+fn one_known_pair_gives_the_key_in_every_scheme() {
+    for (number, string) in [
+        ("0x3a5c96e1d2b4552f", "0x3a5c96e1b1d61e3d"),
+        ("0x8a5c96e1d2b47daa", "0x9a5c96e1d482591b"),
+        ("0xba5c96e1d2b46a19", "0xba5c96e1e3054f96"),
+    ] {
+        for (pointer, pair, expected) in [
+            (string, format!("{number}=int 42"), json!("abc")),
+            (number, format!("{string} @\"abc\""), json!(42)),
+        ] {
+            let record = &isa_with(&["tagged", pointer, "--known", &pair, "--json"], b"")
+                .records("tagged")[0];
+            assert_eq!(
+                (&record["decoded"], &record["obfuscator"]),
+                (&expected, &json!("0x3a5c96e1d2b47f08")),
+                "{pair}"
+            );
+        }
+    }
+}
+
+#[test]
+fn modern_dates_and_constant_strings_decode() {
+    // 6e8 seconds is 0x41c1e1a300000000 as a double; its exponent less 0x3ef is 0x2d.
+    let decoded = |line| isa(line).records("tagged")[0]["decoded"].clone();
+    assert_eq!(decoded("tagged 0xe2d1e1a300000000 --json"), "2020-01-06T10:40:00Z");
+    assert_eq!(decoded("tagged 0xc000000100008007 --json"), "0x100008000");
+}
+
+#[test]
+fn obfuscated_words_are_seldom_given_a_value() {
+    let words = std::iter::successors(Some(1u64), |word| {
+        Some(word.wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(29) ^ 1)
+    });
+    let valued = words.take(100_000).filter(|&word| {
+        decode(word, &Knowledge::default()).iter().any(|reading| reading.decoded.is_some())
+    });
+    assert!(valued.count() < 300);
+}
