@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -136,19 +137,43 @@ impl Core {
     }
 }
 
-pub fn image(path: &Path) {
-    let mut process = Process::new(Config { segment_size: 8 << 20, ..Config::MAC });
-    let mut classes = Vec::new();
-    for index in 0..20_000 {
-        let (name, superclass) = (format!("Class{index}"), classes.get(index / 8).copied());
-        classes.push(process.define(Class {
-            name: &name,
-            superclass,
-            ivars: &[("_value", "i", 4, Own::Neither)],
-            ..Class::default()
-        }));
-    }
-    fs::write(path, process.file(APP)).unwrap();
+/// 20,000 classes, each with an ivar, a method and a string. Needs clang 19 and its linker.
+pub fn image(path: &Path, fixups: &str) {
+    let class = |index: usize| {
+        let superclass = if index < 50 { "NSObject".into() } else { format!("C{}", index / 8) };
+        format!(
+            "@interface C{index} : {superclass} {{ int v{index}; }} @end @implementation C{index} - (id)m {{ return @\"s{index}\"; }} @end\n"
+        )
+    };
+    let root = "__attribute__((objc_root_class)) @interface NSObject { Class isa; } @end int main(void) { return 0; }\n";
+    let source = made("image.m", |path| {
+        fs::write(path, root.to_string() + &(0..20_000).map(class).collect::<String>()).unwrap()
+    });
+    let object = made("image.o", |path| {
+        let compile = ["-w", "-target", "arm64-apple-macos13", "-c", "-o"];
+        assert!(
+            Command::new("clang-19")
+                .args(compile)
+                .args([path, &source])
+                .status()
+                .unwrap()
+                .success()
+        );
+    });
+    let link = [
+        "-arch",
+        "arm64",
+        "-platform_version",
+        "macos",
+        "13.0",
+        "13.0",
+        fixups,
+        "testdata/images/src/system.tbd",
+        "-o",
+    ];
+    assert!(
+        Command::new("ld64.lld-19").args(link).args([path, &object]).status().unwrap().success()
+    );
 }
 
 pub fn words(path: &Path) {

@@ -259,8 +259,13 @@ fn others(bench: &Bench) {
             job("llvm-objdump-19", "--macho --objc-meta-data --arch all FILE", path),
         ]
     };
+    let image = |fixups: &str| made(&format!("image{fixups}"), |path| inputs::image(path, fixups));
     bench.row("20,000 classes, against llvm-objdump", Target::Speed(5.0), || {
-        against_objdump(&made("image", inputs::image))
+        against_objdump(&image("-no_fixup_chains"))
+    });
+    // With chained fixups llvm-objdump names no class, so it is no peer.
+    bench.row("20,000 classes, chained against classic", Target::None, || {
+        ["-fixup_chains", "-no_fixup_chains"].map(|fixups| isa("scan FILE", &image(fixups)))
     });
     if let Some(path) = std::env::var_os("ISA_BENCH_IMAGE") {
         bench.row("a real image, against llvm-objdump", Target::Speed(5.0), || {

@@ -64,7 +64,9 @@ def evaluate(context: lldb.SBExecutionContext, expression: str) -> lldb.SBValue:
 def run(arguments: list[str], colour: bool = False) -> str:
     command = [shutil.which(INSTALLED) or "isa", *arguments]
     environment = {"CLICOLOR_FORCE": "1"} if colour else {}
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, check=False)
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", env=environment, check=False
+    )
     if done.returncode > 1:
         raise ValueError(done.stderr.strip())
     return done.stdout.rstrip()

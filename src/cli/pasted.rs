@@ -11,6 +11,9 @@ use super::decode::Decoder;
 use crate::report::word_json::{Decoded, WordRecord};
 use crate::report::{self, Hex, Output, Palette};
 
+/// The words that one thread renders at a time. Threads are not worth starting for fewer.
+const PART: usize = 192;
+
 /// Whether the text held an isa.
 pub fn run(decoder: &Decoder, out: &mut Output) -> Result<bool> {
     if io::stdin().is_terminal() {
@@ -18,9 +21,10 @@ pub fn run(decoder: &Decoder, out: &mut Output) -> Result<bool> {
             "Paste a word, debugger output or a hex dump, then press Ctrl-D. `isa --help` lists the commands.",
         );
     }
-    let mut reader = Reader::new(io::stdin().lock(), decoder.hints);
+    let mut reader = Reader::new(io::stdin(), decoder.hints);
     let (mut held, mut words, mut unreadable, mut seen) = (Vec::new(), 0, 0u64, Seen::default());
-    while let Some(items) = reader.next().transpose().context("standard input")? {
+    let mut next = reader.next();
+    while let Some(items) = next.transpose().context("standard input")? {
         for item in &items {
             match item {
                 Item::Word(_) => words += 1,
@@ -33,10 +37,15 @@ pub fn run(decoder: &Decoder, out: &mut Output) -> Result<bool> {
         }
         held.extend(items.into_iter().filter(|item| !matches!(item, Item::Unreadable(..))));
         // A lone word gets the full view, so the first waits for a second.
-        if out.json || words > 1 {
-            write_lines(decoder, out, &std::mem::take(&mut held), &mut seen)?;
-            out.flush()?;
-        }
+        let ready = if out.json || words > 1 { std::mem::take(&mut held) } else { Vec::new() };
+        let mut write = || write_lines(decoder, out, &ready, &mut seen).and_then(|()| out.flush());
+        let written;
+        (written, next) = if ready.len() > PART {
+            rayon::join(write, || reader.next())
+        } else {
+            (write(), reader.next())
+        };
+        written?;
     }
     if let [Item::Word(lone), rest @ ..] = &held[..] {
         let word = word::decode(lone.value, decoder.hints);
@@ -66,10 +75,9 @@ fn write_lines(
     items: &[Item],
     seen: &mut Seen,
 ) -> io::Result<()> {
-    const PART: usize = 1024;
     let (json, palette) = (out.json, out.palette);
     let render = |part| render(decoder, json, palette, part);
-    // Threads are not worth starting for a screenful.
+
     let parts = if items.len() <= PART {
         vec![render(items)]
     } else {

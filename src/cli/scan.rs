@@ -167,8 +167,8 @@ impl Scan<'_> {
 
     fn static_objects(&mut self, module: &Module) -> io::Result<bool> {
         let mut objects = module.static_objects();
-        objects.retain(|object| {
-            self.matches(object.class.as_ref().and_then(|class| class.name.as_deref()))
+        objects.retain(|&object| {
+            self.matches(module.static_class(object).and_then(|class| class.name).as_deref())
         });
         if !objects.is_empty() {
             self.heading(module, Count(objects.len() as u64, "static object"))?;

@@ -88,14 +88,11 @@ impl Classes {
 
     /// The class or metaclass at `address`, if there is one.
     pub fn lookup(&self, dump: &Dump, reader: ClassReader, address: u64) -> Option<Entry> {
-        // Most candidates fail on `bits` alone, before any lock is taken.
-        let bits = dump.memory.pointer(address + 0x20)?.address()?;
-        let may_be = address.is_multiple_of(8) && bits & reader.pointer_mask >= 0x1000;
-        may_be.then(|| {
-            self.cached(address).or_else(|| {
-                Some(self.insert(&mut self.index_mut(), validate(dump, reader, address)?))
-            })
-        })?
+        // Most candidates fail on `bits` alone. None takes the lock, which threads would fight over.
+        let bits = dump.memory.u64(address + 0x20)?;
+        let known =
+            (bits & reader.pointer_mask >= 0x1000).then(|| validate(dump, reader, address))??;
+        Some(self.insert(&mut self.index_mut(), known))
     }
 
     fn index_mut(&self) -> RwLockWriteGuard<'_, HashMap<u64, Entry>> {

@@ -54,12 +54,12 @@ impl Filter {
     /// Tests the word at every 16th byte of `chunk`, and calls `visit` with the indexes of those
     /// that pass, in order.
     #[inline]
-    pub fn find(&self, chunk: Chunk, mut visit: impl FnMut(&[u32])) {
+    pub fn find(&self, chunk: Chunk, mut visit: impl FnMut(&mut [u32])) {
         let (mut found, mut block) = ([0; BATCH + LANES], 0);
         while block * BLOCK < chunk.bytes.len() {
             let count =
                 dispatch!(self.level, simd => self.fill(simd, chunk.bytes, &mut block, &mut found));
-            visit(&found[..count]);
+            visit(&mut found[..count]);
         }
     }
 

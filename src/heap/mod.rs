@@ -18,6 +18,7 @@ mod diff;
 mod inspect;
 mod kernel;
 mod liveness;
+mod memo;
 mod nodes;
 mod objects;
 mod per_thread;

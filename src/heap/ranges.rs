@@ -6,8 +6,20 @@ use std::ops::Range;
 pub struct Ranges {
     /// Sorted and apart.
     ranges: Vec<Range<u64>>,
-    /// Turns most addresses away before any search.
-    outline: Vec<Range<u64>>,
+    outline: Outline,
+}
+
+/// A few ranges that hold a set, each as a start and a length.
+#[derive(Clone, Copy, Default)]
+pub struct Outline([(u64, u64); 2]);
+
+impl Outline {
+    #[inline]
+    pub fn contains(self, address: u64) -> bool {
+        self.0
+            .iter()
+            .fold(false, |inside, &(start, length)| inside | (address.wrapping_sub(start) < length))
+    }
 }
 
 impl Ranges {
@@ -19,8 +31,12 @@ impl Ranges {
             last.end = if joins { last.end.max(next.end) } else { last.end };
             joins
         });
-        let mut set = Self { ranges, outline: Vec::new() };
-        set.outline = set.cover(3);
+        let mut set = Self { ranges, outline: Outline::default() };
+        let mut cover = set
+            .cover(set.outline.0.len())
+            .into_iter()
+            .map(|range| (range.start, range.end - range.start));
+        set.outline.0.fill_with(|| cover.next().unwrap_or_default());
         set
     }
 
@@ -32,9 +48,14 @@ impl Ranges {
         self.ranges.iter().cloned()
     }
 
+    /// Turns most other addresses away with no search.
+    pub fn outline(&self) -> Outline {
+        self.outline
+    }
+
     #[inline]
     pub fn contains(&self, address: u64) -> bool {
-        self.outline.iter().any(|range| range.contains(&address))
+        self.outline.contains(address)
             && self.ranges[self.ranges.partition_point(|range| range.start <= address) - 1]
                 .contains(&address)
     }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::classes::{ClassId, Classes, Entry};
 use super::kernel::{Chunk, Filter, STRIDE};
 use super::liveness::Kind;
+use super::memo::{Memo, hash};
 use super::per_thread::PerThread;
 use super::ranges::Ranges;
 use super::{Heap, State};
@@ -64,38 +65,13 @@ pub struct Scanner<'h> {
     rules: Rules,
     filter: Filter,
     watched: HashMap<u64, Entry>,
+    /// Has the bit for the hash of each watched class.
+    sieve: Vec<u64>,
     memos: PerThread<Memo>,
 }
 
-/// What one thread has learnt.
-#[derive(Default)]
-struct Memo {
-    /// By the hash of a packed isa's class and magic bits: the class that it probably is.
-    guesses: Vec<ClassId>,
-    /// By class: those bits. A guess that they confirm needs no other look.
-    keys: Vec<u64>,
-    entries: HashMap<u64, Entry>,
-    /// Recent pointers that lead to no class, by their hash.
-    rejected: Vec<u64>,
-}
-
-impl Memo {
-    fn remember(&mut self, class: ClassId, key: u64) {
-        self.keys.resize(self.keys.len().max(class as usize + 1), NO_KEY);
-        self.keys[class as usize] = key;
-        self.guesses[hash(key, GUESS_BITS)] = class;
-    }
-}
-
-const GUESS_BITS: u32 = 15;
-const REJECTED_BITS: u32 = 12;
-/// No mask keeps bit 1.
-const NO_KEY: u64 = 2;
-
-#[inline]
-fn hash(key: u64, bits: u32) -> usize {
-    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits)) as usize
-}
+/// The bits of the filter for watched classes.
+const SIEVE_BITS: usize = 1 << 17;
 
 impl Heap {
     pub(super) fn scanner(&self) -> Scanner<'_> {
@@ -126,7 +102,21 @@ impl<'h> Scanner<'h> {
             dump.memory.regions().iter().map(|region| region.range()).chain(even.iter()),
         );
         let filter = Filter::new(reader.class_mask, &even, &odd);
-        Self { dump, reader, classes, rules, filter, watched, memos: PerThread::new(Memo::default) }
+        let mut sieve = vec![0; if watched.is_empty() { 0 } else { SIEVE_BITS / 64 }];
+        watched
+            .keys()
+            .map(|&address| hash(address) % SIEVE_BITS)
+            .for_each(|bit| sieve[bit / 64] |= 1 << (bit % 64));
+        Self {
+            dump,
+            reader,
+            classes,
+            rules,
+            filter,
+            watched,
+            sieve,
+            memos: PerThread::new(Memo::default),
+        }
     }
 
     /// Whether classes have turned up whose objects this scan could not see.
@@ -143,21 +133,18 @@ impl<'h> Scanner<'h> {
     #[inline]
     pub fn scan(&self, chunk: Chunk, mut visit: impl FnMut(Hit)) {
         let memo = &mut *self.memos.mine();
-        if memo.guesses.is_empty() {
-            self.prepare(memo);
-        }
+        let ordinary = self.classes.iter().filter(|(_, known)| known.kind != Kind::Zombie);
+        memo.start(ordinary.map(|(id, known)| (id, known.class.address | self.rules.magic_value)));
         let key_mask = self.reader.class_mask | self.rules.magic_mask;
         let (dead_mask, dead_value) = self.rules.layout.deallocating_bits();
-        self.filter.find(chunk, |mut indexes| {
+        self.filter.find(chunk, |found| {
+            let mut indexes = self.sift(chunk, found);
             loop {
                 // This inner loop calls nothing, which keeps all that it needs in registers.
-                let (guesses, keys) = (&memo.guesses[..1 << GUESS_BITS], &memo.keys[..]);
+                let recall = memo.recall();
                 while let [index, rest @ ..] = indexes {
                     let (address, isa) = chunk.word(*index);
-                    let class = guesses[hash(isa & key_mask, GUESS_BITS)];
-                    if keys.get(class as usize) != Some(&(isa & key_mask)) {
-                        break;
-                    }
+                    let Some(class) = recall(isa & key_mask) else { break };
                     let state =
                         if isa & dead_mask == dead_value { State::Dead } else { State::Live };
                     visit(Hit { address, isa, class, state });
@@ -172,12 +159,23 @@ impl<'h> Scanner<'h> {
         });
     }
 
-    #[cold]
-    fn prepare(&self, memo: &mut Memo) {
-        (memo.guesses, memo.rejected) = (vec![0; 1 << GUESS_BITS], vec![0; 1 << REJECTED_BITS]);
-        for (id, known) in self.classes.iter().filter(|(_, known)| known.kind != Kind::Zombie) {
-            memo.remember(id, known.class.address | self.rules.magic_value);
+    /// Watched classes may lie all over the heap, and then the kernel passes every heap pointer.
+    /// This drops those with no branch.
+    #[inline]
+    fn sift<'f>(&self, chunk: Chunk, found: &'f mut [u32]) -> &'f [u32] {
+        let Some(sieve) = self.sieve.first_chunk::<{ SIEVE_BITS / 64 }>() else { return found };
+        let (mut kept, class_mask, image_data) =
+            (0, self.reader.class_mask, self.classes.image_data.outline());
+        for at in 0..found.len() {
+            let (index, (_, word)) = (found[at], chunk.word(found[at]));
+            let bit = hash(word & class_mask) % SIEVE_BITS;
+            found[kept] = index;
+            kept += usize::from(
+                ((word | sieve[bit / 64] >> (bit % 64)) & 1 != 0)
+                    | image_data.contains(word & class_mask),
+            );
         }
+        &found[..kept]
     }
 
     #[inline(never)]
@@ -187,7 +185,12 @@ impl<'h> Scanner<'h> {
         let entry = match packed {
             false if isa & !layout.isa_mask != 0 => return None,
             false if !self.classes.image_data.contains(pointer) => *self.watched.get(&pointer)?,
-            _ => self.validate(memo, pointer)?,
+            _ => memo.entry(pointer, || {
+                self.watched
+                    .get(&pointer)
+                    .copied()
+                    .or_else(|| self.classes.lookup(self.dump, self.reader, pointer))
+            })?,
         };
         let state = if packed && !matches!(entry.kind, Kind::Zombie | Kind::Metaclass) {
             memo.remember(entry.id, pointer | magic_value);
@@ -196,25 +199,6 @@ impl<'h> Scanner<'h> {
             self.other_state(chunk, address, entry)?
         };
         Some(Hit { address, isa, class: entry.id, state })
-    }
-
-    fn validate(&self, memo: &mut Memo, pointer: u64) -> Option<Entry> {
-        let rejected = &mut memo.rejected[hash(pointer, REJECTED_BITS)];
-        if *rejected == pointer {
-            return None;
-        }
-        if let Some(&entry) = memo.entries.get(&pointer) {
-            return Some(entry);
-        }
-        let entry = self
-            .classes
-            .lookup(self.dump, self.reader, pointer)
-            .or_else(|| self.watched.get(&pointer).copied());
-        match entry {
-            Some(entry) => _ = memo.entries.insert(pointer, entry),
-            None => *rejected = pointer,
-        }
-        entry
     }
 
     /// The state for a raw isa, a zombie or a metaclass. Looking at the neighbours of such words

@@ -11,7 +11,7 @@ pub enum Value<'h> {
     /// A `float` or `double`.
     Float(f64),
     /// A pointer: the stored word, and what it refers to.
-    Pointer(u64, Target<'h>),
+    Pointer(u64, Box<Target<'h>>),
     /// A selector or C string: the stored word, and the start of its text.
     Text(u64, Option<String>),
     /// A struct's fields or an array's first elements, with their names or indexes.
@@ -43,7 +43,7 @@ impl<'h> Inspector<'h> {
                 .dump
                 .memory
                 .u64(address)
-                .map(|word| Value::Pointer(word, self.target(word))),
+                .map(|word| Value::Pointer(word, self.target(word).into())),
             kind if fits => self.value(address, ivar.first_bit, kind, &mut { MAX_VALUES }),
             _ => self.bytes(address, ivar.size),
         };
@@ -83,10 +83,10 @@ impl<'h> Inspector<'h> {
             }
             Type::Float(_) => Value::Float(f64::from_bits(memory.u64(address)?)),
             Type::Object(_) | Type::Block => {
-                memory.u64(address).map(|word| Value::Pointer(word, self.reference(word)))?
+                memory.u64(address).map(|word| Value::Pointer(word, self.reference(word).into()))?
             }
             Type::Class | Type::Pointer(_) => {
-                memory.u64(address).map(|word| Value::Pointer(word, self.address(word)))?
+                memory.u64(address).map(|word| Value::Pointer(word, self.address(word).into()))?
             }
             Type::Text(_) => {
                 let text = self

@@ -176,8 +176,9 @@ impl Header {
         self.segments.iter().find(|segment| segment.name == name)
     }
 
+    /// Linkers write one. Taking only a few keeps a spoiled header from repeating the work.
     pub(crate) fn sections_named(&self, name: &str) -> impl Iterator<Item = &Section> {
-        self.sections.iter().filter(move |section| section.name == name)
+        self.sections.iter().filter(move |section| section.name == name).take(4)
     }
 
     /// The section that holds `address`.

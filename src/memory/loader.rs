@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::bytes::{array_at, text};
+use super::space::ZeroSlot;
 use super::{Bytes, Cause, Import, Memory, Pointer, Region};
 
 pub struct Loader {
     /// Segments or sections, in the order that fixups number them.
     parts: Vec<Part>,
-    zero_slots: HashMap<u64, Pointer>,
+    zero_slots: Vec<ZeroSlot>,
     pub pointer_size: u64,
     /// A sound file writes and copies no more bytes than it has, twice over. This ends loops.
     budget: u64,
@@ -36,7 +35,7 @@ impl Loader {
             parts: parts
                 .map(|(address, original)| Part { address, original, copy: None })
                 .collect(),
-            zero_slots: HashMap::default(),
+            zero_slots: Vec::new(),
             pointer_size,
             budget: 4 * file_size as u64,
         }
@@ -73,7 +72,8 @@ impl Loader {
             copy[offset as usize..][..size].copy_from_slice(&word.to_le_bytes()[..size]);
         }
         if word == 0 {
-            self.zero_slots.insert(part.address.wrapping_add(offset), pointer);
+            let import = if let Pointer::Import(import) = pointer { Some(import) } else { None };
+            self.zero_slots.push((part.address.wrapping_add(offset), import));
         }
         Ok(())
     }

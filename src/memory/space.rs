@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::Bytes;
 use super::bytes::{MAX_TEXT, array_at, text};
 use super::cache::SlideInfo;
@@ -77,12 +75,16 @@ pub struct Memory {
 struct Layer {
     /// Sorted, with no overlaps.
     regions: Vec<Region>,
-    /// Slots that hold zero and yet are not null: imports, and address 0 of an object file.
-    zero_slots: HashMap<u64, Pointer>,
+    /// Sorted.
+    zero_slots: Vec<ZeroSlot>,
 }
 
+/// A slot that holds zero and yet is not null: an import, or address 0 of an object file.
+pub(super) type ZeroSlot = (u64, Option<Arc<Import>>);
+
 impl Layer {
-    fn new(mut unsorted: Vec<Region>, zero_slots: HashMap<u64, Pointer>) -> Self {
+    fn new(mut unsorted: Vec<Region>, mut zero_slots: Vec<ZeroSlot>) -> Self {
+        zero_slots.sort_by_key(|(slot, _)| *slot);
         unsorted.sort_by_key(|region| region.address);
         let mut regions: Vec<Region> = Vec::new();
         for mut region in unsorted {
@@ -115,17 +117,13 @@ impl Layer {
 }
 
 impl Memory {
-    pub(super) fn new(
-        regions: Vec<Region>,
-        zero_slots: HashMap<u64, Pointer>,
-        pointer_size: u64,
-    ) -> Self {
+    pub(super) fn new(regions: Vec<Region>, zero_slots: Vec<ZeroSlot>, pointer_size: u64) -> Self {
         Self { layers: vec![Layer::new(regions, zero_slots)], pointer_size }
     }
 
     /// Adds one layer beneath the others, made of spaces that lie side by side.
     pub(super) fn lay_over(&mut self, spaces: Vec<Self>) {
-        let (mut regions, mut zero_slots) = (Vec::new(), HashMap::default());
+        let (mut regions, mut zero_slots) = (Vec::new(), Vec::new());
         for layer in spaces.into_iter().flat_map(|space| space.layers) {
             regions.extend(layer.regions);
             zero_slots.extend(layer.zero_slots);
@@ -151,10 +149,10 @@ impl Memory {
 
     /// The top layer's slots that the loader binds to another image.
     pub(crate) fn imports(&self) -> impl Iterator<Item = (u64, &Import)> {
-        self.layers[0].zero_slots.iter().filter_map(|(&slot, pointer)| match pointer {
-            Pointer::Import(import) => Some((slot, &**import)),
-            _ => None,
-        })
+        self.layers[0]
+            .zero_slots
+            .iter()
+            .filter_map(|(slot, import)| Some((*slot, import.as_deref()?)))
     }
 
     /// The bytes from `address` to the end of its region. Empty if nothing is there.
@@ -203,7 +201,12 @@ impl Memory {
             _ => array_at(rest, 0).map(u64::from_le_bytes).or_else(|| self.u64(address))?,
         };
         Some(match region.slide_info.map_or(word, |slide_info| slide_info.target(word)) {
-            0 => layer.zero_slots.get(&address).cloned().unwrap_or(Pointer::Null),
+            0 => match layer.zero_slots.binary_search_by_key(&address, |(slot, _)| *slot) {
+                Ok(index) => {
+                    layer.zero_slots[index].1.clone().map_or(Pointer::Address(0), Pointer::Import)
+                }
+                Err(_) => Pointer::Null,
+            },
             word => Pointer::Address(word),
         })
     }

@@ -53,7 +53,7 @@ const MAX_LINE: usize = 256 << 10;
 
 /// Yields the items of each run of lines as it arrives. Takes UTF-8, or UTF-16 with a BOM.
 pub struct Reader<'a> {
-    input: BufReader<Box<dyn Read + 'a>>,
+    input: BufReader<Box<dyn Read + Send + 'a>>,
     /// The start of a line whose end has not come yet.
     pending: Vec<u8>,
     line: u64,
@@ -64,7 +64,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// `hints` help with digits that fit two bases or byte orders.
-    pub fn new(input: impl Read + 'a, hints: Hints) -> Self {
+    pub fn new(input: impl Read + Send + 'a, hints: Hints) -> Self {
         Self {
             input: BufReader::with_capacity(MAX_LINE, Box::new(decoded(input))),
             pending: Vec::new(),
@@ -110,6 +110,9 @@ impl Iterator for Reader<'_> {
     type Item = io::Result<Vec<Item>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        (!self.finished).then(|| self.read_batch().inspect_err(|_| self.finished = true))
+        let mut batches = std::iter::from_fn(|| {
+            (!self.finished).then(|| self.read_batch().inspect_err(|_| self.finished = true))
+        });
+        batches.find(|batch| !batch.as_ref().is_ok_and(Vec::is_empty))
     }
 }

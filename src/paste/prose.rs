@@ -153,7 +153,7 @@ impl Prose {
 
     pub fn read(&mut self, line: &str, number: u64, items: &mut Vec<Item>) {
         let dangling = self.dangling.take();
-        if has_only_addresses(line) {
+        if line.contains([' ', '\t']) && has_only_addresses(line) {
             return;
         }
         let (mut from, mut address, mut mask, mut last) = (0, None, None, None::<u64>);
@@ -213,10 +213,12 @@ impl Prose {
             items
                 .extend(self.is_wrong_mask(value, mask).then_some(Item::WrongMask { value, mask }));
         }
-        self.dangling = Token { before: line, text: "", after: "" }
-            .label()
-            .filter(|label| is_register(label))
-            .map(String::from);
+        if line.ends_with([':', '=']) {
+            self.dangling = Token { before: line, text: "", after: "" }
+                .label()
+                .filter(|label| is_register(label))
+                .map(String::from);
+        }
     }
 
     /// Text is full of numbers. One counts if its spelling, its name or its bits say that it is a word.

@@ -81,6 +81,7 @@ impl Rows {
                     .filter(is_row)
                     .map(|groups| (address, self.in_memory_order(groups, false)))
             }
+            (Some(_), None) if prefixed => None,
             _ => self.bare_bytes(line).map(|bytes| (None, bytes)),
         };
         let Some((address, bytes)) = row else {

@@ -243,8 +243,11 @@ fn text(value: &Value) -> String {
     match value {
         Value::Integer(number) => number.to_string(),
         Value::Float(number) => format!("{number:?}"),
-        Value::Pointer(_, Target::Nil) | Value::Text(0, _) => "nil".into(),
-        Value::Pointer(word, Target::Other(Place::Absent)) | Value::Text(word, None) => {
+        Value::Pointer(0, _) | Value::Text(0, _) => "nil".into(),
+        Value::Pointer(word, target) if matches!(**target, Target::Other(Place::Absent)) => {
+            format!("{word:#x}")
+        }
+        Value::Text(word, None) => {
             format!("{word:#x}")
         }
         Value::Pointer(word, target) => format!("{word:#x} {}", target::target(target)),

@@ -37,7 +37,7 @@ struct ObjectRecord<'a> {
 
 pub fn counts(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::Result<()> {
     let mut counts = BTreeMap::new();
-    objects.iter().for_each(|object| *counts.entry(object.value.kind()).or_default() += 1);
+    objects.iter().for_each(|object| *counts.entry(object.kind()).or_default() += 1);
     let (image, arch) = (&*module.image.path, module.image.header.cpu.name());
     if out.json {
         return counts
@@ -53,44 +53,53 @@ pub fn counts(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io
     paragraph(out, 0, &format!("static objects: {}", counts.join(", ")))
 }
 
-fn value(value: &StaticValue) -> Value {
-    match value.clone() {
+fn json(value: StaticValue) -> Value {
+    match value {
         StaticValue::String(text) => text.into(),
-        StaticValue::Integer(number) => number.and_then(serde_json::Number::from_i128).into(),
+        StaticValue::Integer(number) => serde_json::Number::from_i128(number).into(),
         StaticValue::Float(number) => number.into(),
         StaticValue::Array(count) | StaticValue::Dictionary(count) => count.into(),
-        StaticValue::Block(code) => code.map(|code| Hex(code).to_string()).into(),
+        StaticValue::Block(code) => Hex(code).to_string().into(),
+    }
+}
+
+fn text(value: StaticValue) -> String {
+    match value {
+        StaticValue::Array(count) => format!("@[{}]", Count(count, "element")),
+        StaticValue::Dictionary(count) => format!("@{{{}}}", Count(count, "pair")),
+        StaticValue::Block(code) => format!("^{{code at {code:#x}}}"),
+        value => format!("@{}", json(value)),
     }
 }
 
 pub fn list(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::Result<()> {
     let mut table = Table::new([">address", "isa", "value"]).styled(1, out.palette.class);
-    for object in objects {
-        let class = object.class.as_ref().and_then(|class| class.name.as_deref());
-        let class_address = object.class.as_ref().and_then(|class| class.address).map(Hex);
+    for &object in objects {
+        let (class, class_address) = module
+            .static_class(object)
+            .map(|class| (class.name, class.address.map(Hex)))
+            .unwrap_or_default();
+        let (address, value) = (Hex(object.address), module.static_value(object));
         if out.json {
             out.record(&ObjectRecord {
                 image: &module.image.path,
                 arch: module.image.header.cpu.name(),
-                address: Hex(object.address),
+                address,
                 isa: class_address,
-                class,
+                class: class.as_deref(),
                 class_address,
                 state: "live",
                 retain_count: (),
-                kind: object.value.kind(),
-                value: value(&object.value),
+                kind: object.kind(),
+                value: value.map(json).into(),
             })?;
-            continue;
+        } else {
+            table.row([
+                &address,
+                &class.as_deref().unwrap_or("?"),
+                &value.map_or("?".into(), text),
+            ]);
         }
-        let text = match (&object.value, value(&object.value)) {
-            (_, Value::Null) => "?".into(),
-            (&StaticValue::Array(Some(count)), _) => format!("@[{}]", Count(count, "element")),
-            (&StaticValue::Dictionary(Some(count)), _) => format!("@{{{}}}", Count(count, "pair")),
-            (StaticValue::Block(Some(code)), _) => format!("^{{code at {code:#x}}}"),
-            (_, value) => format!("@{value}"),
-        };
-        table.row([&Hex(object.address), &class.unwrap_or("?"), &text]);
     }
     if out.json { Ok(()) } else { table.write(out) }
 }

@@ -76,8 +76,10 @@ impl<const N: usize> Table<N> {
                     line += &format!("{before}{style}{cell}{style:#}{after}  ");
                 }
             }
-            if !line.trim_end().is_empty() {
-                writeln!(out, "{}", line.trim_end())?;
+            line.truncate(line.trim_ascii_end().len());
+            if !line.is_empty() {
+                line.push('\n');
+                out.write_all(line.as_bytes())?;
             }
         }
         Ok(())

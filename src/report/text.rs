@@ -8,8 +8,7 @@ pub struct Safe<'a>(pub &'a str);
 
 impl Safe<'_> {
     pub fn is_inert(text: &str) -> bool {
-        text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
-            || !text.contains(acts)
+        text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(acts)
     }
 }
 

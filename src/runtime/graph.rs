@@ -6,10 +6,10 @@ use std::fmt;
 
 use foldhash::{HashMap, HashSet};
 
-use super::class::imported_class;
 use super::module::class_list;
+use super::reader::imported_class;
 use super::{Class, ClassReader, Fault, Module};
-use crate::memory::{Dump, Pointer};
+use crate::memory::{Dump, Header, Pointer};
 use crate::word::{Hints, is_usual_address};
 
 /// What checking some classes found.
@@ -367,6 +367,6 @@ impl Graph<'_> {
 /// Slices for other CPUs or platforms, and an app and its extensions, never meet.
 fn in_one_process(a: &Module, b: &Module) -> bool {
     let [a, b] = [a, b].map(|module| &module.image.header);
-    let platform = |header: &crate::memory::Header| header.minimum_os.map(|os| os.platform);
+    let platform = |header: &Header| header.minimum_os.map(|os| os.platform);
     a.cpu == b.cpu && platform(a) == platform(b) && !(a.is_executable() && b.is_executable())
 }

@@ -1,5 +1,6 @@
 //! A class's ivars, and which of them own what they point to.
 
+use super::flags::{RO_HAS_WEAK_WITHOUT_ARC, RO_IS_ARC};
 use super::{Class, ClassReader, Type};
 
 /// One instance variable, or one capture of a block.
@@ -47,8 +48,6 @@ impl Ownership {
     }
 }
 
-const RO_IS_ARC: u32 = 1 << 7;
-const RO_HAS_WEAK_WITHOUT_ARC: u32 = 1 << 9;
 const MAX_IVARS: u32 = 1 << 14;
 const MAX_LAYOUT: usize = 1 << 14;
 

@@ -13,12 +13,15 @@
 
 mod block;
 mod class;
+mod flags;
 mod graph;
 mod infer;
 mod ivars;
 mod locate;
 mod module;
 mod process;
+mod reader;
+mod realized;
 mod side_tables;
 mod statics;
 mod swift;
@@ -26,7 +29,6 @@ mod types;
 
 pub(crate) use block::Block;
 pub use class::{Class, ClassRef, Fault, Unreadable};
-pub(crate) use class::{ClassReader, Instances};
 pub(crate) use graph::verify_dump;
 pub use graph::{Finding, GraphReport, Problem, verify_modules};
 pub(crate) use infer::Evidence;
@@ -34,6 +36,8 @@ pub use ivars::{Ivar, Ownership};
 pub use locate::{Candidate, Placement, locate, locate_by_name};
 pub use module::{ChainLink, Module};
 pub use process::{Reason, Runtime};
+pub(crate) use reader::ClassReader;
+pub(crate) use realized::Instances;
 pub(crate) use side_tables::SideTables;
 pub use statics::{StaticObject, StaticValue};
 pub(crate) use statics::{class_of, constant_string};

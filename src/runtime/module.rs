@@ -1,6 +1,7 @@
 //! The classes of one image on disk.
 
-use super::{Class, ClassReader, ClassRef, Fault, StaticObject, Unreadable, statics};
+use super::flags::RO_HAS_CXX_STRUCTORS;
+use super::{Class, ClassReader, ClassRef, Fault, StaticObject, StaticValue, Unreadable, statics};
 use crate::memory::{Error, Header, Image, Memory, Pointer};
 use crate::word::{self, Encoding, Family, FieldName, Format, Hints, Platform};
 
@@ -38,10 +39,12 @@ impl Module {
     /// Its classes, in the order of its class list.
     pub fn classes(&self) -> impl Iterator<Item = Result<Class, Unreadable>> {
         self.class_addresses().map(|address| {
-            let class = self.reader().read(address).and_then(|class| {
-                class.known_name().is_some().then_some(class).ok_or(Fault::NotAClass)
-            });
-            class.map_err(|fault| Unreadable { address, fault })
+            let named =
+                |class: Class| if class.name.is_some() { Ok(class) } else { Err(Fault::NotAClass) };
+            self.reader()
+                .read(address)
+                .and_then(named)
+                .map_err(|fault| Unreadable { address, fault })
         })
     }
 
@@ -78,7 +81,17 @@ impl Module {
 
     /// The constant strings, numbers, collections and global blocks, in address order.
     pub fn static_objects(&self) -> Vec<StaticObject> {
-        statics::find(self.reader(), &self.image.header)
+        statics::find(&self.memory, &self.image.header)
+    }
+
+    /// What a static object's isa is bound to.
+    pub fn static_class(&self, object: StaticObject) -> Option<ClassRef> {
+        statics::class_of(self.reader(), &self.memory.pointer(object.address)?)
+    }
+
+    /// What a static object holds, if that can be read.
+    pub fn static_value(&self, object: StaticObject) -> Option<StaticValue> {
+        object.value(self.reader(), &self.image.header)
     }
 
     /// The isa format on the newest hardware that runs this image. `None` where every isa is raw.
@@ -101,7 +114,6 @@ impl Module {
     /// The word of a new instance, if the image were not slid. `None` where that is a raw pointer
     /// or an index that is given out at run time.
     pub fn new_instance(&self, class: &Class, hints: Hints) -> Option<Encoding> {
-        const RO_HAS_CXX_STRUCTORS: u32 = 1 << 2;
         let (reader, lineage) = (self.reader(), self.reader().lineage(class));
         let format = self.format(hints).filter(|format| format.layout.family != Family::Indexed)?;
         let is_dispatch =
@@ -128,7 +140,7 @@ pub(super) fn class_list<'a>(
     slide: u64,
 ) -> impl Iterator<Item = u64> {
     let size = reader.memory.pointer_size() as usize;
-    header.sections_named("__objc_classlist").take(4).flat_map(move |section| {
+    header.sections_named("__objc_classlist").flat_map(move |section| {
         let entries = section
             .range
             .clone()

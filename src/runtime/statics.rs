@@ -1,85 +1,101 @@
 //! Objects that the compiler laid out in an image.
 
+use std::ops::Range;
+
 use super::{ClassReader, ClassRef};
-use crate::memory::{Header, Pointer};
+use crate::memory::{Header, Memory, Pointer};
 
 /// An object in an image's data.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct StaticObject {
     /// Where it is.
     pub address: u64,
-    /// What its isa is bound to.
-    pub class: Option<ClassRef>,
-    /// What it holds.
-    pub value: StaticValue,
+    form: Form,
 }
 
-/// What a static object holds. `None` where that cannot be read.
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    String,
+    Integer,
+    Float,
+    Double,
+    Array,
+    Dictionary,
+    Block,
+}
+
+/// What a static object holds.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StaticValue {
     /// `@"text"`, cut at 8 KiB.
-    String(Option<String>),
+    String(String),
     /// `@42`.
-    Integer(Option<i128>),
+    Integer(i128),
     /// `@1.5`.
-    Float(Option<f64>),
+    Float(f64),
     /// `@[…]`, with its count.
-    Array(Option<u64>),
+    Array(u64),
     /// `@{…}`, with its count.
-    Dictionary(Option<u64>),
+    Dictionary(u64),
     /// A block that captures nothing, with the address of its code.
-    Block(Option<u64>),
+    Block(u64),
 }
 
-impl StaticValue {
+impl StaticObject {
     /// Such as `string`.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::String(_) => "string",
-            Self::Integer(_) => "integer",
-            Self::Float(_) => "float",
-            Self::Array(_) => "array",
-            Self::Dictionary(_) => "dictionary",
-            Self::Block(_) => "block",
-        }
+    pub fn kind(self) -> &'static str {
+        ["string", "integer", "float", "double", "array", "dictionary", "block"][self.form as usize]
+    }
+
+    pub(super) fn value(self, reader: ClassReader, header: &Header) -> Option<StaticValue> {
+        let (memory, size, at) = (reader.memory, header.pointer_size, self.address);
+        let count = |index: u64| memory.u32(at + index * size).map(u64::from);
+        Some(match self.form {
+            Form::String => StaticValue::String(constant_string(reader, at)?),
+            Form::Integer => {
+                let (is_unsigned, bits) = (
+                    reader.string_at(at + size)?.starts_with(char::is_uppercase),
+                    memory.u64(at + 2 * size)?,
+                );
+                StaticValue::Integer(if is_unsigned {
+                    bits.into()
+                } else {
+                    bits.cast_signed().into()
+                })
+            }
+            Form::Float => StaticValue::Float(f32::from_bits(memory.u32(at + size)?).into()),
+            Form::Double => {
+                StaticValue::Float(f64::from_bits(memory.u64(at + double_alignment(header))?))
+            }
+            Form::Array => StaticValue::Array(count(1)?),
+            Form::Dictionary => StaticValue::Dictionary(count(2)?),
+            Form::Block => StaticValue::Block(reader.follow(at + size + 8)?),
+        })
     }
 }
 
-pub(super) fn find(reader: ClassReader, header: &Header) -> Vec<StaticObject> {
-    let (memory, size) = (reader.memory, header.pointer_size);
-    let word =
-        |address| memory.u64(address).filter(|_| size == 8).or(memory.u32(address).map(u64::from));
-    let integer = |at: u64| {
-        let (unsigned, bits) = (
-            reader.string_at(at + size)?.starts_with(char::is_uppercase),
-            memory.u64(at + 2 * size)?,
-        );
-        Some(if unsigned { bits.into() } else { bits.cast_signed().into() })
-    };
-    // Only the older 32-bit CPUs align a double to 4 bytes.
-    let double_at = if matches!(header.cpu.name(), "armv7k" | "arm64_32") { 8 } else { size };
-    let kinds: [(&str, u64, &dyn Fn(u64) -> StaticValue); 6] = [
-        ("__cfstring", 4 * size, &|at| StaticValue::String(constant_string(reader, at))),
-        ("__objc_intobj", 2 * size + 8, &|at| StaticValue::Integer(integer(at))),
-        ("__objc_floatobj", 2 * size, &|at| {
-            StaticValue::Float(memory.u32(at + size).map(|bits| f32::from_bits(bits).into()))
-        }),
-        ("__objc_doubleobj", double_at + 8, &|at| {
-            StaticValue::Float(memory.u64(at + double_at).map(f64::from_bits))
-        }),
-        ("__objc_arrayobj", 3 * size, &|at| StaticValue::Array(word(at + size))),
-        ("__objc_dictobj", 5 * size, &|at| StaticValue::Dictionary(word(at + 2 * size))),
-    ];
+/// Only the older 32-bit CPUs align a double to 4 bytes.
+fn double_alignment(header: &Header) -> u64 {
+    if matches!(header.cpu.name(), "armv7k" | "arm64_32") { 8 } else { header.pointer_size }
+}
+
+pub(super) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
+    let size = header.pointer_size;
     let mut objects = Vec::new();
-    for (name, stride, value) in kinds {
-        for section in header.sections_named(name).take(4) {
-            objects.extend(section.range.clone().step_by(stride as usize).map_while(|address| {
-                Some(StaticObject {
-                    address,
-                    class: class_of(reader, &reader.pointer(address)?),
-                    value: value(address),
-                })
-            }));
+    for (name, stride, form) in [
+        ("__cfstring", 4 * size, Form::String),
+        ("__objc_intobj", 2 * size + 8, Form::Integer),
+        ("__objc_floatobj", 2 * size, Form::Float),
+        ("__objc_doubleobj", double_alignment(header) + 8, Form::Double),
+        ("__objc_arrayobj", 3 * size, Form::Array),
+        ("__objc_dictobj", 5 * size, Form::Dictionary),
+    ] {
+        for Range { start, end } in header.sections_named(name).map(|section| section.range.clone())
+        {
+            let addresses = (start..end)
+                .step_by(stride as usize)
+                .take(memory.rest(start).len() / stride as usize);
+            objects.extend(addresses.map(|address| StaticObject { address, form }));
         }
     }
 
@@ -91,14 +107,12 @@ pub(super) fn find(reader: ClassReader, header: &Header) -> Vec<StaticObject> {
         let is_table = header
             .section_at(address)
             .is_some_and(|section| section.name.ends_with("got") || section.name.ends_with("_ptr"));
-        if !is_table && memory.u32(address + size).is_some_and(|flags| flags & BLOCK_IS_GLOBAL != 0)
+        if !is_table
+            && memory
+                .u32(address.wrapping_add(size))
+                .is_some_and(|flags| flags & BLOCK_IS_GLOBAL != 0)
         {
-            let class = reader.pointer(address).and_then(|isa| class_of(reader, &isa));
-            objects.push(StaticObject {
-                address,
-                class,
-                value: StaticValue::Block(reader.follow(address + size + 8)),
-            });
+            objects.push(StaticObject { address, form: Form::Block });
         }
     }
     objects.sort_by_key(|object| object.address);

@@ -1,7 +1,7 @@
 //! The bitfields as data, so that one piece of code serves every layout.
 
 use super::isa_t::{Arm64, Arm64Ios8, Arm64e, Indexed, X86_64};
-use super::{Os, Platform};
+use super::{Field, FieldName, Os};
 
 /// A layout and its older variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,70 +37,6 @@ impl Family {
             Self::X86_64 => "macOS 11",
             Self::Indexed => "watchOS 7",
         }
-    }
-}
-
-/// Apple's name for a field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum FieldName {
-    Nonpointer,
-    HasAssoc,
-    HasCxxDtor,
-    Shiftcls,
-    ShiftclsAndSig,
-    Indexcls,
-    Magic,
-    WeaklyReferenced,
-    Deallocating,
-    Unused,
-    HasSidetableRc,
-    ExtraRc,
-}
-
-impl FieldName {
-    /// The name as the runtime's header spells it.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Nonpointer => "nonpointer",
-            Self::HasAssoc => "has_assoc",
-            Self::HasCxxDtor => "has_cxx_dtor",
-            Self::Shiftcls => "shiftcls",
-            Self::ShiftclsAndSig => "shiftcls_and_sig",
-            Self::Indexcls => "indexcls",
-            Self::Magic => "magic",
-            Self::WeaklyReferenced => "weakly_referenced",
-            Self::Deallocating => "deallocating",
-            Self::Unused => "unused",
-            Self::HasSidetableRc => "has_sidetable_rc",
-            Self::ExtraRc => "extra_rc",
-        }
-    }
-}
-
-/// One field of a layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Field {
-    /// Which field.
-    pub name: FieldName,
-    /// The bits that it takes.
-    pub mask: u64,
-}
-
-impl Field {
-    /// The number of its lowest bit.
-    pub const fn low(self) -> u32 {
-        self.mask.trailing_zeros()
-    }
-
-    /// How many bits it takes.
-    pub const fn width(self) -> u32 {
-        self.mask.count_ones()
-    }
-
-    /// Its value in `word`.
-    pub const fn get(self, word: u64) -> u64 {
-        (word & self.mask) >> self.low()
     }
 }
 
@@ -198,7 +134,7 @@ impl Layout {
         &Self::INDEXED_WATCHOS6,
     ];
 
-    const ARM64: Self = Self::new(
+    pub(super) const ARM64: Self = Self::new(
         Family::Arm64,
         fields!(classic Arm64: unused Unused),
         0x1a,
@@ -228,7 +164,7 @@ impl Layout {
         "macos11",
         "Apple-silicon Macs and simulators; iOS 14 and later on the A12 and later",
     );
-    const X86_64: Self = Self::new(
+    pub(super) const X86_64: Self = Self::new(
         Family::X86_64,
         fields!(classic X86_64: unused Unused),
         0x3b,
@@ -350,41 +286,5 @@ impl Layout {
         } else {
             RetainCount::Exactly(inline)
         }
-    }
-}
-
-/// A layout, and the mask that takes a class pointer out of it on one platform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Format {
-    /// The layout.
-    pub layout: &'static Layout,
-    /// `ISA_MASK` without the bits that hold a signature.
-    pub class_mask: u64,
-}
-
-impl Format {
-    /// What is left of a signed class pointer on macOS, which has 47-bit addresses.
-    pub const MACOS_CLASS_MASK: u64 = Layout::X86_64.isa_mask;
-    /// What is left of a signed class pointer on a device, which has 36-bit addresses.
-    pub const DEVICE_CLASS_MASK: u64 = Layout::ARM64.isa_mask;
-
-    /// `layout` as `platform` uses it. Only arm64e depends on the platform.
-    pub fn new(layout: &'static Layout, platform: Platform) -> Self {
-        let class_mask = match (layout.family, platform) {
-            (Family::Arm64e, Platform::MacOs) => Self::MACOS_CLASS_MASK,
-            (Family::Arm64e, platform) if platform.is_device() => Self::DEVICE_CLASS_MASK,
-            _ => layout.isa_mask,
-        };
-        Self { layout, class_mask }
-    }
-
-    /// `family` as `os` uses it; with no `os`, as the newest macOS does.
-    pub fn select(family: Family, os: Option<Os>) -> Self {
-        Self::new(Layout::select(family, os), os.map_or(Platform::MacOs, |os| os.platform))
-    }
-
-    /// The bits that may hold a signature.
-    pub fn signature_mask(self) -> u64 {
-        self.layout.isa_mask & !self.class_mask
     }
 }

@@ -12,6 +12,8 @@
 
 mod decode;
 mod encode;
+mod field;
+mod format;
 pub mod isa_t;
 mod layout;
 mod look_alike;
@@ -23,7 +25,9 @@ mod verify;
 pub use decode::{Certainty, Hints, Reading, Word, decode};
 pub(crate) use decode::{is_likely_isa, is_usual_address};
 pub use encode::{EncodeError, Encoding, Step, encode};
-pub use layout::{CountRule, Family, Field, FieldName, Format, Layout, RetainCount};
+pub use field::{Field, FieldName};
+pub use format::Format;
+pub use layout::{CountRule, Family, Layout, RetainCount};
 pub use look_alike::LookAlike;
 pub use number::{Base, Number, NumberError, parse_address, parse_bytes, parse_hex, parse_value};
 pub use os::{Os, Platform};

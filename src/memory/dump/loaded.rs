@@ -118,10 +118,13 @@ impl LoadedImage {
     }
 }
 
-/// Every segment in address order with its image and index, and the span of the shared cache.
+/// A segment's addresses, the index of its image, and its index there.
+pub type Extent = (Range<u64>, usize, usize);
+
+/// Every segment in address order, and the span of the shared cache.
 ///
 /// A note gives no sizes, so such a segment ends where the next one starts.
-pub fn extents(images: &mut [LoadedImage]) -> (Vec<(Range<u64>, usize, usize)>, Range<u64>) {
+pub fn extents(images: &mut [LoadedImage]) -> (Vec<Extent>, Range<u64>) {
     let mut starts: Vec<_> = (images.iter().enumerate())
         .flat_map(|(owner, image)| {
             image.segments.iter().map(move |(_, range)| (range.start, owner))

@@ -39,8 +39,8 @@ pub struct Dump {
     pub warnings: Vec<Error>,
     /// How many bits of a pointer are its address, if a note says so.
     pub(crate) address_bits: Option<u32>,
-    /// The segments of all images, sorted: their addresses, image and index.
-    segments: Vec<(Range<u64>, usize, usize)>,
+    /// The segments of all images, sorted.
+    segments: Vec<loaded::Extent>,
     shared_cache: Range<u64>,
 }
 
