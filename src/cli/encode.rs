@@ -14,7 +14,7 @@ pub struct Args {
     #[arg(long, value_name = "PTR", value_parser = word::parse_address, required_unless_present = "index")]
     class: Option<u64>,
     /// The class's index, for the indexed layout
-    #[arg(long, value_name = "N", conflicts_with = "class")]
+    #[arg(long, value_name = "N", conflicts_with = "class", value_parser = number)]
     index: Option<u64>,
     #[command(flatten)]
     hints: HintArgs,
@@ -37,11 +37,15 @@ pub struct Args {
     #[arg(long)]
     has_sidetable_rc: bool,
     /// Set extra_rc [default: that of a new object]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = number)]
     extra_rc: Option<u64>,
     /// Set the magic to something else
     #[arg(long, value_name = "HEX", value_parser = word::parse_hex)]
     magic: Option<u64>,
+}
+
+fn number(text: &str) -> Result<u64, word::NumberError> {
+    text.parse().or_else(|_| word::parse_hex(text))
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
@@ -51,6 +55,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         (Some(family), Some(class), _) if family != Family::Indexed => (family, class),
         _ => bail!("the indexed layout takes --index, and every other takes --class"),
     };
+    if let Some(os) = os.filter(|&os| !family.is_used_on(os)) {
+        bail!("{os} has no {} words; `isa layouts` shows who uses which", family.name());
+    }
     let flags = [
         (FieldName::HasAssoc, args.has_assoc),
         (FieldName::HasCxxDtor, args.has_cxx_dtor),

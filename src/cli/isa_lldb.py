@@ -41,7 +41,8 @@ def describe(context: lldb.SBExecutionContext, expression: str, colour: bool) ->
     word = read(target, address, target.GetAddressByteSize())
     if word is None:
         tagged = ["tagged", hex(address), *system, *key_options(target)]
-        if json.loads(run([*tagged, "--json"]))["scheme"] is None:
+        record = json.loads(run([*tagged, "--json"]))
+        if record["scheme"] is None and not record["alternatives"]:
             raise ValueError(f"cannot read the object at {address:#x}")
         return run(tagged, colour)
 

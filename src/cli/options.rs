@@ -13,7 +13,7 @@ pub struct HintArgs {
     /// Use this layout even if its magic does not match [default: worked out]
     #[arg(long, value_parser = one_of(Family::ALL, Family::name), ignore_case = true)]
     pub layout: Option<Family>,
-    /// The system that it came from: ios13, macos10.15, watchos6, simulator, ...
+    /// The process's system: ios13, macos10.15, watchos6, simulator, ...
     ///
     /// Selects the layout's variant, the signature mask and the retain-count rule. With no
     /// version, the newest is meant.
@@ -42,7 +42,7 @@ where
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct BinaryArgs {
-    /// A binary, folder, bundle or shared cache that supplies class names; repeatable
+    /// A binary, folder, bundle or shared cache that supplies names and symbols; repeatable
     #[arg(long, value_name = "PATH")]
     pub binaries: Vec<PathBuf>,
 }

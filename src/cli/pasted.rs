@@ -32,10 +32,15 @@ pub fn run(decoder: &Decoder, out: &mut Output) -> Result<bool> {
                     report::warn(format_args!("line {line}: {why}"));
                     unreadable += 1;
                 }
+                Item::CrashReport => report::hint(
+                    "This is a crash report. `isa crash` gives its verdict and class names.",
+                ),
                 Item::WrongMask { .. } => {}
             }
         }
-        held.extend(items.into_iter().filter(|item| !matches!(item, Item::Unreadable(..))));
+        held.extend(
+            items.into_iter().filter(|item| matches!(item, Item::Word(_) | Item::WrongMask { .. })),
+        );
         // A lone word gets the full view, so the first waits for a second.
         let ready = if out.json || words > 1 { std::mem::take(&mut held) } else { Vec::new() };
         let mut write = || write_lines(decoder, out, &ready, &mut seen).and_then(|()| out.flush());
@@ -105,7 +110,7 @@ fn render(
                 report::pasted::wrong_mask(&mut text, json, value, mask, decoder.hints)?;
                 continue;
             }
-            Item::Unreadable(..) => continue,
+            _ => continue,
         };
         let word = word::decode(pasted.value, decoder.hints);
         if let Some(reading) = word.readings.first() {

@@ -34,7 +34,7 @@ pub struct Args {
     dump: Option<PathBuf>,
     #[command(flatten)]
     binaries: BinaryArgs,
-    /// The system that it came from: ios13, macos10.15, simulator, ...
+    /// The process's system: ios13, macos10.15, simulator, ...
     #[arg(long)]
     os: Option<Os>,
 }
@@ -59,13 +59,16 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         pair: args.known,
         os: args.os,
     };
-    let parse =
-        |text: &String| word::parse_hex(text).with_context(|| format!("{text:?} is not a value"));
+    let has_value =
+        |value| tagged::decode(value, &knowledge).iter().any(|reading| reading.decoded.is_some());
+    let parse = |text: &String| {
+        word::parse_by(text, has_value).with_context(|| format!("{text:?} is not a value"))
+    };
     let mut any = false;
-    for value in args.values.iter().map(parse).collect::<Result<Vec<_>>>()? {
-        let readings = tagged::decode(value, &knowledge);
+    for number in args.values.iter().map(parse).collect::<Result<Vec<_>>>()? {
+        let readings = tagged::decode(number.value, &knowledge);
         any |= !readings.is_empty();
-        report::tagged::tagged(out, value, &readings, &knowledge)?;
+        report::tagged::tagged(out, number, &readings, &knowledge)?;
     }
     Ok(Status::done_if(any))
 }

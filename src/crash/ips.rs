@@ -8,6 +8,7 @@ use serde::de::{Deserialize, IgnoredAny};
 use serde_json::Deserializer;
 
 use super::report::{Frame, Register, Report, first_hex, parse_os};
+use crate::paste::NAMED_REGISTERS;
 
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,15 +26,23 @@ pub fn is_intact(text: &str) -> bool {
         && Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|document| document.is_ok())
 }
 
-/// Undoes hard wraps, Markdown escapes and the links that phones make of long numbers.
+/// The line of JSON that starts each report.
+pub fn is_header(line: &str) -> bool {
+    line.starts_with('{') && line.len() < 2048 && line.contains("\"bug_type\"")
+}
+
+/// Takes intact reports apart.
+pub fn split(text: &str) -> impl Iterator<Item = &str> {
+    let starts = memmem::find_iter(text.as_bytes(), "\n{\"").map(|at| at + 1);
+    let headers = starts.filter(|&at| text[at..].lines().next().is_some_and(is_header));
+    headers
+        .chain([text.len()])
+        .scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]))
+}
+
+/// Undoes hard wraps, and the links that phones make of long numbers.
 pub fn repair(lines: &[Cow<str>]) -> String {
-    let text = lines
-        .concat()
-        .replace("\\_", "_")
-        .replace("\\*", "*")
-        .replace("\\[", "[")
-        .replace("\\]", "]")
-        .replace("\\$", "$");
+    let text = lines.concat();
     let mut parts = text.split("](tel:");
     let mut repaired = parts.next().unwrap_or_default().to_string();
     for part in parts {
@@ -114,7 +123,9 @@ pub fn parse(text: &str) -> Report {
     let numbered = elements(state, "x")
         .enumerate()
         .map(|(index, element)| (format!("x{index}"), Some(element)));
-    let named = "fp lr sp pc far rax rbx rcx rdx rdi rsi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip cr2 trap".split(' ');
+    let named = NAMED_REGISTERS
+        .into_iter()
+        .chain(["r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "trap"]);
     let slots = numbered.take(29).chain(named.map(|name| (name.to_string(), after(state, name))));
     let slots: Vec<_> = slots.filter_map(|(name, text)| Some((name, slot(text?)?))).collect();
     let named = |wanted: &str| slots.iter().find(|(name, _)| name == wanted).map(|(_, slot)| slot);

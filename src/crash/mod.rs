@@ -15,6 +15,7 @@ mod report;
 mod text;
 mod verdict;
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 pub use report::{Frame, Register, Report};
@@ -34,38 +35,39 @@ pub fn read(input: impl Read) -> io::Result<Vec<Crash>> {
     }
     let text = String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    Ok(split(&text).filter_map(parse).map(Crash::from).collect())
+    let reports: Vec<_> = if ips::is_intact(&text) {
+        ips::split(&text).map(|raw| (raw.contains("\"bug_type\""), ips::parse(raw))).collect()
+    } else {
+        let lines: Vec<_> = text.split(['\n', '\r']).map(clean_line).collect();
+        split(&lines)
+            .map(|lines| (lines.iter().any(|line| ips::is_header(line)), parse(lines)))
+            .collect()
+    };
+    let found =
+        reports.into_iter().filter(|(has_header, report)| *has_header || !report.is_empty());
+    Ok(found.map(|(_, report)| report.into()).collect())
 }
 
-/// Reports that were joined, as by `cat`, each start with one of these lines.
-fn split(text: &str) -> impl Iterator<Item = &str> {
-    let starts = |marker| memchr::memmem::find_iter(text.as_bytes(), marker).map(|at| at + 1);
-    let is_console_copy = memchr::memmem::find(text.as_bytes(), b"Translated Report").is_some();
-    let mut ends: Vec<_> = starts("\n{\"").filter(|_| !is_console_copy).collect();
-    ends.retain(|&at| {
-        text[at..]
-            .lines()
-            .next()
-            .is_some_and(|line| line.contains("\"bug_type\"") && line.len() < 2048)
-    });
-    if ends.is_empty() {
-        ends.extend(starts("\nProcess:").skip(usize::from(!text.starts_with("Process:"))));
-    }
-    ends.into_iter()
-        .chain([text.len()])
-        .scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]))
+/// Takes apart reports that were joined, as by `cat`. Console's copy has one report twice.
+fn split<'a>(lines: &'a [Cow<'a, str>]) -> impl Iterator<Item = &'a [Cow<'a, str>]> {
+    let (mut has_exception, mut awaits_json) = (false, false);
+    lines.chunk_by(move |line, next| {
+        has_exception |= line.starts_with("Exception Type:") || line.contains("\"exception\"");
+        awaits_json |= line.starts_with("Full Report");
+        let is_header = ips::is_header(next) && !std::mem::take(&mut awaits_json);
+        let starts = is_header
+            || ["Process:", "Incident Identifier:", "Translated Report"]
+                .iter()
+                .any(|start| next.starts_with(start));
+        !(starts && std::mem::take(&mut has_exception))
+    })
 }
 
-fn parse(raw: &str) -> Option<Report> {
-    if let Some(report) = ips::is_intact(raw).then(|| ips::parse(raw)) {
-        return Some(report).filter(|report| !report.is_empty() || raw.contains("\"bug_type\""));
-    }
-    let lines: Vec<_> = raw.split(['\n', '\r']).map(clean_line).collect();
-    let (json, text) = (ips::parse(&ips::repair(&lines)), text::parse(&lines));
-    let report = if json.registers.len() >= text.registers.len() && json.frame.is_some() {
+fn parse(lines: &[Cow<str>]) -> Report {
+    let (json, text) = (ips::parse(&ips::repair(lines)), text::parse(lines));
+    if json.registers.len() >= text.registers.len() && json.frame.is_some() {
         json.or(text)
     } else {
         text.or(json)
-    };
-    (!report.is_empty() || raw.contains("\"bug_type\"")).then_some(report)
+    }
 }

@@ -17,10 +17,17 @@ pub fn parse(lines: &[Cow<str>]) -> Report {
     let words: Vec<&str> = lines.iter().flat_map(|line| line.split_ascii_whitespace()).collect();
     let mentions = |text: &str| words.iter().any(|word| word.contains(text));
     let crashed = field("Crashed Thread:").or(field("Triggered by Thread:")).and_then(first_word);
-    let selector = words
-        .windows(3)
-        .find(|words| words[..2] == ["selector", "name:"])
-        .map(|words| words[2].into());
+    let selector = words.windows(3).find_map(|words| match words {
+        ["selector", "name:", selector] | ["argument", "registers:", selector] => {
+            Some(selector.to_string())
+        }
+        _ => None,
+    });
+    // lldb shows the text that a register points to.
+    let quoted = words
+        .windows(4)
+        .find(|words| matches!(words, ["x1" | "rsi", "=", _, text] if text.starts_with('"')));
+    let selector = selector.or(quoted.map(|words| words[3].trim_matches('"').into()));
     let libobjc_arch = words.windows(2).find(|words| {
         words[0] == "libobjc.A.dylib"
             && (words[1].starts_with("arm") || words[1].starts_with("x86"))
@@ -38,6 +45,7 @@ pub fn parse(lines: &[Cow<str>]) -> Report {
         exception,
         fault_address: fault_address(&words),
         general_protection: mentions("GPFLT")
+            || field("Exception Codes:").and_then(first_hex) == Some(0xd)
             || words.windows(3).any(|words| words == ["Trap", "Number:", "13"]),
         frame: top_frame(&words, crashed.as_deref()),
         registers: registers(&words),
@@ -73,13 +81,21 @@ fn top_frame(words: &[&str], crashed: Option<&str>) -> Option<Frame> {
             .then_some(0)
     };
     let words = &words[marked.or_else(numbered).or_else(only)?..];
+    let end = words.windows(2).skip(1).position(is_header).map_or(words.len(), |at| at + 1);
+    let words = &words[..end];
     (0..words.len()).find_map(|at| match words[at..] {
-        // lldb: `frame #0: 0x… image`symbol + 32`.
-        ["#0:", _, place, ..] => place.split_once('`').map(|(image, symbol)| frame(image, symbol)),
+        // lldb's `#0: 0x… image`symbol`, and Breakpad's `0 image!symbol`.
+        ["#0:", _, place, ..] | ["0", place, ..] if place.contains(['`', '!']) => {
+            place.split_once(['`', '!']).map(|(image, symbol)| frame(image, symbol))
+        }
         ["0", ref rest @ ..] => {
-            let address =
-                rest.iter().take(5).position(|word| word.starts_with("0x")).filter(|&at| at > 0)?;
-            Some(frame(&rest[..address].join(" "), rest.get(address + 1).unwrap_or(&"0x")))
+            match rest.iter().take(5).position(|word| word.starts_with("0x") || *word == "+")? {
+                address @ 1.. if rest[address] != "+" => {
+                    Some(frame(&rest[..address].join(" "), rest.get(address + 1).unwrap_or(&"0x")))
+                }
+                plus @ 2.. => Some(frame(&rest[..plus - 1].join(" "), rest[plus - 1])),
+                _ => None,
+            }
         }
         _ => None,
     })

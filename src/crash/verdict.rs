@@ -13,7 +13,7 @@ pub struct Crash {
     /// The reason for that verdict.
     pub why: Why,
     /// The register that holds the receiver, and its value.
-    pub receiver: Option<(&'static str, u64)>,
+    pub receiver: Option<(String, u64)>,
     /// The load that faulted, when the arithmetic works out.
     pub load: Option<Load>,
     /// The registers that hold a well-formed isa.
@@ -40,8 +40,14 @@ pub enum Verdict {
 impl Verdict {
     /// Such as `zeroed-object`.
     pub fn name(self) -> &'static str {
-        ["zeroed-object", "freed-object", "garbage-isa", "bad-receiver", "unrelated", "unknown"]
-            [self as usize]
+        match self {
+            Self::ZeroedObject => "zeroed-object",
+            Self::FreedObject => "freed-object",
+            Self::GarbageIsa => "garbage-isa",
+            Self::BadReceiver => "bad-receiver",
+            Self::Unrelated => "unrelated",
+            Self::Unknown => "unknown",
+        }
     }
 }
 
@@ -61,6 +67,7 @@ pub enum Why {
     OutsideRuntime,
     StackOverflow,
     NoThread,
+    OtherFunction,
     NoRegisters,
     NoFaultAddress,
     GeneralProtection,
@@ -106,23 +113,19 @@ pub struct IsaRegister {
 
 impl From<Report> for Crash {
     fn from(mut report: Report) -> Self {
-        let symbol = report
-            .frame
-            .as_ref()
-            .and_then(|frame| frame.symbol.as_deref())
-            .map(|symbol| symbol.trim_start_matches('_'));
-        let (sends, fault) =
-            (symbol.is_none_or(|symbol| symbol.starts_with("objc_msg")), fault_address(&report));
+        report.fault_address = fault_address(&report);
+        let symbol = report.frame.as_ref().and_then(|frame| frame.symbol.as_deref());
+        let symbol = symbol.map(|symbol| symbol.trim_start_matches('_'));
         let (mut receiver, mut load) = (None, None);
-        let why = out_of_scope(&report, symbol, fault).unwrap_or_else(|| {
-            receiver = find_receiver(&report, symbol, fault);
+        let why = out_of_scope(&report, symbol).unwrap_or_else(|| {
+            receiver = find_receiver(&report, symbol);
             let Some((_, receiver)) = receiver else { return Why::NoRegisters };
-            load = fault.and_then(|fault| find_load(&report, symbol, fault, receiver));
-            judge(&report, receiver, fault, load.as_ref())
+            load = find_load(&report, symbol, receiver);
+            judge(&report, symbol, receiver, load.as_ref())
         });
         let verdict = why.verdict();
-        load = load.filter(|_| verdict < Verdict::BadReceiver);
-        report.fault_address = fault;
+        let sends = symbol.is_none_or(|symbol| symbol.starts_with("objc_msg"));
+        load = load.filter(|_| matches!(verdict, Verdict::FreedObject | Verdict::GarbageIsa));
         report.selector = report.selector.filter(|_| sends && verdict != Verdict::Unrelated);
         Self { isas: isa_registers(&report), report, verdict, why, receiver, load }
     }
@@ -146,102 +149,99 @@ fn fault_address(report: &Report) -> Option<u64> {
 
 /// Functions that start by loading the isa of their first argument.
 fn takes_object(symbol: &str) -> bool {
-    const PREFIXES: [&str; 7] = [
-        "objc_msg",
-        "objc_retain",
-        "objc_release",
-        "objc_autorelease",
-        "objc_opt_",
-        "objc_unsafeClaim",
-        "objc_claim",
-    ];
+    const STARTS: [&str; 7] =
+        ["msg", "retain", "release", "autorelease", "opt_", "unsafeClaim", "claim"];
     let is_exception =
         ["Super", "Pool", "uncached", "Forward"].iter().any(|part| symbol.contains(part));
-    PREFIXES.iter().any(|prefix| symbol.starts_with(prefix)) && !is_exception
+    let name = symbol.strip_prefix("objc_object::").or(symbol.strip_prefix("objc_"));
+    name.is_some_and(|name| STARTS.iter().any(|start| name.starts_with(start))) && !is_exception
 }
 
-fn out_of_scope(report: &Report, symbol: Option<&str>, fault: Option<u64>) -> Option<Why> {
-    let in_libobjc = report
-        .frame
-        .as_ref()
-        .and_then(|frame| frame.image.as_deref())
-        .map(|image| image.starts_with("libobjc"));
+fn out_of_scope(report: &Report, symbol: Option<&str>) -> Option<Why> {
+    let image = report.frame.as_ref().and_then(|frame| frame.image.as_deref());
+    let in_libobjc = image.map(|image| image.starts_with("libobjc"));
     let stack_pointer = report.register("sp").or(report.register("rsp")).filter(|&sp| sp != 0);
     if !is_memory_fault(report) {
         Some(Why::NoMemoryFault)
     } else if report.is_empty() {
         Some(Why::NoThread)
-    } else if stack_pointer.zip(fault).is_some_and(|(sp, fault)| sp.abs_diff(fault) <= 256) {
+    } else if stack_pointer
+        .zip(report.fault_address)
+        .is_some_and(|(sp, fault)| sp.abs_diff(fault) <= 256)
+    {
         Some(Why::StackOverflow)
     } else if symbol.map_or(in_libobjc != Some(false), takes_object) {
         None
     } else if in_libobjc.unwrap_or(symbol.is_some_and(|symbol| symbol.starts_with("objc_"))) {
-        Some(Why::NoRegisterFits)
+        Some(Why::OtherFunction)
     } else {
         Some(Why::OutsideRuntime)
     }
 }
 
-fn find_receiver(
-    report: &Report,
-    symbol: Option<&str>,
-    fault: Option<u64>,
-) -> Option<(&'static str, u64)> {
-    let name = match symbol {
-        _ if !report.is_intel() => "x0",
-        Some("objc_msgSend_stret") => "rsi",
-        _ => "rdi",
-    };
+fn find_receiver(report: &Report, symbol: Option<&str>) -> Option<(String, u64)> {
     // objc_release_x20 and its kin may fault before they have copied their register to x0.
-    let own = symbol
-        .and_then(|symbol| report.register(symbol.rsplit('_').next()?))
-        .filter(|&value| Some(value) == fault);
-    // 32-bit ARM has r0 instead.
-    own.map(|value| ("the fault address", value))
-        .or_else(|| [name, "r0"].into_iter().find_map(|name| Some((name, report.register(name)?))))
+    let own = symbol.and_then(|symbol| symbol.rsplit('_').next());
+    let own = own.filter(|name| {
+        report.fault_address.is_some() && report.register(name) == report.fault_address
+    });
+    let usual =
+        if symbol == Some("objc_msgSend_stret") { ["rsi", "r1", ""] } else { ["x0", "rdi", "r0"] };
+    own.into_iter().chain(usual).find_map(|name| Some((name.into(), report.register(name)?)))
 }
 
-/// Which registers hold the isa changes between releases, so this tries them all.
-fn find_load(report: &Report, symbol: Option<&str>, fault: u64, receiver: u64) -> Option<Load> {
-    let offsets: &[u64] = match symbol {
+/// The fields of the class that the function reads first: its method cache, or its flags.
+fn offsets(report: &Report, symbol: Option<&str>) -> &'static [u64] {
+    match symbol {
         Some(symbol) if !symbol.starts_with("objc_msg") => &[0x20, 0x1e, 0x1c],
         Some(_) if report.is_intel() => &[0x18, 0x10],
         Some(_) => &[0x10],
         None => &[0x10, 0x18, 0x20],
-    };
-    let usual = ["x14", "x13", "x16", "rax", "r10", "r11"];
+    }
+}
+
+/// Which registers hold the isa changes between releases, so this tries them all.
+fn find_load(report: &Report, symbol: Option<&str>, receiver: u64) -> Option<Load> {
+    const USUAL: [&str; 6] = ["x14", "x13", "x16", "rax", "r10", "r11"];
+    let fault = report.fault_address?;
     let masks = [Format::MACOS_CLASS_MASK, Format::DEVICE_CLASS_MASK]
         .into_iter()
         .chain(Layout::ALL.map(|layout| layout.isa_mask));
     let masks = masks.filter(|&mask| {
         mask >> 32 != 0 && (!report.is_intel() || mask == Format::MACOS_CLASS_MASK)
     });
-    let registers = report.registers.iter().filter(|register| {
-        register.value != receiver && !["far", "cr2"].contains(&&*register.name)
-    });
+    // Once objc_msgSend has read a class's cache, x13 points into that.
+    let is_past_the_class = report
+        .register("x14")
+        .zip(report.register("x16"))
+        .is_some_and(|(isa, class)| class != 0 && isa & Format::DEVICE_CLASS_MASK == class);
+    let may_hold_isa =
+        |name: &str| !["far", "cr2"].contains(&name) && !(is_past_the_class && name == "x13");
+    let registers = report
+        .registers
+        .iter()
+        .filter(|register| register.value != receiver && may_hold_isa(&register.name));
     let loads = registers.flat_map(|register| {
         let fits = |mask: u64| {
-            offsets
-                .iter()
-                .find(|&&offset| (register.value & mask) + offset == fault)
-                .map(|&offset| (mask, offset))
+            let offset = fault
+                .checked_sub(register.value & mask)
+                .filter(|offset| offsets(report, symbol).contains(offset))?;
+            (register.value & mask != 0).then(|| Load {
+                register: register.name.clone(),
+                isa: register.value,
+                mask,
+                offset,
+            })
         };
-        masks.clone().find_map(fits).map(|(mask, offset)| Load {
-            register: register.name.clone(),
-            isa: register.value,
-            mask,
-            offset,
-        })
+        masks.clone().find_map(fits)
     });
-    // Many registers are zero by chance. Otherwise the whole word says more than its class bits.
+    // The whole word says more than its class bits.
     let rank =
-        |load: &Load| usual.iter().position(|name| *name == load.register).unwrap_or(usual.len());
-    loads
-        .filter(|load| load.isa & load.mask != 0)
-        .min_by_key(|load| (load.isa == load.isa & load.mask, rank(load)))
+        |load: &Load| USUAL.iter().position(|name| *name == load.register).unwrap_or(USUAL.len());
+    loads.min_by_key(|load| (load.isa == load.isa & load.mask, rank(load)))
 }
 
-fn judge(report: &Report, receiver: u64, fault: Option<u64>, load: Option<&Load>) -> Why {
+fn judge(report: &Report, symbol: Option<&str>, receiver: u64, load: Option<&Load>) -> Why {
     /// A free list stays within the regions of one magazine.
     const NEAR: u64 = 256 << 20;
     let is_32_bit = report.register("r0").is_some() || report.layout() == Some(Family::Indexed);
@@ -249,23 +249,28 @@ fn judge(report: &Report, receiver: u64, fault: Option<u64>, load: Option<&Load>
     let is_pointer = receiver.is_multiple_of(if is_32_bit { 4 } else { 8 })
         && receiver >= 0x1_0000
         && untagged >> 47 == 0;
-    match (fault, load) {
+    let is_masked_isa = load.is_some_and(|load| load.isa != load.isa & load.mask);
+    match (report.fault_address, load) {
+        // Any code can fault near 0 or on its first argument. Only the runtime masks an isa.
+        _ if report.frame.is_none() && !is_masked_isa => Why::NoThread,
         // A message to nil does not fault, so this register no longer holds the receiver.
         _ if receiver == 0 => Why::NoRegisterFits,
-
         _ if report.general_protection && (receiver & 1 != 0 || is_pointer) => {
             Why::GeneralProtection
         }
-        _ if !is_pointer => Why::ReceiverIsNoPointer,
-        (None, _) => Why::NoFaultAddress,
+        (None, _) if !report.general_protection => Why::NoFaultAddress,
+        (fault, _) if !is_pointer && (symbol.is_some() || fault == Some(receiver)) => {
+            Why::ReceiverIsNoPointer
+        }
+        _ if !is_pointer => Why::NoRegisterFits,
         (Some(fault), _) if fault == receiver || fault == untagged => Why::ReceiverIsFaultAddress,
-        (Some(0x10 | 0x18 | 0x20), _) => Why::IsaIsZero,
-        (_, Some(load)) if (load.isa << 4).abs_diff(receiver) < NEAR => {
+        (Some(fault), _) if offsets(report, symbol).contains(&fault) => Why::IsaIsZero,
+        (_, Some(load)) if (load.isa << 4).abs_diff(receiver) < NEAR && load.isa >> 16 != 0 => {
             Why::IsaIsLink(load.isa << 4)
         }
         (_, Some(load)) if load.isa as u16 == receiver as u16 => Why::IsaLikeNanoGuard,
         (_, Some(_)) => Why::IsaIsGarbage,
-
+        (Some(0x10 | 0x18 | 0x20), None) => Why::IsaIsZero,
         (_, None) => Why::NoRegisterFits,
     }
 }

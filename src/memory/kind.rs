@@ -53,6 +53,7 @@ impl Kind {
                 "this is a property list, such as Xcode's .memgraph, which only Apple's heap and leaks read; \
                  save a core with lldb's `process save-core`"
             }
+            [b'{', ..] => "this is JSON; `isa crash` reads crash reports",
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
                 return Err(Cause::NothingToRead("it is LLVM bitcode; give the linked binary"));
             }

@@ -12,7 +12,7 @@ pub fn decoded(input: impl Read) -> impl Read {
 
 /// A line with ASCII punctuation and spaces, and without markup or a quote or comment prefix.
 pub fn clean_line(line: &str) -> Cow<'_, str> {
-    let is_plain = |byte: u8| byte.is_ascii() && !matches!(byte, b'<' | b'&' | b'*' | b'`' | 0x1b);
+    let is_plain = |byte: u8| byte.is_ascii() && !matches!(byte, b'<' | b'&' | b'*' | b'\\' | 0x1b);
     if line.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
         return without_prefix(line).into();
     }
@@ -56,20 +56,20 @@ fn ascii_form(c: char) -> Option<char> {
 
 /// The length of the markup or terminal colour code at the start of `text`, and what it stands for.
 fn markup(text: &str) -> Option<(usize, Option<char>)> {
-    const ENTITIES: [(&str, Option<char>); 6] = [
-        ("**", None),
-        ("&nbsp;", Some(' ')),
-        ("&amp;", Some('&')),
-        ("&lt;", Some('<')),
-        ("&gt;", Some('>')),
-        ("&quot;", Some('"')),
-    ];
+    const ENTITIES: [(&str, char); 5] =
+        [("&nbsp;", ' '), ("&amp;", '&'), ("&lt;", '<'), ("&gt;", '>'), ("&quot;", '"')];
     const TAGS: [&str; 14] = [
         "b", "i", "p", "br", "em", "li", "td", "tr", "div", "pre", "code", "font", "span", "strong",
     ];
     let through = |end: u8| text.bytes().take(256).position(|byte| byte == end).map(|at| at + 1);
     if text.starts_with("\u{1b}[") {
         through(b'm').map(|length| (length, None))
+    } else if let [b'\\', escaped @ (b'_' | b'*' | b'[' | b']' | b'$' | b'#' | b'<' | b'>'), ..] =
+        text.as_bytes()
+    {
+        Some((2, Some(char::from(*escaped))))
+    } else if text.starts_with("**") && !text.starts_with("**)") {
+        Some((2, None))
     } else if let Some(tag) = text.strip_prefix('<') {
         let tag = tag.trim_start_matches('/');
         let is_known = TAGS.iter().any(|name| {
@@ -80,6 +80,6 @@ fn markup(text: &str) -> Option<(usize, Option<char>)> {
         ENTITIES
             .iter()
             .find(|(entity, _)| text.starts_with(entity))
-            .map(|&(entity, c)| (entity.len(), c))
+            .map(|&(entity, c)| (entity.len(), Some(c)))
     }
 }

@@ -13,11 +13,12 @@
 mod clean;
 mod prose;
 mod row;
+mod token;
 
 use std::io::{self, BufRead, BufReader, Read};
 
 pub(crate) use clean::{clean_line, decoded};
-pub(crate) use prose::is_register;
+pub(crate) use token::{NAMED_REGISTERS, is_register};
 
 use crate::word::Hints;
 
@@ -44,6 +45,8 @@ pub enum Item {
         /// The mask in the text.
         mask: u64,
     },
+    /// The text is a crash report, of which `crash` can say more.
+    CrashReport,
     /// Something on this line starts as a word and is none, for this reason.
     Unreadable(u64, String),
 }

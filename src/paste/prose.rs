@@ -1,119 +1,24 @@
 //! Named values, and numbers in prose.
 
+use super::token::{Token, is_register};
 use super::{Item, Pasted};
-use crate::word::{
-    Base, Family, FieldName, Hints, Layout, LookAlike, decode, is_likely_isa, parse_value,
-};
+use crate::word::{Base, Family, FieldName, Hints, Layout, decode, is_likely_isa, parse_value};
 
 pub struct Prose {
     hints: Hints,
-    /// A name that ended the last line, whose value may start this one.
+    /// A register that ended the last line, whose value may start this one.
     dangling: Option<String>,
-    /// The debugger's last `$0` that was an isa, for a later `$0 & mask`.
+    /// The debugger's last `$0` and its value, for a later `$0 & mask`.
     last_result: Option<(String, u64)>,
 }
 
-/// A run of letters and digits, and the text on either side.
-#[derive(Clone, Copy)]
-struct Token<'a> {
-    before: &'a str,
-    text: &'a str,
-    after: &'a str,
-}
-
-fn is_token_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
-}
-
-impl<'a> Token<'a> {
-    /// The first token at or after byte `from`. A minus sign and groups of bits are part of it.
-    fn find(line: &'a str, from: usize) -> Option<Self> {
-        let bytes = line.as_bytes();
-        let mut start = from + bytes[from..].iter().position(|&byte| is_token_byte(byte))?;
-        let length = bytes[start..]
-            .iter()
-            .position(|&byte| !is_token_byte(byte))
-            .unwrap_or(line.len() - start);
-        let end = start + grouped_bits(&line[start..]).unwrap_or(length);
-        if matches!(
-            bytes[..start],
-            [b'-']
-                | [
-                    ..,
-                    b' ' | b'\t' | b'=' | b'(' | b':' | b'"' | b')' | b'[' | b'`' | b'|' | b',',
-                    b'-'
-                ]
-        ) {
-            start -= 1;
-        }
-        Some(Self { before: &line[..start], text: &line[start..end], after: &line[end..] })
-    }
-
-    /// The name in `name = …`, `name: …` or `"name": …`, or a register's before a space.
-    fn label(self) -> Option<&'a str> {
-        let before = self.before.trim_end_matches([' ', '\t', '"']);
-        let named =
-            before.strip_suffix(['=', ':']).map(|before| before.trim_end_matches([' ', '\t', '"']));
-        Some(last_token(named.unwrap_or(before)))
-            .filter(|name| !name.is_empty() && (named.is_some() || is_register(name)))
-    }
-
-    /// Part of a time, a version, a fraction or a UUID.
-    fn is_fragment(self) -> bool {
-        matches!(self.before.as_bytes(), [.., b'0'..=b'9', b'.'] | [.., b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F', b'-'])
-            || matches!(self.after.as_bytes(), [b'.', b'0'..=b'9', ..])
-    }
-}
-
-fn last_token(text: &str) -> &str {
-    &text
-        [text.len() - text.bytes().rev().take(64).take_while(|&byte| is_token_byte(byte)).count()..]
-}
-
-/// The length of a whole word's bits in groups, as calculators show them.
-fn grouped_bits(text: &str) -> Option<usize> {
-    let digits = text.strip_prefix("0b").map_or(text, str::trim_start);
-    let is_group = |group: &str| {
-        matches!(group.len(), 4 | 8 | 16 | 32)
-            && group.bytes().all(|byte| matches!(byte, b'0' | b'1'))
-    };
-    let (mut rest, mut end, mut bits) = (digits, 0, 0);
-    while let length = rest.bytes().take(33).take_while(|&byte| is_token_byte(byte)).count()
-        && is_group(&rest[..length])
-        && bits < 64 + 4 * usize::from(digits.starts_with("0000 "))
-    {
-        (end, bits) = (text.len() - rest.len() + length, bits + length);
-        rest = rest[length..].trim_start_matches(' ');
-    }
-    (bits >= 36).then_some(end)
-}
-
-pub fn is_register(name: &str) -> bool {
-    const NAMED: [&str; 17] = [
-        "fp", "lr", "sp", "pc", "far", "esr", "cpsr", "rax", "rbx", "rcx", "rdx", "rdi", "rsi",
-        "rbp", "rsp", "rip", "cr2",
-    ];
-    NAMED.contains(&name)
-        || name
-            .strip_prefix(['x', 'r'])
-            .is_some_and(|number| number.parse::<u8>().is_ok_and(|number| number < 31))
-}
-
-/// Lines whose numbers are all addresses: a memory command, a fault, a frame or an image's range.
-fn has_only_addresses(line: &str) -> bool {
-    let mut words = line.split_ascii_whitespace();
-    match [words.next(), words.next(), words.next()].map(Option::unwrap_or_default) {
-        [_, "", _] => false,
-        ["(lldb)" | "(gdb)", command, _] => {
-            ["x", "memory", "mem", "image"].contains(&command.split('/').next().unwrap_or_default())
-        }
-        ["frame", ..] => true,
-        [start, "-", end] => start.starts_with("0x") && end.starts_with("0x"),
-        [index, _, address] if index.len() <= 3 && index.parse::<u16>().is_ok() => {
-            address.starts_with("0x") && line.contains(" + ")
-        }
-        _ => line.contains("KERN_") || line.contains("EXC_BAD_ACCESS"),
-    }
+/// What a number is there for.
+enum Role {
+    Word,
+    Mask,
+    /// Of the word that follows, as in a disassembler's listing.
+    Address,
+    Noise,
 }
 
 impl Prose {
@@ -121,57 +26,47 @@ impl Prose {
         Self { hints, dangling: None, last_result: None }
     }
 
-    /// The words after a dump row's address. What does not start with one is an instruction or text.
-    pub fn read_row(&mut self, body: &str, number: u64, items: &mut Vec<Item>) {
-        let mut from = 0;
-        while let Some(token) = Token::find(body, from) {
-            let is_number =
-                token.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
-            // `x/a` follows a word with what it points to.
-            let is_note = token.before.ends_with([')', '+'])
-                || token.before.ends_with("+ ")
-                || token.after.starts_with(':');
-            if is_number
-                && !is_note
-                && (from == 0
-                    || token.text.len() > 8
-                    || token.before.ends_with('\t')
-                    || body.bytes().all(|byte| !byte.is_ascii_alphabetic()))
-            {
-                items.extend(match self.value(token.text, true) {
-                    Ok(value) => {
-                        value.map(|value| Item::Word(Pasted { value, address: None, label: None }))
-                    }
-                    Err(why) => Some(Item::Unreadable(number, why)),
-                });
-            } else if from == 0 {
-                return;
-            }
-            from = body.len() - token.after.len();
+    /// The whole words that directly follow a dump row's address, in any base, with notes between.
+    pub fn row_words(&self, body: &str) -> Result<Vec<u64>, String> {
+        let is_number = |token: &Token| {
+            token.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
+        };
+        let has_notes = body.bytes().any(|byte| matches!(byte, b'g'..=b'w' | b'(' | b'<'));
+        let mut tokens = Token::all(body).filter(|token| !token.is_in_note()).peekable();
+        if !tokens.peek().is_some_and(is_number) {
+            return Ok(Vec::new());
         }
+        let numbers = Vec::from_iter(
+            tokens.filter(|token| is_number(token) && (token.text.len() > 8 || !has_notes)),
+        );
+        // A debugger puts no more than two 64-bit numbers in a row.
+        if numbers.len() > 2
+            && numbers.iter().all(|token| token.text.len() <= 11 && !token.text.contains('x'))
+        {
+            return Err(
+                "this dump's numbers are not 64-bit, and their width is not shown; dump it in hex"
+                    .into(),
+            );
+        }
+        numbers.iter().filter_map(|token| self.value(token.text, true).transpose()).collect()
     }
 
     pub fn read(&mut self, line: &str, number: u64, items: &mut Vec<Item>) {
         let dangling = self.dangling.take();
-        if line.contains([' ', '\t']) && has_only_addresses(line) {
-            return;
+        let has_spaces = line.contains([' ', '\t']);
+        let only_addresses = has_spaces && has_only_addresses(line);
+        if has_spaces && line.starts_with("Exception Type:")
+            || line.starts_with('{') && line.contains("\"bug_type\"")
+        {
+            items.push(Item::CrashReport);
         }
-        let (mut from, mut address, mut mask, mut last) = (0, None, None, None::<u64>);
-        let mut isa = self
-            .last_result
-            .as_ref()
-            .filter(|(name, _)| line.contains(&format!("{name} ")))
-            .map(|(_, value)| *value);
-        while let Some(token) = Token::find(line, from) {
-            from = line.len() - token.after.len();
+        let (mut address, mut mask, mut words) = (None, None, Vec::new());
+        for token in Token::all(line).filter(|token| !token.is_fragment()) {
             let label = if token.before.is_empty() { dangling.as_deref() } else { token.label() };
             let alone = token.after.len() <= 2 && token.before.len() <= 2;
             let announced = alone
                 || label.is_some_and(announces_word)
                 || token.before.trim_end().ends_with("long)");
-            if token.is_fragment() || label.is_some_and(is_no_word) {
-                continue;
-            }
             let value = match self.value(token.text, announced) {
                 Ok(Some(value)) => value,
                 Ok(None) => continue,
@@ -180,44 +75,73 @@ impl Prose {
                     continue;
                 }
             };
-            let follows = token.after.trim_start();
-            if LookAlike::of(value) == Some(LookAlike::Mask) {
-                mask = Some(value);
-            } else if ["dq ", "DCQ ", ".quad "]
-                .iter()
-                .any(|directive| follows.starts_with(directive))
-            {
-                address = Some(value);
-            } else if (token.after.starts_with(':') && !is_likely_isa(value, self.hints))
-                || (last == Some(value) && label.is_none() && !token.text.starts_with("0x"))
-            {
-                // An address, or the last value again in another base.
-            } else {
-                if (label.is_some_and(|label| label.starts_with('$')) || !alone)
-                    && is_likely_isa(value, self.hints)
-                {
-                    isa = Some(value);
-                    self.last_result = label
-                        .filter(|label| label.starts_with('$'))
-                        .map(|label| (label.into(), value));
+            match self.role(token, value, label, words.last().copied(), only_addresses) {
+                Role::Word => {
+                    if let Some(name) = label.filter(|label| label.starts_with('$')) {
+                        self.last_result = Some((name.into(), value));
+                    }
+                    words.extend((!alone).then_some(value));
+                    items.push(Item::Word(Pasted {
+                        value,
+                        address,
+                        label: label.map(String::from),
+                    }));
+                    address = address.map(|address: u64| address.wrapping_add(8));
                 }
-                last = Some(value);
-                items.push(Item::Word(Pasted {
-                    value,
-                    address: address.take(),
-                    label: label.map(String::from),
-                }));
+                Role::Mask => mask = Some(value),
+                Role::Address => address = Some(value),
+                Role::Noise => {}
             }
         }
-        if let (Some(value), Some(mask), true) = (isa, mask, line.contains('&')) {
-            items
-                .extend(self.is_wrong_mask(value, mask).then_some(Item::WrongMask { value, mask }));
+        if let Some(mask) = mask.filter(|_| line.contains('&')) {
+            let named = self
+                .last_result
+                .iter()
+                .filter(|(name, _)| Token::all(line).any(|token| token.text == name));
+            let masked = words.into_iter().chain(named.map(|(_, value)| *value)).next();
+            items.extend(
+                masked
+                    .filter(|&value| self.is_wrong_mask(value, mask))
+                    .map(|value| Item::WrongMask { value, mask }),
+            );
         }
         if line.ends_with([':', '=']) {
-            self.dangling = Token { before: line, text: "", after: "" }
-                .label()
-                .filter(|label| is_register(label))
-                .map(String::from);
+            self.dangling =
+                Token::at_end(line).label().filter(|label| is_register(label)).map(String::from);
+        }
+    }
+
+    /// `previous` is the last word on this line.
+    fn role(
+        &self,
+        token: Token,
+        value: u64,
+        label: Option<&str>,
+        previous: Option<u64>,
+        only_addresses: bool,
+    ) -> Role {
+        let is_restated = previous.is_some_and(|previous| match token.text.starts_with("0x") {
+            // lldb follows a word with its address bits, and gdb with its decimal.
+            true => token.before.ends_with('(') && previous << 28 == value << 28,
+            false => previous == value && label.is_none(),
+        });
+        let follows = token.after.trim_start();
+        if is_class_mask(value)
+            || Layout::ALL.iter().any(|layout| layout.has_magic() && layout.magic_mask == value)
+        {
+            Role::Mask
+        } else if is_restated {
+            Role::Noise
+        } else if ["dq ", "DCQ ", ".quad "].iter().any(|directive| follows.starts_with(directive)) {
+            Role::Address
+        } else if !(only_addresses || token.after.starts_with(':') || label.is_some_and(is_no_word))
+            || is_likely_isa(value, self.hints)
+        {
+            Role::Word
+        } else if follows.strip_prefix(": 0x").is_some_and(|rest| rest.len() >= 16) {
+            Role::Address
+        } else {
+            Role::Noise
         }
     }
 
@@ -227,14 +151,19 @@ impl Prose {
         let is_prefixed =
             text.len() > 2 && ["0x", "0X"].iter().any(|prefix| text.starts_with(prefix));
         let has_digit = text.bytes().take(16).any(|byte| byte.is_ascii_digit());
-        // Frida's ruler.
-        if !has_digit
-            || (text.len() < 9 && !announced)
-            || text.eq_ignore_ascii_case("0123456789abcdef")
-        {
+        let is_fridas_ruler = text.eq_ignore_ascii_case("0123456789abcdef");
+        if !has_digit || (text.len() < 9 && !announced) || is_fridas_ruler {
             return Ok(None);
         }
-        let number = match parse_value(token, self.hints) {
+        // A dash before an isa is punctuation.
+        let is_isa_without_it = || {
+            parse_value(text, self.hints)
+                .is_ok_and(|number| is_likely_isa(number.value, self.hints))
+        };
+        let number = match parse_value(
+            if token != text && is_prefixed && is_isa_without_it() { text } else { token },
+            self.hints,
+        ) {
             Ok(number) => number,
             Err(why) if is_prefixed && text.len() < 32 => {
                 return Err(format!("{token} is not a value: {why}"));
@@ -257,12 +186,40 @@ impl Prose {
     }
 
     fn is_wrong_mask(&self, value: u64, mask: u64) -> bool {
-        let reading = decode(value, self.hints).readings[0];
-        let layout = reading.format.layout;
-        let is_class_mask = Layout::ALL.iter().any(|other| other.isa_mask == mask);
-        // On arm64e, each platform has its own mask.
-        let is_its_own = mask == layout.isa_mask || layout.family == Family::Arm64e;
-        is_class_mask && !(is_its_own && Some(value & mask) == reading.class_pointer())
+        decode(value, self.hints).readings.first().is_some_and(|reading| {
+            let layout = reading.format.layout;
+            // On arm64e each platform has its own mask, and a raw isa shows no layout.
+            let may_be_its_own =
+                mask == layout.isa_mask || layout.family == Family::Arm64e || reading.is_raw();
+            is_class_mask(mask)
+                && !(may_be_its_own && Some(value & mask) == reading.class_pointer())
+        })
+    }
+}
+
+/// A long run of ones from bit 3: any `ISA_MASK`, even with an f too few.
+fn is_class_mask(value: u64) -> bool {
+    value.trailing_zeros() == 3
+        && (value >> 3).trailing_ones() == value.count_ones()
+        && (26..58).contains(&value.count_ones())
+}
+
+/// Lines whose numbers are addresses or constants: a memory command, a fault, a frame, an image's
+/// range or a macro.
+fn has_only_addresses(line: &str) -> bool {
+    let mut words = line.split_ascii_whitespace();
+    match [words.next(), words.next(), words.next()].map(Option::unwrap_or_default) {
+        ["(lldb)" | "(gdb)", command, _] => {
+            ["x", "memory", "mem", "image"].contains(&command.split('/').next().unwrap_or_default())
+        }
+        ["frame" | "define", ..] => true,
+        [start, "-", end] => start.starts_with("0x") && end.starts_with("0x"),
+        [index, image, _]
+            if index.len() <= 3 && index.parse::<u16>().is_ok() && !image.starts_with("0x") =>
+        {
+            line.contains(" + ") || line.contains(" 0x0000")
+        }
+        _ => ["KERN_", "SEGV_", "EXC_BAD_ACCESS"].iter().any(|fault| line.contains(fault)),
     }
 }
 
@@ -277,5 +234,5 @@ fn is_no_word(label: &str) -> bool {
     let fields =
         [FieldName::Shiftcls, FieldName::ShiftclsAndSig, FieldName::Magic, FieldName::ExtraRc];
     fields.iter().any(|field| field.as_str() == label)
-        || matches!(label, "symbolLocation" | "address" | "base" | "imageOffset")
+        || matches!(label, "symbolLocation" | "base" | "imageOffset")
 }

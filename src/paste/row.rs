@@ -13,6 +13,8 @@ pub struct Rows {
     next: Option<u64>,
     /// The line of the last row, while rows follow each other.
     open: Option<u64>,
+    /// The base of the address column, once consecutive rows have shown it.
+    radix: Option<u32>,
     /// Whether the last row that could tell had its groups in memory order.
     memory_order: bool,
 }
@@ -29,7 +31,14 @@ struct Groups<'a> {
 
 impl Rows {
     pub fn new(hints: Hints) -> Self {
-        Self { hints, partial: Vec::new(), next: None, open: None, memory_order: false }
+        Self {
+            hints,
+            partial: Vec::new(),
+            next: None,
+            open: None,
+            radix: None,
+            memory_order: false,
+        }
     }
 
     /// Takes `line` if it belongs to a dump.
@@ -38,13 +47,7 @@ impl Rows {
             line.bytes().position(|byte| !byte.is_ascii_alphanumeric()).unwrap_or(line.len()),
         );
         let (digits, prefixed) = without_0x(first);
-        let address = hex_value(digits).filter(|_| prefixed || digits.len() >= 6).map(|hex| {
-            // od counts in octal unless told otherwise.
-            u64::from_str_radix(digits, 8)
-                .ok()
-                .filter(|&octal| !prefixed && self.next == Some(octal))
-                .unwrap_or(hex)
-        });
+        let address = self.address(digits, prefixed, rest);
         // hexdump and od mark repeats with a star, and end with a lone offset.
         if self.open.is_some()
             && (line == "*"
@@ -61,74 +64,140 @@ impl Rows {
             .strip_prefix(':')
             .filter(|_| address.is_some_and(|address| !is_likely_isa(address, self.hints)));
         let row = match (address, after_colon) {
-            (Some(_), Some(body)) => {
-                match Groups::read(body).filter(|groups| groups.size < 8 || !groups.prefixed) {
-                    Some(groups) => Some((address, self.in_memory_order(groups, true))),
-                    None => {
-                        self.finish(items);
-                        return self.words(address, body, number, items);
-                    }
+            (Some(address), Some(body)) => match self.bytes_after_colon(body) {
+                Some(bytes) => Some((Some(address), bytes)),
+                None => {
+                    self.finish(items);
+                    return self.words(address, body, number, items);
                 }
-            }
-            (Some(_), None) if !rest.is_empty() => {
+            },
+            (Some(_), None) if prefixed && rest.is_empty() => None,
+            _ => {
                 // With no colon, only a different width sets the address apart.
                 let is_row = |groups: &Groups| {
                     2 * groups.size != digits.len()
                         && groups.bytes.len() >= 8
                         && (!prefixed || groups.size == 1)
                 };
-                Groups::read(rest)
-                    .filter(is_row)
-                    .map(|groups| (address, self.in_memory_order(groups, false)))
+                match address.and_then(|_| Groups::read(rest)).filter(is_row) {
+                    Some(groups) => Some((address, self.in_memory_order(groups, false))),
+                    None => self.bare_bytes(line).map(|bytes| (None, bytes)),
+                }
             }
-            (Some(_), None) if prefixed => None,
-            _ => self.bare_bytes(line).map(|bytes| (None, bytes)),
         };
         let Some((address, bytes)) = row else {
             self.finish(items);
             return false;
         };
+        let mut skip = 0;
         if address != self.next {
             self.finish(items);
+            // In a process, words are aligned. In a file, they start where the user began.
+            skip = address
+                .filter(|address| address >> 32 != 0)
+                .map_or(0, |address| address.wrapping_neg() % 8);
         }
-        self.add(address, &bytes, items);
+        self.add(
+            address.map(|address| address.wrapping_add(skip)),
+            bytes.get(skip as usize..).unwrap_or_default(),
+            items,
+        );
         self.open = Some(number);
         true
     }
 
-    /// A row of whole words, which may be in any base and have notes between them.
-    fn words(
-        &self,
-        mut address: Option<u64>,
-        body: &str,
-        number: u64,
-        items: &mut Vec<Item>,
-    ) -> bool {
-        let start = items.len();
-        Prose::new(self.hints).read_row(body, number, items);
-        for item in &mut items[start..] {
-            if let Item::Word(word) = item {
-                (word.address, word.label) = (address, None);
-            }
-            address = address.map(|address| address.wrapping_add(8));
+    /// od counts in octal or decimal unless told otherwise, and nothing but its rows says so.
+    fn address(&mut self, digits: &str, prefixed: bool, rest: &str) -> Option<u64> {
+        let read = |radix| {
+            u64::from_str_radix(digits, radix)
+                .ok()
+                .filter(|_| digits.len() >= if prefixed { 3 } else { 6 })
+        };
+        if prefixed {
+            return read(16);
         }
-        true
+        let mut continuing = [16, 8, 10]
+            .into_iter()
+            .filter(|&radix| self.next.is_some() && read(radix) == self.next);
+        self.radix = match (continuing.next(), continuing.next()) {
+            (Some(radix), None) => Some(radix),
+            _ => self.radix.filter(|_| self.open.is_some()),
+        };
+        // hexdump has seven digits too, but only with groups of two bytes.
+        let is_od =
+            || digits.len() == 7 && Groups::read(rest).is_some_and(|groups| groups.size != 2);
+        read(self.radix.unwrap_or_else(|| if is_od() { 8 } else { 16 })).or_else(|| read(16))
     }
 
-    /// Bytes with no address: spaced out, or run together as `xxd -p` prints them.
-    fn bare_bytes(&self, line: &str) -> Option<Vec<u8>> {
+    /// `None` if the row has whole words, or no groups at all.
+    fn bytes_after_colon(&mut self, body: &str) -> Option<Vec<u8>> {
+        let tokens = || body.split_ascii_whitespace();
+        let as_bits = Vec::from_iter(
+            tokens()
+                .map_while(|token| u8::from_str_radix(token, 2).ok().filter(|_| token.len() == 8)),
+        );
+        if as_bits.len() > 4
+            || (!as_bits.is_empty() && !self.partial.is_empty() && self.partial.len() != 4)
+        {
+            return Some(as_bits);
+        }
+        let groups = Groups::read(body).filter(|groups| groups.size < 8 || !groups.prefixed);
+        let run_together = || {
+            hex::decode(
+                tokens()
+                    .next()
+                    .filter(|token| token.len() >= 32 && !token.bytes().all(|byte| byte <= b'1'))?,
+            )
+            .ok()
+        };
+        groups.map(|groups| self.in_memory_order(groups, true)).or_else(run_together)
+    }
+
+    /// Takes a row of whole words. One that starts with anything else is an instruction, or prose.
+    fn words(&self, address: u64, body: &str, number: u64, items: &mut Vec<Item>) -> bool {
+        let before = items.len();
+        match Prose::new(self.hints).row_words(body) {
+            Ok(values) => items.extend((0..).step_by(8).zip(values).map(|(offset, value)| {
+                Item::Word(Pasted {
+                    value,
+                    address: Some(address.wrapping_add(offset)),
+                    label: None,
+                })
+            })),
+            Err(why) => items.push(Item::Unreadable(number, why)),
+        }
+        items.len() > before
+    }
+
+    /// Bytes with no address: spaced out, run together as `xxd -p` prints them, or as NSData does.
+    fn bare_bytes(&mut self, line: &str) -> Option<Vec<u8>> {
         let continues = self.open.is_some() && self.next.is_none();
         let is_number = line.bytes().all(|byte| byte.is_ascii_digit())
             && (line.len() <= 20 || (line.len() <= 68 && line.bytes().all(|byte| byte <= b'1')));
-        if continues || (line.len() > 16 && !is_number) {
-            let spaced = || {
-                Groups::read(line)
-                    .filter(|groups| groups.size == 1 && (continues || groups.bytes.len() >= 8))
-            };
-            hex::decode(line).ok().or_else(|| Some(spaced()?.bytes))
-        } else {
-            None
+        if let Ok(bytes) = hex::decode(line) {
+            // Sixteen digits are a word, unless only their reverse is an isa.
+            let reversed =
+                || self.isas(&bytes) > self.isas(&Vec::from_iter(bytes.iter().rev().copied()));
+            return (continues
+                || (line.len() > 16 && !is_number)
+                || (line.len() == 16 && reversed()))
+            .then_some(bytes);
         }
+        let groups = Groups::read(line.trim_matches(['<', '>']))
+            .filter(|groups| groups.size < 8 && (continues || groups.bytes.len() >= 8))?;
+        let (size, is_whole) = (groups.size, groups.rest.is_empty());
+        let bytes = self.in_memory_order(groups, true);
+        // Wider groups could be any numbers, so those need an isa among them.
+        (size == 1 || (is_whole && (continues || self.isas(&bytes) > 0))).then_some(bytes)
+    }
+
+    fn isas(&self, bytes: &[u8]) -> usize {
+        bytes
+            .as_chunks()
+            .0
+            .iter()
+            .filter(|&&word| is_likely_isa(u64::from_le_bytes(word), self.hints))
+            .count()
     }
 
     /// Debuggers print each group as a number. xxd prints bytes in memory order, unless given `-e`.
@@ -139,15 +208,8 @@ impl Rows {
         if size == 1 || prefixed || !has_colon {
             return swapped;
         }
-        let merit = |bytes: &[u8]| {
-            let isas = bytes
-                .as_chunks()
-                .0
-                .iter()
-                .filter(|&&word| is_likely_isa(u64::from_le_bytes(word), self.hints))
-                .count();
-            (is_gutter(rest, bytes), if size == 2 { 0 } else { isas })
-        };
+        let merit =
+            |bytes: &[u8]| (is_gutter(rest, bytes), if size == 2 { 0 } else { self.isas(bytes) });
         self.memory_order = match merit(&bytes).cmp(&merit(&swapped)) {
             std::cmp::Ordering::Equal if self.open.is_none() => size == 2,
             std::cmp::Ordering::Equal => self.memory_order,
@@ -200,7 +262,8 @@ impl<'a> Groups<'a> {
             let fits = matches!(groups.size, 1 | 2 | 4 | 8)
                 && (digits.len(), prefixed) == (2 * groups.size, groups.prefixed);
             // The text at the end of a row can itself look like hex.
-            match hex_value(digits)
+            match u64::from_str_radix(digits, 16)
+                .ok()
                 .filter(|_| fits && !(text.len() <= MAX_GUTTER && is_gutter(text, &groups.bytes)))
             {
                 Some(value) => groups.bytes.extend(&value.to_be_bytes()[8 - groups.size..]),
@@ -229,8 +292,4 @@ fn without_0x(token: &str) -> (&str, bool) {
         .strip_prefix("0x")
         .or_else(|| token.strip_prefix("0X"))
         .map_or((token, false), |digits| (digits, true))
-}
-
-fn hex_value(digits: &str) -> Option<u64> {
-    u64::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use objc_isa::crash::{Crash, Load, Verdict, Why};
+use objc_isa::word::LookAlike;
 use serde::Serialize;
 
 use super::table::Table;
@@ -41,13 +42,16 @@ fn function(crash: &Crash) -> Option<&str> {
 
 fn sentence(crash: &Crash) -> String {
     let image = crash.report.frame.as_ref().and_then(|frame| frame.image.as_deref());
-    let place = function(crash).or(image).unwrap_or("the runtime");
+    let place = function(crash)
+        .map(String::from)
+        .or(image.map(|image| format!("code in {image}")))
+        .unwrap_or("the runtime".into());
     match crash.why {
         Why::IsaIsZero => format!(
             "{place} was given an object whose isa is zero, most likely one that was freed."
         ),
         Why::IsaIsLink(_) => format!(
-            "{place} was given an object that was freed: malloc has put a free-list link in its isa."
+            "{place} was given an object whose isa is a malloc free-list link, so it had most likely been freed."
         ),
         Why::IsaIsGarbage | Why::IsaLikeNanoGuard => {
             format!(
@@ -57,15 +61,20 @@ fn sentence(crash: &Crash) -> String {
         Why::ReceiverIsFaultAddress => {
             format!("{place} was given a pointer to memory that cannot be read.")
         }
-        Why::ReceiverIsNoPointer => format!("{place} was given a value that was never an object."),
+        Why::ReceiverIsNoPointer => {
+            format!("{place} was given a value that is no pointer to an object.")
+        }
         Why::NoMemoryFault => format!(
             "This is no memory fault, but {}.",
             crash.report.exception.as_deref().unwrap_or_default()
         ),
         Why::OutsideRuntime => format!("The fault is in {place}, not in the Objective-C runtime."),
         Why::StackOverflow => "The fault is at the stack pointer: the stack overflowed.".into(),
-        Why::NoThread => "The report has no crashed thread.".into(),
-        Why::NoRegisters => "The report lacks the registers that a verdict needs.".into(),
+        Why::NoThread => "The report does not show where the crashed thread was.".into(),
+        Why::OtherFunction => {
+            format!("The fault is in {place}, a part of the runtime whose registers are not known.")
+        }
+        Why::NoRegisters => "The report lacks the register that holds the receiver.".into(),
         Why::NoFaultAddress => "The report lacks the fault address.".into(),
         Why::GeneralProtection => {
             "A general protection fault reports no address, so nothing ties it to an isa.".into()
@@ -113,9 +122,12 @@ pub fn crash(out: &mut Output, path: &str, crash: &Crash) -> io::Result<()> {
 
 fn evidence(crash: &Crash) -> Vec<(&str, String)> {
     let Crash { report, .. } = crash;
-    let mut rows = Vec::from_iter(
-        crash.receiver.map(|(register, value)| ("receiver", format!("{value:#x} ({register})"))),
-    );
+    let known_as = |value| {
+        LookAlike::of(value).map(|look_alike| format!(", like {look_alike}")).unwrap_or_default()
+    };
+    let mut rows = Vec::from_iter(crash.receiver.iter().map(|(register, value)| {
+        ("receiver", format!("{value:#x} ({register}){}", known_as(*value)))
+    }));
     rows.extend(report.selector.clone().map(|selector| ("selector", selector)));
     match (&crash.load, report.fault_address) {
         (Some(Load { register, isa, mask, offset }), Some(fault)) => {
@@ -124,10 +136,17 @@ fn evidence(crash: &Crash) -> Vec<(&str, String)> {
                 .iter()
                 .find(|isa| isa.register == *register)
                 .and_then(|isa| isa.class.as_deref());
-            rows.push((
-                "isa",
-                format!("{isa:#018x} ({register}) {}", class.unwrap_or_default()).trim_end().into(),
-            ));
+            let named = class.map_or_else(
+                || {
+                    if crash.verdict == Verdict::GarbageIsa {
+                        known_as(*isa)
+                    } else {
+                        String::new()
+                    }
+                },
+                |class| format!(", of {class}"),
+            );
+            rows.push(("isa", format!("{isa:#018x} ({register}){named}")));
             rows.push(("fault", format!("(isa & {mask:#x}) + {offset:#x} = {fault:#x}")));
         }
         (None, Some(fault)) if crash.why == Why::IsaIsZero => {
@@ -182,7 +201,7 @@ fn record<'a>(path: &'a str, crash: &'a Crash) -> CrashRecord<'a> {
         process: report.process.as_deref(),
         exception: report.exception.as_deref(),
         function: function(crash),
-        receiver: crash.receiver.map(|(_, value)| Hex(value)),
+        receiver: crash.receiver.as_ref().map(|(_, value)| Hex(*value)),
         selector: report.selector.as_deref(),
         isa: crash.load.as_ref().map(|load| Hex(load.isa)),
         fault_address: report.fault_address.map(Hex),

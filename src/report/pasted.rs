@@ -74,7 +74,7 @@ pub fn wrong_mask(
     hints: Hints,
 ) -> io::Result<()> {
     let Some(&reading) = decode(value, hints).readings.first() else { return Ok(()) };
-    let (right, family) = (reading.format.class_mask, reading.format.layout.family.name());
+    let (right, family) = (reading.format.class_mask, word::kind(&reading));
     if json {
         return write_record(
             out,
@@ -95,7 +95,7 @@ pub fn wrong_mask(
         out,
         0,
         &format!(
-            "Wrong mask: {value:#x} is an {family} isa, whose mask is {right:#x}, not {mask:#x}. {result}."
+            "Wrong mask: {value:#x} reads as {family}, whose mask is {right:#x}, not {mask:#x}. {result}."
         ),
     )
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use objc_isa::word::tagged::{self, Basis, Knowledge, Payload, Reading, Scheme, SchemeBits};
-use objc_isa::word::{Hints, Word};
+use objc_isa::word::{Hints, Number, Word};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -74,11 +74,14 @@ pub fn summary(reading: &Reading) -> String {
     format!("tagged {value}{doubt}")
 }
 
+/// For `decode`. A small odd word is far more often a number than an Intel Mac's tagged pointer.
 pub fn as_it_stands(value: u64) -> Option<String> {
-    tagged::decode(value, &Knowledge::default())
-        .first()
-        .filter(|reading| reading.decoded.is_some())
+    let readings =
+        Some(tagged::decode(value, &Knowledge::default())).filter(|_| value >> 47 != 0)?;
+    let sensible = tagged::agreed(&readings).filter(|reading| reading.decoded.is_some());
+    sensible
         .map(summary)
+        .or((value >> 63 != 0).then(|| "not an isa; perhaps a tagged pointer".into()))
 }
 
 /// For `decode`, when a word that is no isa has a tag bit.
@@ -88,26 +91,29 @@ pub fn pointer_to_command(word: &Word, hints: Hints) -> Option<String> {
         && word.look_alike.is_none()
         && word.value >> 8 != 0
         && !tagged::decode(word.value, &knowledge).is_empty();
-    may_be.then(|| format!("It may be a tagged pointer: isa tagged {:#x}", word.value))
+    may_be.then(|| format!("To read it as a tagged pointer: isa tagged {:#x}", word.value))
 }
 
 pub fn tagged(
     out: &mut Output,
-    value: u64,
+    number: Number,
     readings: &[Reading],
     knowledge: &Knowledge,
 ) -> io::Result<()> {
+    let value = number.value;
+    let agreed = tagged::agreed(readings);
+    let others =
+        readings.iter().skip(usize::from(agreed.is_some())).filter(|other| other.plain.is_some());
     if out.json {
-        let mut records = readings.iter().map(ReadingRecord::from);
-        let likeliest = records.next().unwrap_or_default();
+        let likeliest = agreed.map(ReadingRecord::from).unwrap_or_default();
         return out.record(&TaggedRecord {
             value: Hex(value),
             likeliest,
-            alternatives: records.collect(),
+            alternatives: others.map(Into::into).collect(),
         });
     }
     out.section()?;
-    let Some((reading, others)) = readings.split_first() else {
+    let Some(reading) = readings.first() else {
         let why = if knowledge.pair.is_some() {
             "it lacks the tag bit, or the known pair fits no scheme"
         } else {
@@ -115,18 +121,13 @@ pub fn tagged(
         };
         return word::headline(out, value, &format!("not a tagged pointer: {why}"));
     };
-    // With several schemes and no value, even the tag is a guess.
-    let undecided = reading.decoded.is_none() && !others.is_empty();
     word::headline(
         out,
         value,
-        &if undecided && reading.plain.is_some() {
-            "tagged pointer, of an undecided scheme".into()
-        } else {
-            summary(reading)
-        },
+        &agreed.map_or("a tagged pointer that can be read in several ways".into(), summary),
     )?;
-    if !undecided {
+    word::base_note(out, number)?;
+    if agreed.is_some() && (reading.plain.is_some() || readings.len() == 1) {
         let scheme = reading.scheme.name();
         match reading.plain.filter(|&plain| plain != value) {
             Some(plain) => {
@@ -136,11 +137,14 @@ pub fn tagged(
         }
         draw(out, reading.plain.unwrap_or(value), reading)?;
     }
-    let mut notes = notes(reading, knowledge);
-    let shown = readings.iter().skip(usize::from(!undecided)).filter(|other| other.plain.is_some());
-    notes.extend(shown.map(|other| {
+    let mut notes = Vec::from_iter(others.map(|other| {
         format!("With --scheme {} it can be: {}.", other.scheme.name(), summary(other))
     }));
+    notes.extend(
+        self::notes(reading, knowledge)
+            .into_iter()
+            .filter(|_| agreed.is_some() || reading.basis != Basis::Key),
+    );
     if !notes.is_empty() {
         writeln!(out)?;
     }

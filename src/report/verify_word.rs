@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use objc_isa::runtime::Candidate;
-use objc_isa::word::{Check, Family, Outcome, Verification};
+use objc_isa::word::{Certainty, Check, Family, Outcome, Verification};
 use serde::Serialize;
 
 use super::text::paragraph;
@@ -87,15 +87,16 @@ pub fn verification(
         });
     }
 
-    let proves =
-        |(_, check): &(Family, Check)| matches!(check, Check::Magic { .. } | Check::Class { .. });
+    let checked =
+        |kind: fn(&Check) -> bool| verification.checks.iter().any(|(_, check)| kind(check));
     let answer = match &verification.reading {
         None => "failed: not an isa".into(),
-        Some(reading) if !verification.passed() => {
-            format!("failed as {}", reading.format.layout.family.name())
+        Some(reading) if !verification.passed() => format!("failed as {}", word::kind(reading)),
+        Some(reading) if checked(|check| matches!(check, Check::Magic { .. })) => {
+            format!("passed as {}, {}", word::kind(reading), word::class(reading))
         }
-        Some(reading) if verification.checks.iter().any(proves) => {
-            format!("passed: {}", word::summary(reading).trim_start_matches("possibly an "))
+        Some(reading) if checked(|check| matches!(check, Check::Class { .. })) => {
+            format!("the class matches as {}, which has no magic", word::kind(reading))
         }
         Some(_) => "nothing was proved; --class gives something to check".into(),
     };
@@ -107,6 +108,16 @@ pub fn verification(
             "{}{rule:8}{}",
             outcome_label(out, outcome),
             lines.join(&format!("\n{:21}", ""))
+        )?;
+    }
+    if verification.reading.is_some_and(|reading| {
+        reading.signature().is_some() && reading.certainty == Certainty::Possible
+    }) {
+        writeln!(out)?;
+        paragraph(
+            out,
+            0,
+            "This takes the bits above the class for a signature. A spoiled magic looks the same; --layout settles it.",
         )?;
     }
     class_note.map_or(Ok(()), |note| writeln!(out).and_then(|()| paragraph(out, 0, note)))

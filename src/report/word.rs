@@ -201,6 +201,9 @@ fn notes(word: &Word, hints: Hints) -> Vec<String> {
     {
         notes.push("This takes the signature to be a device's (--os ios), not a Mac's.".into());
     }
+    if hints.os.is_none() && layout == Layout::select(Family::Arm64, "ios8".parse().ok()) {
+        notes.push("This is the layout of iOS 8.".into());
+    }
     notes.extend(
         others.iter().map(|other| format!("It also fits {}.", alternative(other, reading))),
     );
@@ -243,6 +246,17 @@ fn why_no_isa(word: &Word, hints: Hints) -> String {
                 None => format!("class {class:#x} with that count is unlikely"),
             };
             format!("The {family} magic matches, but {doubt}. --layout {family} decodes it anyway.")
+        }
+        (None, None)
+            if decode(word.value.swap_bytes(), hints)
+                .readings
+                .first()
+                .is_some_and(|reading| reading.certainty == Certainty::Likely) =>
+        {
+            format!(
+                "Its bytes in reverse are an isa. If it came from a hex dump: --bytes {:016x}",
+                word.value
+            )
         }
         (None, None) if hints.os.is_none() && is_signed_on_a_device(word.value) => {
             "Only a signed arm64e isa from a device could look like this: --os ios reads it as one."

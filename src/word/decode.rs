@@ -135,18 +135,9 @@ pub(super) fn formats(hints: Hints) -> impl Iterator<Item = Format> {
     .flatten()
     .filter(move |format| match (hints.layout, hints.os) {
         (Some(family), _) => format.layout.family == family,
-        (None, Some(os)) => runs_on(format.layout.family, os),
+        (None, Some(os)) => format.layout.family.is_used_on(os),
         (None, None) => true,
     })
-}
-
-fn runs_on(family: Family, os: Os) -> bool {
-    match family {
-        Family::Arm64 => os.platform.is_device(),
-        Family::Arm64e => !os.is_before_ios(14),
-        Family::X86_64 => !os.platform.is_device(),
-        Family::Indexed => os.platform == Platform::WatchOs,
-    }
 }
 
 fn reading(value: u64, mut format: Format, certainty: Certainty, hints: Hints) -> Reading {

@@ -34,7 +34,9 @@ pub enum EncodeError {
     ClassTooWide { class: u64, mask: u64 },
     #[error("{value} does not fit in {}, which has {} bits", .field.name.as_str(), .field.width())]
     TooWide { field: Field, value: u64 },
-    #[error("this layout has no field {}", .0.as_str())]
+    #[error("no class has index 0")]
+    IndexZero,
+    #[error("this layout has no field {} on this system; `isa layouts` shows which have", .0.as_str())]
     NoSuchField(FieldName),
 }
 
@@ -56,6 +58,7 @@ pub fn encode(
     let Format { layout, class_mask } = format;
     let class_field = layout.class_field();
     let class_bits = match layout.family {
+        Family::Indexed if class == 0 => return Err(EncodeError::IndexZero),
         Family::Indexed => class,
         _ if !class.is_multiple_of(8) => return Err(EncodeError::Misaligned(class)),
         _ if class & !class_mask != 0 => {

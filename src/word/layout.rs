@@ -1,7 +1,7 @@
 //! The bitfields as data, so that one piece of code serves every layout.
 
 use super::isa_t::{Arm64, Arm64Ios8, Arm64e, Indexed, X86_64};
-use super::{Field, FieldName, Os};
+use super::{Field, FieldName, Os, Platform};
 
 /// A layout and its older variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,16 @@ impl Family {
             Self::Arm64e => "arm64e",
             Self::X86_64 => "x86_64",
             Self::Indexed => "indexed",
+        }
+    }
+
+    /// Whether any process on `os` packs its isas this way.
+    pub fn is_used_on(self, os: Os) -> bool {
+        match self {
+            Self::Arm64 => os.platform.is_device(),
+            Self::Arm64e => !os.is_before_ios(14),
+            Self::X86_64 => os.platform == Platform::MacOs && !os.is_before_ios(9),
+            Self::Indexed => os.platform == Platform::WatchOs,
         }
     }
 

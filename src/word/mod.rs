@@ -29,6 +29,8 @@ pub use field::{Field, FieldName};
 pub use format::Format;
 pub use layout::{CountRule, Family, Layout, RetainCount};
 pub use look_alike::LookAlike;
-pub use number::{Base, Number, NumberError, parse_address, parse_bytes, parse_hex, parse_value};
+pub use number::{
+    Base, Number, NumberError, parse_address, parse_by, parse_bytes, parse_hex, parse_value,
+};
 pub use os::{Os, Platform};
 pub use verify::{Check, Outcome, Verification, verify};

@@ -52,30 +52,39 @@ pub enum NumberError {
 
 /// Parses an isa word. Digits that fit two bases get the reading that is an isa, or else hex.
 pub fn parse_value(text: &str, hints: Hints) -> Result<Number, NumberError> {
-    parse(text, |value| decode(value, hints).readings.first().map(|reading| reading.certainty))
+    parse_by(text, |value| decode(value, hints).readings.first().map(|reading| reading.certainty))
 }
 
 /// Parses an address. Digits that fit two bases are hex, unless only decimal gives an address.
 pub fn parse_address(text: &str) -> Result<u64, NumberError> {
-    Ok(parse(text, super::is_usual_address)?.value)
+    Ok(parse_by(text, super::is_usual_address)?.value)
 }
 
 /// Parses a number whose digits are hex whenever they can be.
 pub fn parse_hex(text: &str) -> Result<u64, NumberError> {
-    Ok(parse(text, |_| ())?.value)
+    Ok(parse_by(text, |_| ())?.value)
 }
 
 /// Parses a word's bytes in memory order, lowest first.
 pub fn parse_bytes(text: &str) -> Result<u64, NumberError> {
-    let digits: String =
-        text.replace("0x", "").replace("\\x", "").matches(char::is_alphanumeric).collect();
+    // A group with 0x is a number, so its highest byte is written first.
+    let in_memory_order = |group: &str| match group.strip_prefix("0x") {
+        Some(digits) => digits.as_bytes().rchunks(2).flatten().copied().collect(),
+        None => group.replace('x', "").into_bytes(),
+    };
+    let digits: Vec<u8> =
+        text.split(|c: char| !c.is_alphanumeric()).flat_map(in_memory_order).collect();
     let mut word = [0; 8];
     let length = if digits.len() == 8 { 4 } else { 8 };
     hex::decode_to_slice(digits, &mut word[..length]).map_err(|_| NumberError::NotBytes)?;
     Ok(u64::from_le_bytes(word))
 }
 
-fn parse<Merit: Ord>(text: &str, merit: impl Fn(u64) -> Merit) -> Result<Number, NumberError> {
+/// Parses a number. Digits that fit two bases get the reading of more merit, or else hex.
+pub fn parse_by<Merit: Ord>(
+    text: &str,
+    merit: impl Fn(u64) -> Merit,
+) -> Result<Number, NumberError> {
     let is_plain =
         text.bytes().fold(true, |plain, byte| plain & matches!(byte, b'0'..=b'9' | b'a'..=b'z'));
     let is_filler = |c: char| c.is_whitespace() || "_`'\"\u{feff}\u{200b}".contains(c);

@@ -1,7 +1,7 @@
 //! Checking a word's magic, and its class against a known one.
 
 use super::decode::formats;
-use super::{Family, Hints, Layout, Reading, decode};
+use super::{Certainty, Family, Hints, Layout, Reading, RetainCount, decode};
 
 /// The result of one check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +67,18 @@ impl Verification {
 
 /// Checks that `value` is a well-formed isa and, if `class` is given, that it points there.
 pub fn verify(value: u64, class: Option<u64>, hints: Hints) -> Verification {
-    let readings = decode(value, hints).readings;
+    let mut readings = decode(value, hints).readings;
+    // The word alone may be too weak a sign of a signed isa, but its class is a strong one.
+    let signed = formats(hints)
+        .filter(|format| format.signature_mask() != 0 && Some(value & format.class_mask) == class);
+    let signed = signed.map(|format| Reading {
+        value,
+        format,
+        certainty: Certainty::Possible,
+        other_rule: None,
+    });
+    readings
+        .extend(signed.filter(|reading| reading.retain_count() != Some(RetainCount::Deallocating)));
     let names_class = |reading: &&Reading| class.is_some() && reading.class_pointer() == class;
     let Some(&reading) = readings.iter().find(names_class).or(readings.first()) else {
         let mut checks: Vec<_> = formats(hints)

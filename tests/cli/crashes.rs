@@ -12,7 +12,7 @@ fn text(name: &str) -> String {
 
 fn verdict(report: impl AsRef<[u8]>) -> (Verdict, Option<u64>) {
     let [crash] = &read(report.as_ref()).unwrap()[..] else { panic!("one crash") };
-    (crash.verdict, crash.receiver.map(|(_, value)| value))
+    (crash.verdict, crash.receiver.as_ref().map(|(_, value)| *value))
 }
 
 const KNOWN: [(&str, Verdict, u64); 5] = [
@@ -75,6 +75,8 @@ fn joined_reports_are_taken_apart() {
     for names in [
         ["release-freed.ips", "release-zeroed.ips"],
         ["msgsend-small-receiver.crash", "msgsend-zeroed.crash"],
+        ["release-freed.ips", "msgsend-zeroed.crash"],
+        ["msgsend-small-receiver.crash", "release-zeroed.ips"],
     ] {
         let crashes = read(names.map(text).join("\n").as_bytes()).unwrap();
         assert_eq!((crashes.len(), crashes[1].verdict), (2, Verdict::ZeroedObject));
@@ -99,6 +101,22 @@ fn no_verdict_is_given_without_its_evidence() {
         ),
         (Verdict::Unknown, report[..report.find("Thread 0 crashed with").unwrap()].into()),
         (Verdict::Unknown, report.replace("at 0x0000000000000018", "at 0x0000000123456789")),
+        (
+            Verdict::Unknown,
+            report.replace(
+                "KERN_INVALID_ADDRESS at 0x0000000000000018",
+                "0x000000000000000d, 0x0000000000000000",
+            ),
+        ),
+        (Verdict::Unknown, report.replace("0   libobjc.A.dylib", "")),
+        (Verdict::Unknown, report.replace("objc_msgSend + 29", "objc_storeStrong + 29")),
+        (Verdict::ZeroedObject, report.replace('_', "\\_")),
+        (
+            Verdict::ZeroedObject,
+            report
+                .replace("objc_msgSend + 29", "objc_object::release() + 8")
+                .replace("0018", "0020"),
+        ),
         (Verdict::ZeroedObject, report.replace("objc_msgSend + 29", "0x7fff69fe4000 + 28317")),
     ] {
         assert_eq!(verdict(&variant).0, expected, "{variant}");
@@ -111,6 +129,9 @@ fn only_the_crashed_thread_counts() {
         "Thread 0 crashed with",
         "Thread 1 Crashed:\n0   ExampleApp   0x0000000100239f10 main + 4\n\nThread 1 crashed with",
     );
+    assert_eq!(verdict(report).0, Verdict::Unrelated);
+    let report = text("msgsend-zeroed.crash")
+        .replace("Thread 0 Crashed:", "Thread 0 Crashed:\n0 ExampleApp main + 20\n\nThread 1:");
     assert_eq!(verdict(report).0, Verdict::Unrelated);
 }
 
@@ -142,5 +163,21 @@ fn registers_get_class_names_and_the_layout_is_libobjcs() {
     assert_eq!(
         record["registers"],
         json!([{"name": "x8", "isa": "0x1000001f1a2c4d9", "class_pointer": "0x1f1a2c4d8", "class": "NSLock"}])
+    );
+}
+
+#[test]
+fn the_arithmetic_must_be_that_of_the_function() {
+    let stop = |fault: &str, registers: &str| {
+        verdict(format!("KERN_INVALID_ADDRESS at {fault}\n0 libobjc.A.dylib 0x1a0c06e9c objc_msgSend + 32\nx0: 0x280a1c040 {registers}")).0
+    };
+    assert_eq!(stop("0x20", "x14: 0x11"), Verdict::GarbageIsa);
+    assert_eq!(
+        stop("0x300000040", "x13: 0x300000030 x14: 0x01000001f1a2c4d9 x16: 0x1f1a2c4d8"),
+        Verdict::Unknown
+    );
+    assert_eq!(
+        verdict("Thread 0 crashed with ARM Thread State (64-bit):\nx0: 0x10004005").0,
+        Verdict::Unknown
     );
 }

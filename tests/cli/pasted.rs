@@ -68,6 +68,7 @@ fn a_session_gives_a_line_for_each_word() {
         isa_with(&["decode", "-", "--json"], b"x14: 0x01000001f1a2c4d9"),
         isa_with(&[], b"isa = 0x01ld800100008365"),
         isa_with(&[], b"0x1006a4c10: a5 c2 00 00"),
+        isa_with(&[], b"0x1006a4c10: 165 194 0 0 1 128 29 1"),
         isa_with(&[], b"nothing here"),
     ];
     snapshot("pasted", runs);
@@ -80,6 +81,19 @@ fn these_hold_exactly_one_word() {
         "0x1006a4c10: 80361110145909413",
         "0x1006a4c10: 0xa5 0xc2 0x00 0x00\n0x1006a4c14: 0x01 0x80 0x1d 0x01",
         "a5 c2 00 00 01 80 1d 01",
+        "a5c2000001801d01",
+        "  0xa5, 0xc2, 0x00, 0x00, 0x01, 0x80, 0x1d, 0x01",
+        " 0000c2a5 011d8001",
+        "<a5c20000 01801d01>",
+        "00000000: 10100101 11000010 00000000 00000000 00000001 10000000  ......\n00000006: 00011101 00000001  ..",
+        "0x1006a4c0c: 0x00000000 0x0000c2a5 0x011d8001",
+        "0x1006a4c10: 0x011d80010000c2a5 (0x000000010000c2a5)",
+        "x14 = 0x011d80010000c2a5 (0x000000010000c2a5)",
+        "0x1006a4c10: (isa)0x011d80010000c2a5",
+        "0x10000c2a0: is the class of 0x011d80010000c2a5",
+        "isa address: 0x011d80010000c2a5",
+        "isa —0x011d80010000c2a5",
+        "#define ISA_MAGIC_VALUE 0x000001a000000001ULL\n3 Foo 0x0000000100239f10 (Missing)\np/x 0x011d80010000c2a5 & 0x00007fffffffff8",
         "rax            0x11d80010000c2a5   80361110145909413",
         "__data:000000010000C2A0 dq 11D80010000C2A5h",
         "0b 0000 0000 0001 0001 1101 1000 0000 0000 0001 0000 0000 0000 0000 1100 0010 1010 0101",
@@ -107,6 +121,10 @@ fn a_gutter_that_looks_like_hex_is_not_read() {
 fn od_counts_in_octal() {
     let text = "0000000 0000000000000001 0000000000000002\n0000020 0000000000000003\n0000030\n";
     assert_eq!(words(text), [(1, Some(0)), (2, Some(8)), (3, Some(16))]);
+    assert_eq!(
+        words("0000000 0000000000000000\n*\n0000100 0000000000000003\n"),
+        [(0, Some(0)), (3, Some(64))]
+    );
 }
 
 #[test]
@@ -115,6 +133,10 @@ fn a_wrong_mask_is_found_through_a_variable_and_a_right_one_is_not() {
     assert_eq!(
         masks("(long) $3 = 0x000021a104d1c3b9\n(lldb) p/x $3 & 0x00007ffffffffff8")[0]["right_mask"],
         "0xffffffff8"
+    );
+    assert_eq!(
+        masks("p/x 0x00007fff80030638&0x0000000ffffffff8")[0]["class_pointer"],
+        "0x7fff80030638"
     );
     assert!(masks("p/x 0x01000001f1a2c4d9 & 0x0000000ffffffff8").is_empty());
 }

@@ -74,3 +74,32 @@ fn obfuscated_words_are_seldom_given_a_value() {
     });
     assert!(valued.count() < 300);
 }
+
+#[test]
+fn schemes_that_disagree_give_no_value() {
+    let decoded = |scheme: &[&str]| {
+        let args = [
+            &["tagged", "0x98ba7f1d80d6582b", "--known", "0x98ba7f1d80d65b2b=int 42", "--json"],
+            scheme,
+        ]
+        .concat();
+        isa_with(&args, b"").records("tagged")[0]["decoded"].clone()
+    };
+    assert_eq!([decoded(&[]), decoded(&["--scheme", "msb"])], [json!(null), json!(26)]);
+}
+
+#[test]
+fn isas_addresses_and_small_numbers_are_not_read_as_text() {
+    let run = isa("tagged 0x011d80010000c2a5 0xa5 0x7fff20cada85 --json");
+    assert!(
+        run.records("tagged").iter().all(|record| record["decoded"].is_null()),
+        "{}",
+        run.stdout
+    );
+    assert!(!isa("0x7 0x706569").stdout.contains("if obfuscation is off"));
+}
+
+#[test]
+fn decimal_is_taken_when_only_it_makes_sense() {
+    assert_eq!(isa("tagged 1667391797 --json").records("tagged")[0]["decoded"], "abc");
+}

@@ -49,6 +49,7 @@ fn every_spelling_gives_the_same_word() {
         &["0b1000000110011101100000000000000100000000000000001100001010100101"],
         &["1000 0001 1001 1101 1000 0000 0000 0001 0000 0000 0000 0000 1100 0010 1010 0101"],
         &["--bytes", "a5 c2 00 00 01 80 9d 81"],
+        &["--bytes", "0x0000c2a5 0x819d8001"],
     ] {
         let run = isa_with(&[spelling, &["--json"]].concat(), b"");
         assert_eq!(run.records("word")[0]["value"], "0x819d80010000c2a5", "{spelling:?}");
@@ -67,6 +68,8 @@ fn bad_values_are_refused_with_the_cause() {
         "encode --layout arm64 --class 0x7fff00008360",
         "encode --layout x86_64 --class 0x100008360 --extra-rc 256",
         "encode --layout arm64e --class 0x100008360 --has-cxx-dtor",
+        "encode --layout x86_64 --class 0x100008360 --os simulator",
+        "encode --layout indexed --index 0",
     ];
     snapshot("refused_values", lines.map(isa));
 }
@@ -123,6 +126,7 @@ fn verify_shows_its_arithmetic() {
         "verify 0x01000001f6304fa9",
         "verify 0x1000081c8 --class 0x1000081c8",
         "verify 0x86c8f7c495bce30f",
+        "verify 0x0542a001f1a2c4d9 --class 0x1f1a2c4d8",
     ];
     snapshot("verify_word", lines.map(isa));
 }

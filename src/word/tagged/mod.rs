@@ -14,7 +14,7 @@ mod scheme;
 pub use payload::{KnownPair, NumberType, Payload, Tag};
 pub use scheme::{Permutation, Scheme, SchemeBits};
 
-use super::Os;
+use super::{Hints, Os, is_likely_isa, is_usual_address};
 
 /// What is known about how a process tags its pointers.
 #[derive(Clone, Debug, Default)]
@@ -91,6 +91,19 @@ pub fn decode(value: u64, knowledge: &Knowledge) -> Vec<Reading> {
     readings
 }
 
+/// The reading to believe: the first, unless another scheme or tag gives something else.
+pub fn agreed(readings: &[Reading]) -> Option<&Reading> {
+    let first = readings.first()?;
+    let agrees = |other: &Reading| match first.decoded {
+        Some(_) => {
+            other.decoded == first.decoded
+                || (other.scheme, other.tag()) == (first.scheme, first.tag())
+        }
+        None => (other.tag(), other.payload()) == (first.tag(), first.payload()),
+    };
+    readings.iter().all(agrees).then_some(first)
+}
+
 fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Reading> {
     let attempt = |basis, plain: u64, obfuscator: Option<u64>| {
         let (tag, payload) = scheme.unpack(plain);
@@ -123,7 +136,12 @@ fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Re
     };
     let Some((obfuscator, known_tag)) = key else {
         let certain = scheme.is_never_obfuscated(value) && !wary;
-        return if certain {
+        // Isas and addresses have long runs of zeros, which pass for padding.
+        let is_something_else = is_likely_isa(value, Hints::default())
+            || is_usual_address(value) && scheme == Scheme::Lsb && value >> 40 != 0;
+        return if is_something_else {
+            or_else(Vec::new(), Basis::Obfuscated, None, None)
+        } else if certain {
             or_else(attempt(Basis::Key, value, None), Basis::Key, Some(value), None)
         } else {
             let (tag, payload) = scheme.unpack(value);

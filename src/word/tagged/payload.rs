@@ -130,6 +130,10 @@ impl Payload {
         match self {
             // These lengths fill the payload with characters that are all valid.
             Self::String(text) if matches!(text.len(), 9 | 11) => false,
+            // Zero bits are a run of the alphabet's first letter.
+            Self::String(text) if text.is_empty() || (text.len() > 7 && text.starts_with("ee")) => {
+                false
+            }
             Self::String(text) => text.bytes().all(|byte| !byte.is_ascii_control()),
             Self::Number(value, _) => value.unsigned_abs() < 1 << 42,
             Self::Date(seconds, _) if seconds.fract() == 0.0 => {
