@@ -3,11 +3,11 @@
 use std::io;
 
 use anyhow::Result;
-use objc_isa::runtime::{Candidate, Module, Placement, locate};
+use objc_isa::runtime::{Candidate, Locator};
 use objc_isa::word::{self, Base, Hints, Number, Word};
 
 use super::options::{BinaryArgs, HintArgs, PlacementArgs, parse_value};
-use super::{Status, inputs, pasted};
+use super::{Status, pasted};
 use crate::report::word_json::{Decoded, WordRecord};
 use crate::report::{self, Output};
 
@@ -32,8 +32,7 @@ pub struct Args {
 
 pub struct Decoder {
     pub hints: Hints,
-    modules: Vec<Module>,
-    placement: Placement,
+    locator: Option<Locator>,
     views: bool,
 }
 
@@ -46,12 +45,8 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         base: Base::Hex,
         otherwise: None,
     }));
-    let decoder = Decoder {
-        hints,
-        modules: inputs::binaries(&args.binaries.binaries)?,
-        placement: args.placement.placement(),
-        views: args.views,
-    };
+    let decoder =
+        Decoder { hints, locator: args.placement.locator(&args.binaries)?, views: args.views };
 
     let mut any_isa = false;
     for &number in &numbers {
@@ -76,10 +71,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 impl Decoder {
     /// `None` when there are no binaries to look in, or no class to look for.
     pub fn classes(&self, word: &Word) -> Option<Vec<Candidate<'_>>> {
-        word.readings
-            .first()
-            .filter(|_| !self.modules.is_empty())
-            .map(|reading| locate(&self.modules, reading, self.placement))
+        Some(self.locator.as_ref()?.at(word.readings.first()?))
     }
 
     pub fn in_full(&self, out: &mut Output, word: &Word, number: Option<Number>) -> io::Result<()> {

@@ -1,18 +1,18 @@
 //! Opening images and dumps, and reporting what cannot be read.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use objc_isa::heap::Heap;
 use objc_isa::memory::{Cause, Dump, DumpOptions, Error, Image, find_images};
-use objc_isa::runtime::Module;
+use objc_isa::runtime::{Locator, Module, Placement};
 use objc_isa::word::Family;
 use wildmatch::WildMatch;
 
 use super::Status;
-use super::options::{DumpArgs, ImageArgs};
+use super::options::{BinaryArgs, DumpArgs, ImageArgs, PlacementArgs};
 use crate::report;
 
 /// A part with nothing to read is a warning. Anything else is an error, though the run goes on.
@@ -64,20 +64,32 @@ pub fn for_each_module(
     written.map(|()| status)
 }
 
-/// The images of `--binaries`, when they name the class of a word.
-pub fn binaries(paths: &[PathBuf]) -> Result<Vec<Module>> {
-    let mut modules = Vec::new();
-    for path in paths {
-        let before = modules.len();
-        for_each_module(path, &ImageArgs { arch: None, image: None }, |module| {
-            modules.push(module);
-            Ok(())
-        })?;
-        if modules.len() == before {
-            bail!("--binaries {} supplies no classes", path.display());
+/// Adds the selected images under `path` to `modules`.
+pub fn collect_modules(
+    path: &Path,
+    select: &ImageArgs,
+    modules: &mut Vec<Module>,
+) -> io::Result<Status> {
+    for_each_module(path, select, |module| {
+        modules.push(module);
+        Ok(())
+    })
+}
+
+impl PlacementArgs {
+    /// For naming the class of a word. `None` with no binaries.
+    pub fn locator(&self, BinaryArgs { binaries }: &BinaryArgs) -> Result<Option<Locator>> {
+        let mut modules = Vec::new();
+        for path in binaries {
+            let before = modules.len();
+            collect_modules(path, &ImageArgs { arch: None, image: None }, &mut modules)?;
+            ensure!(modules.len() > before, "--binaries {} supplies no classes", path.display());
         }
+        let placement =
+            self.slide.map(Placement::Slide).or(self.load_address.map(Placement::LoadAddress));
+        Ok((!modules.is_empty())
+            .then(|| Locator::new(modules, placement.unwrap_or(Placement::Unknown))))
     }
-    Ok(modules)
 }
 
 impl DumpArgs {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use objc_isa::runtime::Placement;
+
 use objc_isa::word::{self, Family, Hints, Number, Os};
 
 #[derive(clap::Args, Clone, Copy, Default, PartialEq)]
@@ -51,19 +51,10 @@ pub struct BinaryArgs {
 pub struct PlacementArgs {
     /// How far the binary was slid, as `image list -o` shows
     #[arg(long, value_name = "HEX", value_parser = word::parse_hex, requires = "binaries")]
-    slide: Option<u64>,
+    pub slide: Option<u64>,
     /// Where the binary's header was loaded, as `image list` and crash reports show
     #[arg(long, value_name = "HEX", value_parser = word::parse_address, requires = "binaries", conflicts_with = "slide")]
-    load_address: Option<u64>,
-}
-
-impl PlacementArgs {
-    pub fn placement(&self) -> Placement {
-        self.slide
-            .map(Placement::Slide)
-            .or(self.load_address.map(Placement::LoadAddress))
-            .unwrap_or(Placement::Unknown)
-    }
+    pub load_address: Option<u64>,
 }
 
 #[derive(clap::Args)]

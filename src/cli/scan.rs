@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value = "count")]
     sort: Sort,
     /// Show only the first N classes of a dump; 0 is all [default: 25 on a terminal, else all]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", conflicts_with = "objects")]
     top: Option<usize>,
     #[command(flatten)]
     images: ImageArgs,
@@ -105,6 +105,12 @@ impl Scan<'_> {
             Ok(heap) => heap,
             Err(error) => return Ok(complain(&error)),
         };
+        if self.args.tree || self.args.images.arch.is_some() || self.args.images.image.is_some() {
+            report::warn(format_args!(
+                "{}: --tree, --arch and --image are for images, and this is a dump",
+                path.display()
+            ));
+        }
         let mut census = heap.census();
         let superclasses =
             |class| heap.lineage(class).into_iter().map(|class| class.name).collect();

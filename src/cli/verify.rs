@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use objc_isa::runtime::{GraphReport, locate_by_name, verify_modules};
-use objc_isa::word;
+use objc_isa::runtime::{GraphReport, Locator, verify_modules};
+use objc_isa::word::{self, Reading};
 
 use super::Status;
-use super::inputs::{self, complain, for_each_module};
+use super::inputs::{collect_modules, complain};
 use super::options::{DumpArgs, ImageArgs, PlacementArgs, parse_value};
 use crate::report::{self, Output};
 
@@ -39,11 +39,11 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     else {
         return files(&args, out);
     };
-    let mut status = Status::Done;
+    let (mut status, locator) = (Status::Done, args.placement.locator(&args.dump.binaries)?);
     for text in values {
         let value = parse_value(text, hints)?.value;
-        let verification = word::verify(value, None, hints);
-        let (expected, named) = expected_class(&args, verification.reading)?;
+        let reading = word::verify(value, None, hints).reading;
+        let (expected, named) = expected_class(args.class.as_deref(), locator.as_ref(), reading)?;
         let verification = word::verify(value, expected, hints);
         out.section()?;
         report::verify_word::verification(out, &verification, named.as_deref())?;
@@ -54,23 +54,20 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
 /// The address that `--class` stands for, and how a name was turned into it.
 fn expected_class(
-    args: &Args,
-    reading: Option<word::Reading>,
+    class: Option<&str>,
+    locator: Option<&Locator>,
+    reading: Option<Reading>,
 ) -> Result<(Option<u64>, Option<String>)> {
-    let Some(class) = &args.class else { return Ok((None, None)) };
-    let binaries = &args.dump.binaries.binaries;
-    match (word::parse_address(class), reading) {
+    let Some(class) = class else { return Ok((None, None)) };
+    match (word::parse_address(class), locator, reading) {
         // A name such as `Face` is hex too.
-        (Ok(address), _) if binaries.is_empty() || class.starts_with(char::is_numeric) => {
+        (Ok(address), ..) if locator.is_none() || class.starts_with(char::is_numeric) => {
             Ok((Some(address), None))
         }
-        (Err(why), _) if binaries.is_empty() => {
-            bail!("--class {class:?} is not an address ({why}); a name needs --binaries")
-        }
-        (_, None) => Ok((None, None)),
-        (_, Some(reading)) => {
-            let modules = inputs::binaries(binaries)?;
-            let candidates = locate_by_name(&modules, class, &reading, args.placement.placement());
+        (_, None, _) => bail!("--class {class:?} is not an address, and a name needs --binaries"),
+        (.., None) => Ok((None, None)),
+        (_, Some(locator), Some(reading)) => {
+            let candidates = locator.named(class, &reading);
             let fits = candidates
                 .iter()
                 .find(|candidate| Some(candidate.pointer()) == reading.class_pointer());
@@ -91,10 +88,7 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
         args.inputs.iter().partition(|path| args.dump.is_dump(path));
     let mut modules = Vec::new();
     for path in &images {
-        status = status.max(for_each_module(path, &args.images, |module| {
-            modules.push(module);
-            Ok(())
-        })?);
+        status = status.max(collect_modules(path, &args.images, &mut modules)?);
     }
     let mut conclude = |location: &str, graph: &GraphReport, objects| {
         if graph.classes == 0 {

@@ -216,7 +216,7 @@ fn find_load(report: &Report, symbol: Option<&str>, receiver: u64) -> Option<Loa
         .zip(report.register("x16"))
         .is_some_and(|(isa, class)| class != 0 && isa & Format::DEVICE_CLASS_MASK == class);
     let may_hold_isa =
-        |name: &str| !["far", "cr2"].contains(&name) && !(is_past_the_class && name == "x13");
+        |name: &str| !matches!((name, is_past_the_class), ("far" | "cr2", _) | ("x13", true));
     let registers = report
         .registers
         .iter()

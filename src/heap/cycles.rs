@@ -157,16 +157,12 @@ impl Heap {
 
         let hops = order.windows(2).take(MAX_HOPS).filter_map(|pair| {
             let (hit, next) = (hit(pair[0] as usize)?, objects[pair[1] as usize]);
-            let shape = shapes.of(hit);
-            let offset = *shape
+            let offset = *shapes
+                .of(hit)
                 .strong
                 .iter()
                 .find(|&&offset| self.referent(Chunk::EMPTY, hit, offset) == Some(next))?;
-            Some(Hop {
-                object: hit.address,
-                class: class(hit),
-                ivar: shape.name_at(offset).unwrap_or(format!("+{offset}")),
-            })
+            Some(Hop { object: hit.address, class: class(hit), ivar: shapes.label_at(hit, offset) })
         });
         let (mut path, length) = (hops.collect::<Vec<_>>(), order.len() - 1);
         if path.len() == length {

@@ -1,7 +1,7 @@
 //! What is at one address.
 
 use super::scanner::Scanner;
-use super::shapes::Shapes;
+use super::shapes::{Members, Shapes};
 use super::{Heap, Object, Value, classes};
 use crate::memory::Place;
 use crate::runtime::{Class, Ivar, class_of, constant_string};
@@ -62,6 +62,13 @@ pub(super) struct Inspector<'h> {
 impl Heap {
     /// Says what is at `address`, reading only the memory around it.
     pub fn inspect(&self, address: u64) -> Inspection<'_> {
+        // No census has run, so the class may be one on the heap that is not known yet.
+        let isa = self.dump.memory.u64(address & self.runtime.pointer_mask);
+        self.classes.follow_links(
+            &self.dump,
+            self.reader(),
+            Vec::from_iter(isa.map(|isa| isa & self.runtime.format.class_mask)),
+        );
         let mut inspector = Inspector::new(self);
         let target = inspector.target(address);
         let address = address & self.runtime.pointer_mask;
@@ -71,16 +78,11 @@ impl Heap {
             Target::Isa(class) | Target::Tagged(Some(class), _) => (None, Some(class)),
             _ => (None, None),
         };
-        let (size, ivars, unread) = match &target {
+        let (size, Members { ivars, unread }) = match &target {
             Target::Object(object, _) => {
-                let shape = inspector.shapes.of(object.hit);
-                (
-                    Some(shape.size).filter(|&size| size != 0),
-                    shape.ivars.clone(),
-                    shape.unread.clone(),
-                )
+                (inspector.shapes.of(object.hit).size, inspector.shapes.members(object.hit).clone())
             }
-            Target::Class(class) => (class.instance_size, Vec::new(), Vec::new()),
+            Target::Class(class) => (class.instance_size, Members::default()),
             _ => Default::default(),
         };
         let members = ivars.into_iter().map(|(declared_in, ivar)| Member {

@@ -28,7 +28,7 @@ pub enum Kind {
     Ordinary,
     /// Ordinary, as far as can be told of a class that the dump lacks.
     Absent,
-    /// Ordinary, or a block class whose name the dump lacks.
+    /// Does its own counting and has no name in the dump, so it may be a block or CF class.
     Unnamed,
     RawIsa,
     Swift,
@@ -49,8 +49,8 @@ impl Kind {
             ) => Self::Block,
             Some(name) if name.trim_start_matches('_').starts_with("NSCF") => Self::CoreFoundation,
             _ if instances.need_raw_isa => Self::RawIsa,
-            Some(_) => Self::Ordinary,
-            None => Self::Unnamed,
+            None if !instances.counted_by_runtime => Self::Unnamed,
+            _ => Self::Ordinary,
         }
     }
 
@@ -62,6 +62,7 @@ impl Kind {
         };
         let or_uncertain = |state: Option<State>| state.or(Some(State::Uncertain));
         let block = || by_count(next.and_then(Block::retain_count));
+        let cf = || next.is_some_and(is_cf_info).then_some(State::Live);
         match self {
             Self::Metaclass => None,
             Self::Zombie => Some(State::Dead),
@@ -69,12 +70,10 @@ impl Kind {
                 next.and_then(swift_count).map(|count| by_count(count).unwrap_or(State::Live)),
             ),
             Self::Block => or_uncertain(block()),
-            Self::CoreFoundation => {
-                or_uncertain(next.is_some_and(is_cf_info).then_some(State::Live))
-            }
+            Self::CoreFoundation => or_uncertain(cf()),
             Self::RawIsa => Some(State::Live),
             _ if !process_packs_isa => Some(State::Live),
-            Self::Unnamed => block(),
+            Self::Unnamed => block().or_else(cf),
             Self::Ordinary | Self::Absent => None,
         }
     }

@@ -89,7 +89,10 @@ impl Heap {
 
     pub(super) fn is_block(&self, hit: Hit) -> bool {
         match self.classes.get(hit.class).kind {
-            Kind::Unnamed => hit.isa & 1 == 0 && self.runtime.packs_isa,
+            Kind::Unnamed => {
+                hit.isa & 1 == 0
+                    && self.dump.memory.u64(hit.address + 8).and_then(Block::retain_count).is_some()
+            }
             kind => kind == Kind::Block,
         }
     }

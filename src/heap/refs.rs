@@ -119,13 +119,10 @@ impl Heap {
             let owner =
                 matches!(place, Place::Heap).then(|| shapes.owner(&scanner, slot)).flatten();
             let holder = owner.map_or(Holder::Memory(slot, place), |hit| {
-                let (shape, offset) = (shapes.of(hit), (slot - hit.address) as u32);
-                let ownership = if hit.state == State::Live {
-                    shape.ownership_at(offset)
-                } else {
-                    Ownership::Unknown
-                };
-                let ivar = if offset == 0 { Some("isa".into()) } else { shape.name_at(offset) };
+                let offset = (slot - hit.address) as u32;
+                let ivar =
+                    if offset == 0 { Some("isa".into()) } else { shapes.name_at(hit, offset) };
+                let ownership = shapes.ownership_at(hit, offset);
                 Holder::Object { object: self.object(hit), offset, ivar, ownership }
             });
             Reference { target, holder }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::classes::{ClassId, Classes, Entry};
+use super::classes::{ClassId, Classes, Entry, Known};
 use super::kernel::{Chunk, Filter, STRIDE};
 use super::liveness::Kind;
 use super::memo::{Memo, hash};
@@ -30,6 +30,8 @@ pub struct Rules {
     pub magic_mask: u64,
     pub magic_value: u64,
     pub packs_isa: bool,
+    /// Signature bits that most of the process's isas leave clear.
+    pub unsigned_bits: u64,
 }
 
 impl Rules {
@@ -37,7 +39,8 @@ impl Rules {
         let layout = runtime.format.layout;
         Self {
             layout,
-            magic_mask: layout.magic_mask | runtime.unsigned_bits,
+            magic_mask: layout.magic_mask,
+            unsigned_bits: runtime.unsigned_bits,
             magic_value: layout.magic_value,
             packs_isa: runtime.packs_isa,
         }
@@ -50,6 +53,7 @@ impl Rules {
             magic_mask: 1,
             magic_value: 1,
             packs_isa: false,
+            unsigned_bits: 0,
         }
     }
 }
@@ -135,7 +139,8 @@ impl<'h> Scanner<'h> {
         let memo = &mut *self.memos.mine();
         let ordinary = self.classes.iter().filter(|(_, known)| known.kind != Kind::Zombie);
         memo.start(ordinary.map(|(id, known)| (id, known.class.address | self.rules.magic_value)));
-        let key_mask = self.reader.class_mask | self.rules.magic_mask;
+        let key_mask = self.reader.class_mask | self.rules.magic_mask | self.rules.unsigned_bits;
+        let mut previous = None;
         let (dead_mask, dead_value) = self.rules.layout.deallocating_bits();
         self.filter.find(chunk, |found| {
             let mut indexes = self.sift(chunk, found);
@@ -147,13 +152,16 @@ impl<'h> Scanner<'h> {
                     let Some(class) = recall(isa & key_mask) else { break };
                     let state =
                         if isa & dead_mask == dead_value { State::Dead } else { State::Live };
-                    visit(Hit { address, isa, class, state });
+                    visit(*previous.insert(Hit { address, isa, class, state }));
                     indexes = rest;
                 }
                 let Some(&index) = indexes.split_off_first() else { return };
                 let (address, isa) = chunk.word(index);
-                if let Some(hit) = self.examine(memo, chunk, address, isa) {
-                    visit(hit);
+                if let Some(hit) = self
+                    .examine(memo, chunk, address, isa)
+                    .filter(|&hit| !self.is_field(hit, previous))
+                {
+                    visit(*previous.insert(hit));
                 }
             }
         });
@@ -178,6 +186,20 @@ impl<'h> Scanner<'h> {
         &found[..kept]
     }
 
+    /// Whether a raw isa is only a field that holds a class, in the live object before it.
+    fn is_field(&self, hit: Hit, previous: Option<Hit>) -> bool {
+        hit.isa & 1 == 0
+            && previous.is_some_and(|owner| {
+                let Known { class, kind, .. } = self.classes.get(owner.class);
+                let is_solid =
+                    owner.state == State::Live && (owner.isa & 1 != 0 || *kind == Kind::Swift);
+                is_solid
+                    && class
+                        .instance_size
+                        .is_some_and(|size| hit.address - owner.address < size.into())
+            })
+    }
+
     #[inline(never)]
     fn examine(&self, memo: &mut Memo, chunk: Chunk, address: u64, isa: u64) -> Option<Hit> {
         let Rules { layout, magic_mask, magic_value, .. } = self.rules;
@@ -194,7 +216,14 @@ impl<'h> Scanner<'h> {
         };
         let state = if packed && !matches!(entry.kind, Kind::Zombie | Kind::Metaclass) {
             memo.remember(entry.id, pointer | magic_value);
-            if layout.is_deallocating(isa) { State::Dead } else { State::Live }
+            // A runtime can be built to sign only Swift classes.
+            let is_odd_one_out =
+                isa & self.rules.unsigned_bits != 0 && !self.classes.get(entry.id).class.is_swift();
+            match layout.is_deallocating(isa) {
+                true => State::Dead,
+                false if is_odd_one_out => State::Uncertain,
+                false => State::Live,
+            }
         } else {
             self.other_state(chunk, address, entry)?
         };

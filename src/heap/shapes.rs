@@ -1,120 +1,143 @@
-//! What an object owns, by its class's layouts or its block descriptor.
+//! What an object holds, by its class's layouts or its block descriptor.
 
-use super::Heap;
+use foldhash::HashMap;
 
+use super::classes::ClassId;
+use super::liveness::Kind;
 use super::scanner::{Hit, Scanner};
+use super::{Heap, State};
 use crate::runtime::{Block, Class, Ivar, Ownership};
 
-/// What a class and its superclasses say about their instances.
+/// What following references needs to know of an object. A scan asks this of every class.
 #[derive(Default)]
 pub struct Shape {
-    /// Sorted.
+    /// The offsets that it retains, sorted.
     pub strong: Vec<u32>,
-    pub weak: Vec<u32>,
-    /// Each ivar with the name of the class that declares it, the root's first.
-    pub ivars: Vec<(String, Ivar)>,
-    /// 0 if the dump does not say.
-    pub size: u32,
+    pub size: Option<u32>,
     /// Whether it may hold references that no layout describes.
     pub is_opaque: bool,
+}
+
+/// What naming a word in an object needs. Only objects that are shown are asked.
+#[derive(Clone, Default)]
+pub struct Members {
+    /// Each ivar with the name of the class that declares it, the root's first.
+    pub ivars: Vec<(String, Ivar)>,
     /// The classes whose ivar lists the dump lacks.
     pub unread: Vec<String>,
 }
 
-impl Shape {
-    /// The ivar that holds `offset`, as `_name` or `_name+8`.
-    pub fn name_at(&self, offset: u32) -> Option<String> {
-        let (_, ivar) =
-            self.ivars.iter().find(|(_, ivar)| offset.wrapping_sub(ivar.offset) < ivar.size)?;
-        let name = ivar.name.as_ref()?;
-        Some(if offset == ivar.offset {
-            name.clone()
-        } else {
-            format!("{name}+{}", offset - ivar.offset)
-        })
-    }
-
-    pub fn ownership_at(&self, offset: u32) -> Ownership {
-        let declared = || self.ivars.iter().find(|(_, ivar)| ivar.offset == offset)?.1.ownership;
-        if self.strong.binary_search(&offset).is_ok() {
-            Ownership::Strong
-        } else if self.weak.contains(&offset) {
-            Ownership::Weak
-        } else {
-            declared().unwrap_or(Ownership::Unknown)
-        }
-    }
-}
-
 impl Heap {
-    pub(super) fn class_shape(&self, class: &Class) -> Shape {
-        let reader = self.reader();
-        let mut shape = Shape { size: class.instance_size.unwrap_or(0), ..Shape::default() };
+    /// The classes that can give an instance of `class` ivars, the root first.
+    fn declaring_classes(&self, class: &Class) -> Vec<Class> {
         let mut lineage = self.lineage(class);
         // A class whose own ivars start right after the isa inherits none, readable or not.
         let first = lineage
             .iter()
-            .position(|class| reader.instance_start(class).is_some_and(|start| start <= 8));
+            .position(|class| self.reader().instance_start(class).is_some_and(|start| start <= 8));
         lineage.truncate(first.map_or(usize::MAX, |first| first + 1));
-        for class in lineage.iter().rev() {
-            let (strong, ivars) = (reader.strong_offsets(class), reader.ivars(class));
-            shape.is_opaque |= strong.is_none()
-                && reader
-                    .instance_start(class)
-                    .is_none_or(|start| Some(start.max(8)) < class.instance_size);
-            shape.strong.extend(strong.into_iter().flatten());
-            shape.weak.extend(reader.weak_offsets(class).into_iter().flatten());
-            let name = class.display_name();
-            shape.unread.extend(ivars.is_none().then(|| name.to_string()));
-            shape.ivars.extend(
-                ivars
-                    .into_iter()
-                    .flatten()
-                    .filter(|ivar| ivar.offset >= 8)
-                    .map(|ivar| (name.to_string(), ivar)),
-            );
+        lineage.reverse();
+        lineage
+    }
+
+    fn block(&self, hit: Hit) -> Option<Option<Block>> {
+        self.is_block(hit).then(|| Block::read(self.reader(), hit.address))
+    }
+
+    fn shape(&self, hit: Hit) -> Shape {
+        if let Some(block) = self.block(hit) {
+            let size = block.as_ref().map(|block| block.size);
+            let Some(captures) = block.and_then(|block| block.captures) else {
+                return Shape { size, is_opaque: true, strong: Vec::new() };
+            };
+            let with = |ownership| {
+                captures.iter().filter(move |capture| capture.ownership == Some(ownership))
+            };
+            return Shape {
+                strong: with(Ownership::Strong).map(|capture| capture.offset).collect(),
+                size,
+                is_opaque: with(Ownership::ByRef).count() > 0,
+            };
+        }
+        let (reader, class) = (self.reader(), &self.classes.get(hit.class).class);
+        let mut shape = Shape { size: class.instance_size, ..Shape::default() };
+        for class in self.declaring_classes(class) {
+            let adds_ivars = reader
+                .instance_start(&class)
+                .is_none_or(|start| Some(start.max(8)) < class.instance_size);
+            match reader.strong_offsets(&class) {
+                Some(offsets) => shape.strong.extend(offsets),
+                None => shape.is_opaque |= adds_ivars,
+            }
         }
         shape.strong.sort_unstable();
         shape.strong.dedup();
         shape
     }
 
-    fn block_shape(&self, hit: Hit) -> Shape {
-        let Some(Block { size, captures }) = Block::read(self.reader(), hit.address) else {
-            return Shape { size: 32, is_opaque: true, ..Shape::default() };
+    fn members(&self, hit: Hit) -> Members {
+        let mut members = Members::default();
+        let mut add = |owner: &str, ivars: Option<Vec<Ivar>>| match ivars {
+            Some(ivars) => members.ivars.extend(
+                ivars.into_iter().filter(|ivar| ivar.offset >= 8).map(|ivar| (owner.into(), ivar)),
+            ),
+            None => members.unread.push(owner.into()),
         };
-        let is_opaque = captures.as_ref().is_none_or(|all| {
-            all.iter().any(|capture| capture.ownership == Some(Ownership::ByRef))
-        });
-        let captures = captures.unwrap_or_default();
-        let strong = captures
-            .iter()
-            .filter(|capture| capture.ownership == Some(Ownership::Strong))
-            .map(|capture| capture.offset)
-            .collect();
-        let ivars =
-            captures.into_iter().map(|capture| ("the block".to_string(), capture)).collect();
-        Shape { strong, ivars, size, is_opaque, ..Shape::default() }
+        match self.block(hit) {
+            Some(block) => add("the block", block.map(|block| block.captures.unwrap_or_default())),
+            None => {
+                let mut budget = MAX_IVAR_TEXT;
+                for class in self.declaring_classes(&self.classes.get(hit.class).class) {
+                    add(&class.display_name(), self.reader().ivars(&class, &mut budget));
+                }
+            }
+        }
+        members
     }
 }
 
-/// Shapes, each read once: by class, and for blocks by descriptor.
+/// The bytes of names and type encodings that are read for one object.
+const MAX_IVAR_TEXT: usize = 256 << 10;
+/// How far an object of unknown size is taken to reach, if no other starts sooner.
+const UNKNOWN_SIZE: u32 = 512;
+
+/// A class, and for a block its descriptor.
+type Key = (ClassId, Option<u64>);
+
+/// One thread's shapes and members, each read once.
 pub struct Shapes<'h> {
     heap: &'h Heap,
+    /// For packed isas, which are most, and are never blocks.
     by_class: Vec<Option<Box<Shape>>>,
-    by_descriptor: foldhash::HashMap<Option<u64>, Shape>,
+    shapes: HashMap<Key, Shape>,
+    members: HashMap<Key, Members>,
     /// The size of the largest object that there can be.
     reach: Option<u64>,
+    /// The last address that was searched back from, and the nearest object.
+    last_search: Option<(u64, Option<Hit>)>,
 }
 
 impl<'h> Shapes<'h> {
     pub fn new(heap: &'h Heap) -> Self {
-        Self { heap, by_class: Vec::new(), by_descriptor: Default::default(), reach: None }
+        Self {
+            heap,
+            by_class: Vec::new(),
+            shapes: HashMap::default(),
+            members: HashMap::default(),
+            reach: None,
+            last_search: None,
+        }
+    }
+
+    fn key(&self, hit: Hit) -> Key {
+        (
+            hit.class,
+            self.heap.is_block(hit).then(|| self.heap.reader().follow(hit.address + 24)).flatten(),
+        )
     }
 
     #[inline]
     pub fn of(&mut self, hit: Hit) -> &Shape {
-        // A block never has an entry here, unless its class has no name; and then its isa is raw.
         match self.by_class.get(hit.class as usize) {
             Some(Some(_)) if hit.isa & 1 != 0 => {
                 self.by_class[hit.class as usize].as_ref().expect("just seen")
@@ -125,25 +148,86 @@ impl<'h> Shapes<'h> {
 
     fn read(&mut self, hit: Hit) -> &Shape {
         let (heap, id) = (self.heap, hit.class as usize);
-        if heap.is_block(hit) {
-            return self
-                .by_descriptor
-                .entry(heap.reader().follow(hit.address + 24))
-                .or_insert_with(|| heap.block_shape(hit));
+        if hit.isa & 1 == 0 || heap.is_block(hit) {
+            return self.shapes.entry(self.key(hit)).or_insert_with(|| heap.shape(hit));
         }
         self.by_class.resize_with(self.by_class.len().max(id + 1), || None);
-        self.by_class[id]
-            .get_or_insert_with(|| heap.class_shape(&heap.classes.get(hit.class).class).into())
+        self.by_class[id].insert(heap.shape(hit).into())
     }
 
-    /// The object whose ivars or captures include `address`.
+    pub fn members(&mut self, hit: Hit) -> &Members {
+        const MOST_KEPT: usize = 256;
+        if self.members.len() > MOST_KEPT {
+            self.members.clear();
+        }
+        let heap = self.heap;
+        self.members.entry(self.key(hit)).or_insert_with(|| heap.members(hit))
+    }
+
+    /// The ivar that holds `offset`, as `_name` or `_name+8`.
+    pub fn name_at(&mut self, hit: Hit, offset: u32) -> Option<String> {
+        let (_, ivar) = self
+            .members(hit)
+            .ivars
+            .iter()
+            .find(|(_, ivar)| offset.wrapping_sub(ivar.offset) < ivar.size)?;
+        let name = ivar.name.as_ref()?;
+        Some(if offset == ivar.offset {
+            name.clone()
+        } else {
+            format!("{name}+{}", offset - ivar.offset)
+        })
+    }
+
+    /// The same, or else the offset.
+    pub fn label_at(&mut self, hit: Hit, offset: u32) -> String {
+        self.name_at(hit, offset).unwrap_or_else(|| format!("+{offset}"))
+    }
+
+    pub fn ownership_at(&mut self, hit: Hit, offset: u32) -> Ownership {
+        if hit.state != State::Live {
+            Ownership::Unknown
+        } else if self.of(hit).strong.binary_search(&offset).is_ok() {
+            Ownership::Strong
+        } else {
+            let declared = self.members(hit).ivars.iter().find(|(_, ivar)| ivar.offset == offset);
+            declared.and_then(|(_, ivar)| ivar.ownership).unwrap_or(Ownership::Unknown)
+        }
+    }
+
+    /// The object whose ivars or captures include `address`, or may if its size is unknown.
     pub fn owner(&mut self, scanner: &Scanner, address: u64) -> Option<Hit> {
+        let nearest = self.nearest(scanner, address)?;
+        // A raw isa may be only a field that holds a class, in an object that starts earlier.
+        let is_solid = |hit: &Hit| {
+            hit.isa & 1 != 0
+                || (hit.state == State::Live
+                    && self.heap.classes.get(hit.class).kind == Kind::Swift)
+        };
+        let earlier = std::iter::successors(Some(nearest), |hit| {
+            scanner.at_or_before(hit.address.checked_sub(16)?, UNKNOWN_SIZE.into())
+        });
+        let solid = earlier.take(8).find(is_solid).filter(|hit| hit.state == State::Live);
+        let mut covers = |hit: &Hit, unknown: u32| {
+            address - hit.address < self.of(*hit).size.unwrap_or(unknown).max(8).into()
+        };
+        solid
+            .filter(|hit| covers(hit, 0))
+            .or_else(|| Some(nearest).filter(|hit| covers(hit, UNKNOWN_SIZE)))
+    }
+
+    /// Asked in address order, this reads no memory twice.
+    fn nearest(&mut self, scanner: &Scanner, address: u64) -> Option<Hit> {
         let sizes = || self.heap.classes.iter().filter_map(|(_, known)| known.class.instance_size);
         let reach = *self
             .reach
             .get_or_insert_with(|| sizes().fold(16 << 10, u32::max).min(16 << 20).into());
-        scanner
-            .at_or_before(address, reach)
-            .filter(|&hit| address - hit.address < self.of(hit).size.max(8).into())
+        let nearest = match self.last_search.filter(|(last, _)| address.wrapping_sub(*last) < reach)
+        {
+            Some((last, found)) => scanner.at_or_before(address, address - last).or(found),
+            None => scanner.at_or_before(address, reach),
+        };
+        self.last_search = Some((address, nearest));
+        nearest
     }
 }

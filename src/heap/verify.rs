@@ -42,8 +42,8 @@ impl Heap {
                 Err(problem) => failures
                     .extend(problem.map(|problem| self.finding(hit.address, Some(hit), problem))),
                 Ok(()) if hit.state == State::Live => {
-                    let shape = shapes.of(hit);
-                    for &offset in &shape.strong {
+                    for at in 0..shapes.of(hit).strong.len() {
+                        let offset = shapes.of(hit).strong[at];
                         let Some((target, mut problem)) =
                             self.referent_problem(chunk, hit, offset, |class| {
                                 classes.contains(&class)
@@ -51,7 +51,7 @@ impl Heap {
                         else {
                             continue;
                         };
-                        let ivar = shape.name_at(offset).unwrap_or(format!("+{offset}"));
+                        let ivar = shapes.label_at(hit, offset);
                         let owner = self.classes.get(hit.class).class.display_name();
                         problem.detail +=
                             &format!("; {owner}.{ivar} of {:#x} retains it", hit.address);

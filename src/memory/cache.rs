@@ -59,7 +59,18 @@ impl Cache {
     }
 }
 
-/// The images of the cache whose main file is `main`. A subcache lists none.
+/// Whether the cache beside `path` names it as one of its parts. Some parts list images too.
+pub fn is_subcache(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.match_indices('.').any(|(dot, _)| {
+        let suffixes = Bytes::map(&path.with_file_name(&name[..dot]))
+            .ok()
+            .and_then(|main| DyldCache::<LE>::subcache_suffixes(&*main).ok());
+        suffixes.is_some_and(|suffixes| suffixes.iter().any(|suffix| *suffix == name[dot..]))
+    })
+}
+
+/// The images of the cache whose main file is `main`.
 pub fn images(path: &Path, main: &Bytes) -> Result<Vec<Result<Image, Error>>, Cause> {
     let header = DyldCacheHeader::<LE>::parse(&**main)?;
     let is_64_bit = header
@@ -71,8 +82,10 @@ pub fn images(path: &Path, main: &Bytes) -> Result<Vec<Result<Image, Error>>, Ca
         return Err(Cause::Unsupported("only 64-bit shared caches can be read".into()));
     }
     let listed = header.images(LE, &**main)?;
-    if listed.is_empty() {
-        return Ok(Vec::new());
+    if listed.is_empty() || is_subcache(path) {
+        return Err(Cause::NothingToRead(
+            "this is only a part of a shared cache; give the file with no suffix",
+        ));
     }
     let mut regions = mappings(main)?;
     for subcache in subcaches(path, main)? {

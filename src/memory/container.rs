@@ -37,19 +37,27 @@ pub fn find_images(path: &Path, visit: &mut dyn FnMut(Result<Image, Error>)) {
             finder.file(path, name, &Bytes::map(path)?)
         });
     }
-    // Links are not followed: a framework's links lead to files that the walk finds anyway.
+    let root = path.canonicalize().unwrap_or_default();
     for entry in WalkDir::new(path).sort_by_file_name() {
         let name =
             entry.as_ref().map_or_else(|error| error.path().unwrap_or(path), |entry| entry.path());
         finder.attempt(&name.display().to_string(), |finder, name| {
             let entry = entry.map_err(std::io::Error::from)?;
-            if !entry.file_type().is_file() {
+            // A framework's links lead to files that the walk finds anyway.
+            let leads_outside = || {
+                entry
+                    .path()
+                    .canonicalize()
+                    .is_ok_and(|target| target.is_file() && !target.starts_with(&root))
+            };
+            if !(entry.file_type().is_file() || entry.path_is_symlink() && leads_outside()) {
                 return Ok(());
             }
             let bytes = Bytes::map(entry.path())?;
             match Kind::of(&bytes) {
                 // An app's own zips are its data, and their errors would be noise.
                 Err(_) | Ok(Kind::Zip) => Ok(()),
+                Ok(Kind::Cache) if cache::is_subcache(entry.path()) => Ok(()),
                 Ok(_) => finder.file(entry.path(), name, &bytes),
             }
         });

@@ -15,7 +15,12 @@ use super::{Bytes, Cause, Header, Memory, Pointer};
 /// Loads an executable, library or bundle `slide` bytes above its own addresses.
 pub fn load(header: &Header, file: &Bytes, slide: u64) -> Result<Memory, Cause> {
     let segments = header.segments.iter().map(|segment| {
-        let size = segment.file_size.min(segment.range.end - segment.range.start);
+        let is_noise = header.encrypted && segment.name == "__TEXT";
+        let size = if is_noise {
+            0
+        } else {
+            segment.file_size.min(segment.range.end - segment.range.start)
+        };
         (segment.range.start.wrapping_add(slide), file.slice(segment.file_offset, size))
     });
     let loader = Loader::new(segments, header.pointer_size, file.len());

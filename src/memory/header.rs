@@ -93,6 +93,8 @@ pub struct Header {
     pub segments: Vec<Segment>,
     /// The sections of all its segments.
     pub sections: Vec<Section>,
+    /// As its load command numbers it, which tells more platforms apart.
+    pub(crate) platform: macho::Platform,
     pub(super) file_type: macho::FileType,
     pub(super) in_cache: bool,
     pub(super) encrypted: bool,
@@ -124,17 +126,18 @@ impl Header {
                 self.libraries.push(text(command.string(LE, load.dylib.name)?).into())
             }
             Command::BuildVersion(build, _) if self.minimum_os.is_none() => {
-                self.minimum_os = os(build.platform.get(LE), build.minos.get(LE));
+                self.platform = build.platform.get(LE);
+                self.minimum_os = os(self.platform, build.minos.get(LE));
             }
             Command::VersionMin(minimum) => {
-                let platform = match (command.cmd(), self.cpu.is_intel()) {
+                self.platform = match (command.cmd(), self.cpu.is_intel()) {
                     (macho::LC_VERSION_MIN_MACOSX, _) => macho::PLATFORM_MACOS,
                     (macho::LC_VERSION_MIN_WATCHOS, true) => macho::PLATFORM_WATCHOSSIMULATOR,
                     (macho::LC_VERSION_MIN_WATCHOS, false) => macho::PLATFORM_WATCHOS,
                     (_, true) => macho::PLATFORM_IOSSIMULATOR,
                     (_, false) => macho::PLATFORM_IOS,
                 };
-                self.minimum_os = os(platform, minimum.version.get(LE));
+                self.minimum_os = os(self.platform, minimum.version.get(LE));
             }
             _ => {}
         }
@@ -202,6 +205,7 @@ fn start(data: &[u8]) -> Result<(Header, LoadCommandIterator<'_, LE>), Cause> {
             pointer_size: M::pointer_size().into(),
             file_type: raw.filetype(LE),
             in_cache: raw.flags(LE).0 & macho::MH_DYLIB_IN_CACHE.0 != 0,
+            platform: macho::PLATFORM_UNKNOWN,
             uuid: None,
             minimum_os: None,
             install_name: None,

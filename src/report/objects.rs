@@ -15,12 +15,12 @@ use super::{Hex, Output, Palette, Safe, runtime};
 #[serde(tag = "type", rename = "object")]
 pub struct ObjectRecord<'a> {
     pub address: Hex,
-    pub isa: Hex,
+    pub isa: Option<Hex>,
     pub class: Option<&'a str>,
     /// Only where it differs from `class`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<Cow<'a, str>>,
-    pub class_address: Hex,
+    pub class_address: Option<Hex>,
     pub state: &'static str,
     pub retain_count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,10 +32,10 @@ impl<'a> From<&Object<'a>> for ObjectRecord<'a> {
         let class = object.class.name.as_deref();
         Self {
             address: Hex(object.address),
-            isa: Hex(object.isa),
+            isa: Some(Hex(object.isa)),
             class,
             display_name: object.class.known_name().filter(|name| Some(&**name) != class),
-            class_address: Hex(object.class.address),
+            class_address: Some(Hex(object.class.address)),
             state: object.state.name(),
             retain_count: exact_count(object.retain_count),
             retain_count_at_least: match object.retain_count {

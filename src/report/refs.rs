@@ -48,10 +48,11 @@ fn describe(holder: &Holder) -> (String, String) {
         Holder::Object { object, ivar: Some(ivar), .. } => {
             (instance_of(object.class), format!(".{ivar}"))
         }
-        Holder::Object { object, offset, .. } => (instance_of(object.class), format!("+{offset}")),
-        Holder::Memory(_, Place::Heap) => {
-            ("heap memory outside any object's ivars".into(), String::new())
+        Holder::Object { object, offset, .. } if object.class.instance_size.is_none() => {
+            (instance_of(object.class), format!("+{offset}, if it is that large"))
         }
+        Holder::Object { object, offset, .. } => (instance_of(object.class), format!("+{offset}")),
+        Holder::Memory(_, Place::Heap) => ("heap memory in no known ivar".into(), String::new()),
         Holder::Memory(_, place) => (target::place(*place), String::new()),
         Holder::Register(thread, name) => (format!("{name} of thread {thread}"), String::new()),
     }

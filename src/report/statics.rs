@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use objc_isa::heap::State;
 use objc_isa::runtime::{Module, StaticObject, StaticValue};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::objects::ObjectRecord;
 use super::table::Table;
 use super::text::paragraph;
 use super::{Count, Hex, Output};
@@ -21,16 +23,11 @@ struct CountRecord<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename = "object")]
-struct ObjectRecord<'a> {
+struct StaticRecord<'a> {
+    #[serde(flatten)]
+    object: ObjectRecord<'a>,
     image: &'a str,
     arch: &'static str,
-    address: Hex,
-    isa: Option<Hex>,
-    class: Option<&'a str>,
-    class_address: Option<Hex>,
-    state: &'static str,
-    retain_count: (),
     kind: &'static str,
     value: Value,
 }
@@ -81,15 +78,19 @@ pub fn list(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::
             .unwrap_or_default();
         let (address, value) = (Hex(object.address), module.static_value(object));
         if out.json {
-            out.record(&ObjectRecord {
+            let (class, state) = (class.as_deref(), State::Live.name());
+            out.record(&StaticRecord {
+                object: ObjectRecord {
+                    address,
+                    isa: class_address,
+                    class,
+                    class_address,
+                    state,
+                    ..Default::default()
+                },
                 image: &module.image.path,
                 arch: module.image.header.cpu.name(),
-                address,
-                isa: class_address,
-                class: class.as_deref(),
-                class_address,
-                state: "live",
-                retain_count: (),
+
                 kind: object.kind(),
                 value: value.map(json).into(),
             })?;

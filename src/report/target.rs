@@ -34,10 +34,13 @@ pub fn target(target: &Target) -> String {
                 format!("{} ", object.state.name())
             };
             let name = instance_of(object.class);
-            if *offset == 0 {
-                format!("{state}{name}")
-            } else {
-                format!("{offset} bytes into {state}{name} {:#x}", object.address)
+            match (offset, object.class.instance_size) {
+                (0, _) => format!("{state}{name}"),
+                (_, Some(_)) => format!("{offset} bytes into {state}{name} {:#x}", object.address),
+                (_, None) => format!(
+                    "{offset} bytes after {state}{name} {:#x}, whose size is unknown",
+                    object.address
+                ),
             }
         }
         Target::Static(_, Some(text)) => format!("constant string @{text:?}"),

@@ -71,7 +71,7 @@ impl Class {
         self.rw.is_some_and(|rw| rw.flags & RW_REALIZED != 0)
     }
 
-    pub(super) fn is_swift(&self) -> bool {
+    pub(crate) fn is_swift(&self) -> bool {
         self.bits & FAST_IS_SWIFT != 0
     }
 
@@ -98,6 +98,9 @@ pub enum Fault {
     /// Nothing is there.
     #[error("unmapped memory")]
     Unmapped,
+    /// It starts as a class does, but its `bits` lead to nothing.
+    #[error("a class whose data is in unmapped memory")]
+    DataUnmapped,
     /// Something else is there.
     #[error("not a class")]
     NotAClass,

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::module::class_list;
 use super::reader::imported_class;
 use super::{Class, ClassReader, Fault, Module};
-use crate::memory::{Dump, Header, Pointer};
+use crate::memory::{Dump, Pointer};
 use crate::word::{Hints, is_usual_address};
 
 /// What checking some classes found.
@@ -283,7 +283,9 @@ impl Graph<'_> {
                 format!("{field} points to {address:#x}, which does not fit in shiftcls"),
             ),
             Ok(class) => Ok(Target::Class(space, class)),
-            Err(Fault::Unmapped) if module.is_none() && is_usual_address(address) => {
+            Err(Fault::Unmapped | Fault::DataUnmapped)
+                if module.is_none() && is_usual_address(address) =>
+            {
                 Ok(Target::Outside(format!("at {address:#x}"), None))
             }
             Err(fault) => {
@@ -367,6 +369,6 @@ impl Graph<'_> {
 /// Slices for other CPUs or platforms, and an app and its extensions, never meet.
 fn in_one_process(a: &Module, b: &Module) -> bool {
     let [a, b] = [a, b].map(|module| &module.image.header);
-    let platform = |header: &Header| header.minimum_os.map(|os| os.platform);
-    a.cpu == b.cpu && platform(a) == platform(b) && !(a.is_executable() && b.is_executable())
+
+    a.cpu == b.cpu && a.platform == b.platform && !(a.is_executable() && b.is_executable())
 }

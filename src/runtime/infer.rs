@@ -152,7 +152,7 @@ impl Runtime {
             (_, CountRule::Whole) => Scheme::Split,
         };
         // A device's mask keeps so few bits that random words hit a class now and then. In a
-        // process that does not sign, the empty signature serves as a magic against those.
+        // process that does not sign, a signature gives those away.
         let unsigned =
             evidence.packed.iter().filter(|&&word| word & format.signature_mask() == 0).count();
         let signs = !platform.is_device() || 50 * unsigned <= 49 * evidence.packed.len();

@@ -48,7 +48,6 @@ impl Ownership {
     }
 }
 
-const MAX_IVARS: u32 = 1 << 14;
 const MAX_LAYOUT: usize = 1 << 14;
 
 impl ClassReader<'_> {
@@ -64,7 +63,7 @@ impl ClassReader<'_> {
         class.has_packed_isa && class.ro.is_some_and(|ro| self.follow(ro.address + 0x10).is_some())
     }
 
-    pub fn weak_offsets(&self, class: &Class) -> Option<Vec<u32>> {
+    fn weak_offsets(&self, class: &Class) -> Option<Vec<u32>> {
         self.layout(class, RO_IS_ARC | RO_HAS_WEAK_WITHOUT_ARC, 0x38)
     }
 
@@ -87,8 +86,9 @@ impl ClassReader<'_> {
         Some(self.instance_range(class.ro?.address)?.0)
     }
 
-    /// The ivars that this class itself declares. `None` if the dump lacks the list.
-    pub fn ivars(&self, class: &Class) -> Option<Vec<Ivar>> {
+    /// The ivars that this class itself declares, until their text has used up `budget`.
+    /// `None` if the dump lacks the list.
+    pub fn ivars(&self, class: &Class, budget: &mut usize) -> Option<Vec<Ivar>> {
         let Some(list) = self.pointer(class.ro?.address + 0x30)?.address() else {
             return Some(Vec::new());
         };
@@ -98,11 +98,17 @@ impl ClassReader<'_> {
             offsets.as_ref().map(|offsets| offsets.binary_search(&offset).is_ok())
         };
         let (mut ivars, mut next_bit) = (Vec::new(), 0);
-        for index in 0..self.memory.u32(list + 4)?.min(MAX_IVARS) {
+        for index in 0..self.memory.u32(list + 4)? {
             let entry = list + 8 + u64::from(index * entry_size);
             let size = self.memory.u32(entry + 28)?;
-            let kind =
-                self.string_at(entry + 16).map_or(Type::Unknown, |encoding| Type::parse(&encoding));
+            let [name, encoding] = [8, 16].map(|field| self.string_at(entry + field));
+            let Some(left) = budget.checked_sub(
+                32 + [&name, &encoding].into_iter().flatten().map(String::len).sum::<usize>(),
+            ) else {
+                break;
+            };
+            *budget = left;
+            let kind = encoding.map_or(Type::Unknown, |encoding| Type::parse(&encoding));
             let width = if let Type::Bitfield(width) = kind { u64::from(width) } else { 0 };
             // An anonymous bitfield has no offset.
             let Some(offset) = self.follow(entry).and_then(|slot| self.memory.u32(slot)) else {
@@ -120,14 +126,7 @@ impl ClassReader<'_> {
                 (Some(false), Some(false)) if is_object => Some(Ownership::Unretained),
                 _ => is_object.then_some(Ownership::Unknown),
             };
-            ivars.push(Ivar {
-                name: self.string_at(entry + 8),
-                kind,
-                offset,
-                size,
-                first_bit: first_bit as u32,
-                ownership,
-            });
+            ivars.push(Ivar { name, kind, offset, size, first_bit: first_bit as u32, ownership });
         }
         Some(ivars)
     }

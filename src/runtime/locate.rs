@@ -1,5 +1,7 @@
 //! Matching a live class pointer with the classes in binaries.
 
+use foldhash::HashMap;
+
 use super::{Class, Module};
 use crate::word::{Family, Reading};
 
@@ -19,7 +21,7 @@ pub struct Candidate<'a> {
     /// Its image.
     pub module: &'a Module,
     /// The class or metaclass, at the address that its file gives it.
-    pub class: Class,
+    pub class: &'a Class,
     /// The slide that it takes.
     pub slide: u64,
     /// Whether that slide was given. Otherwise only the offset in the page agrees.
@@ -33,59 +35,89 @@ impl Candidate<'_> {
     }
 }
 
-/// The classes and metaclasses that `reading` can point to.
-pub fn locate<'a>(
-    modules: &'a [Module],
-    reading: &Reading,
+/// The classes and metaclasses of some images, ready to be looked up.
+pub struct Locator {
+    modules: Vec<Module>,
     placement: Placement,
-) -> Vec<Candidate<'a>> {
-    let Some(pointer) = reading.class_pointer() else { return Vec::new() };
-    let mut found = candidates(modules, reading, placement);
-    found.retain(|candidate| candidate.pointer() == pointer);
-    found
+    /// Each with its module's index.
+    classes: Vec<(usize, Class)>,
+    /// Indexes into `classes`, by what no slide changes.
+    by_page_offset: HashMap<u64, Vec<usize>>,
 }
 
-/// The classes of that name, each with the slide that comes closest to `reading`.
-pub fn locate_by_name<'a>(
-    modules: &'a [Module],
-    name: &str,
-    reading: &Reading,
-    placement: Placement,
-) -> Vec<Candidate<'a>> {
-    let mut found = candidates(modules, reading, placement);
-    found.retain(|Candidate { class, .. }| {
-        !class.is_meta() && (class.name.as_deref() == Some(name) || class.display_name() == name)
-    });
-    found
-}
+const SMALLEST_PAGE: u64 = 0x1000;
 
-fn candidates<'a>(
-    modules: &'a [Module],
-    reading: &Reading,
-    placement: Placement,
-) -> Vec<Candidate<'a>> {
-    let (pointer, family) = (reading.class_pointer().unwrap_or(0), reading.format.layout.family);
-    let mut found = Vec::new();
-    for module in modules {
-        let header = &module.image.header;
-        let is_intel = header.cpu.is_intel();
-        if header.pointer_size != 8 || (!reading.is_raw() && is_intel != (family == Family::X86_64))
+impl Locator {
+    /// Reads the classes of the 64-bit images among `modules`.
+    pub fn new(modules: Vec<Module>, placement: Placement) -> Self {
+        let (mut classes, mut by_page_offset) = (Vec::new(), HashMap::<_, Vec<_>>::default());
+        for (index, module) in
+            modules.iter().enumerate().filter(|(_, module)| module.image.header.pointer_size == 8)
         {
-            continue;
+            for class in module.classes().flatten() {
+                let metaclass = module.reader().metaclass(&class);
+                for class in [Some(class), metaclass].into_iter().flatten() {
+                    by_page_offset
+                        .entry(class.address % SMALLEST_PAGE)
+                        .or_default()
+                        .push(classes.len());
+                    classes.push((index, class));
+                }
+            }
         }
-        let page = if is_intel { 0x1000 } else { 0x4000 };
-        for class in module.classes().flatten() {
-            let metaclass =
-                class.isa.address().and_then(|address| module.reader().read(address).ok());
-            found.extend([Some(class), metaclass].into_iter().flatten().map(|class| {
-                let slide = match placement {
-                    Placement::Slide(slide) => slide,
-                    Placement::LoadAddress(address) => address.wrapping_sub(header.base()),
-                    Placement::Unknown => pointer.saturating_sub(class.address) / page * page,
-                };
-                Candidate { module, class, slide, exact: !matches!(placement, Placement::Unknown) }
-            }));
-        }
+        Self { modules, placement, classes, by_page_offset }
     }
-    found
+
+    /// The classes and metaclasses that `reading` can point to.
+    pub fn at(&self, reading: &Reading) -> Vec<Candidate<'_>> {
+        let indexes = reading
+            .class_pointer()
+            .and_then(|pointer| self.by_page_offset.get(&(pointer % SMALLEST_PAGE)));
+        let candidates = indexes
+            .into_iter()
+            .flatten()
+            .filter_map(|&index| self.candidate(&self.classes[index], reading));
+        candidates
+            .filter(|candidate| Some(candidate.pointer()) == reading.class_pointer())
+            .collect()
+    }
+
+    /// The classes of that name, each with the slide that comes closest to `reading`.
+    pub fn named(&self, name: &str, reading: &Reading) -> Vec<Candidate<'_>> {
+        let has_name = |class: &Class| {
+            !class.is_meta()
+                && (class.name.as_deref() == Some(name) || class.display_name() == name)
+        };
+        self.classes
+            .iter()
+            .filter(|(_, class)| has_name(class))
+            .filter_map(|entry| self.candidate(entry, reading))
+            .collect()
+    }
+
+    /// `None` if the class is for another CPU than the word.
+    fn candidate<'a>(
+        &'a self,
+        (module, class): &'a (usize, Class),
+        reading: &Reading,
+    ) -> Option<Candidate<'a>> {
+        let module = &self.modules[*module];
+        let header = &module.image.header;
+        let page = if header.cpu.is_intel() { SMALLEST_PAGE } else { 4 * SMALLEST_PAGE };
+        let slide = match self.placement {
+            Placement::Slide(slide) => slide,
+            Placement::LoadAddress(address) => address.wrapping_sub(header.base()),
+            Placement::Unknown => {
+                reading.class_pointer()?.saturating_sub(class.address) / page * page
+            }
+        };
+        let fits = reading.is_raw()
+            || header.cpu.is_intel() == (reading.format.layout.family == Family::X86_64);
+        fits.then_some(Candidate {
+            module,
+            class,
+            slide,
+            exact: !matches!(self.placement, Placement::Unknown),
+        })
+    }
 }

@@ -33,7 +33,7 @@ pub(crate) use graph::verify_dump;
 pub use graph::{Finding, GraphReport, Problem, verify_modules};
 pub(crate) use infer::Evidence;
 pub use ivars::{Ivar, Ownership};
-pub use locate::{Candidate, Placement, locate, locate_by_name};
+pub use locate::{Candidate, Locator, Placement};
 pub use module::{ChainLink, Module};
 pub use process::{Reason, Runtime};
 pub(crate) use reader::ClassReader;

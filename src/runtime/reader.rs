@@ -50,7 +50,8 @@ impl<'m> ClassReader<'m> {
             ..Class::absent(address)
         };
 
-        let mut data = self.data(bits & self.pointer_mask & !(size - 1)).ok_or(Fault::NotAClass)?;
+        let mut data =
+            self.data(bits & self.pointer_mask & !(size - 1)).ok_or(Fault::DataUnmapped)?;
         if data.flags & (RW_REALIZED | RW_FUTURE) != 0 {
             class.rw = Some(data);
             let ro = self.ro_of(data.address).ok_or(Fault::NotAClass)?;

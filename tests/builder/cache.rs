@@ -69,16 +69,17 @@ impl Process {
             if is_main {
                 put(392, &record().u32s(&[0x500, 1]).0);
                 put(0x500, &record().bytes(SUBCACHE_UUID, 24).bytes(".01", 32).0);
-                put(448, &record().u32s(&[0x600, images.len() as u32]).0);
-                for (index, image) in images.iter().enumerate() {
-                    put(
-                        0x600 + 32 * index,
-                        &record()
-                            .u64s(&[image.segments[0] - slide, 0, 0, 0x1000 + 128 * index as u64])
-                            .0,
-                    );
-                    put(0x1000 + 128 * index, image.path.as_bytes());
-                }
+            }
+            // Apple's subcaches may repeat the list of images.
+            put(448, &record().u32s(&[0x600, images.len() as u32]).0);
+            for (index, image) in images.iter().enumerate() {
+                put(
+                    0x600 + 32 * index,
+                    &record()
+                        .u64s(&[image.segments[0] - slide, 0, 0, 0x1000 + 128 * index as u64])
+                        .0,
+                );
+                put(0x1000 + 128 * index, image.path.as_bytes());
             }
             std::fs::write(path.with_extension(if is_main { "" } else { "01" }), file).unwrap();
         }

@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 
 use proptest::prelude::*;
 
-use crate::builder::{Config, Process, Style};
+use crate::builder::{Config, Own, Process, Style};
 use crate::dumps::kennel;
 use crate::run::{Folder, command, seeded, snapshot, testdata};
 
@@ -134,4 +134,15 @@ fn a_class_that_is_its_own_superclass_fails_verify_and_hangs_nothing() {
         format!("inspect core {object:#x}"),
     ];
     assert_eq!(lines.map(|line: String| folder.isa(line).status), [1, 0, 0, 0]);
+}
+
+#[test]
+fn ivars_that_all_share_one_huge_type_are_cut() {
+    let mut process = Process::new(Config { segment_size: 0x10_0000, ..Config::MAC });
+    let encoding = format!("{{S={}}}", "c".repeat(8000));
+    let class = process.class("Wide", &vec![("_ivar", &*encoding, 8, Own::Neither); 100]);
+    let object = process.object(class, &[]);
+    let run = Folder::with("core", process.core(Style::Full))
+        .isa(format!("inspect core {object:#x} --json"));
+    assert_eq!(run.records("object")[0]["ivars"].as_array().unwrap().len(), 32);
 }

@@ -357,3 +357,17 @@ fn other_kinds_of_dump_say_what_to_do() {
     files.iter().for_each(|(name, bytes)| folder.write(name, bytes));
     snapshot("unreadable_dumps", files.map(|(name, _)| folder.isa(format!("scan {name} --top 1"))));
 }
+
+#[test]
+fn in_a_process_that_does_not_sign_a_signed_isa_is_uncertain_unless_swift() {
+    let mut process = Process::new(Config::IPHONE);
+    let (dog, swift) = (
+        process.class("Dog", &[]),
+        process.define(Class { name: "Swift", is_native_swift: true, ..Class::default() }),
+    );
+    (0..300).for_each(|_| _ = process.object(dog, &[]));
+    let signed =
+        [dog, swift].map(|class| process.raw_object(class | 0x0112_3450_0000_0001, 16, &[3]));
+    let found = objects(&process);
+    assert_eq!(signed.map(|object| found[&object].0.clone()), ["uncertain", "live"]);
+}

@@ -237,3 +237,42 @@ fn names_stay_text_in_every_view() {
             .contains(r#"[label="\\u{1b}[2J\"\\\\u{202e}&amp;lt;\n0x"#)
     );
 }
+
+#[test]
+fn a_field_that_holds_a_class_is_no_object() {
+    let mut process = Process::new(Config::MAC);
+    let swift = process.define(Class { name: "Impl", is_native_swift: true, ..Class::default() });
+    let owner = process.class(
+        "Owner",
+        &[
+            ("_a", "q", 8, Neither),
+            ("_type", "#", 8, Neither),
+            ("_b", "q", 8, Neither),
+            ("_target", "@", 8, Strong),
+        ],
+    );
+    let target = process.object(owner, &[]);
+    process.object(owner, &[0, swift, 3, target]);
+    let folder = Folder::with("core", process.core(Style::Full));
+    assert_eq!(folder.isa("scan core --json").records("class_count").len(), 1);
+    assert_eq!(
+        folder.isa(format!("refs core {target:#x} --json")).records("reference")[0]["description"],
+        "Owner._target"
+    );
+}
+
+#[test]
+fn inspect_knows_a_class_that_no_link_leads_to() {
+    let mut process = Process::new(Config { has_subclass_links: false, ..Config::MAC });
+    process.object(process.ns_object, &[]);
+    let class = process.define(Class {
+        name: "Box",
+        on_heap: true,
+        is_native_swift: true,
+        ..Class::default()
+    });
+    let object = process.object(class, &[3]);
+    let run = Folder::with("core", process.core(Style::Full))
+        .isa(format!("inspect core {object:#x} --json"));
+    assert_eq!(run.records("object")[0]["class"], "Box");
+}

@@ -277,3 +277,27 @@ fn swift_names_are_demangled_or_left_alone() {
         assert_eq!(demangle(name), name);
     }
 }
+
+#[test]
+fn one_class_for_two_platforms_is_no_duplicate() {
+    let (mac, folder) = (testdata("images/Zoo.app/libZoo.dylib"), Folder::new());
+    let mut catalyst = mac.clone();
+    catalyst
+        [mac.windows(12).position(|bytes| bytes == record().u32s(&[0x32, 32, 1]).0).unwrap() + 8] =
+        6;
+    [("macos", mac), ("catalyst", catalyst)]
+        .iter()
+        .for_each(|(name, bytes)| folder.write(name, bytes));
+    assert_eq!(folder.isa("verify .").stderr, "");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_is_followed_only_out_of_the_folder() {
+    let folder = Folder::with("outside", testdata("images/chained-arm64"));
+    folder.write("app/inside", testdata("images/classic-x86_64"));
+    for (link, target) in [("app/a", "../outside"), ("app/b", "inside")] {
+        std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
+    }
+    assert_eq!(hierarchy(&folder.isa("scan app --json")), [zoo(), zoo()].concat());
+}

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::builder::{APP, Class, Config, FOUNDATION, LIBOBJC, Process, Style, gallery};
+use crate::builder::{
+    APP, Class, Config, FOUNDATION, LIBOBJC, Own, Process, Style, gallery, record,
+};
 use crate::dumps::{kennel, kennel_counts};
 use crate::run::{Folder, counts, snapshot};
 
@@ -22,7 +24,7 @@ fn binaries_and_the_cache_supply_every_name() {
         [(Config::INTEL, 2), (Config { is_signed: true, ..Config::IPHONE }, 3), (Config::MAC, 5)]
     {
         let folder = saved(&kennel(config), slide_info);
-        for system in ["dyld_shared_cache", "DeviceSupport"] {
+        for system in ["dyld_shared_cache", "DeviceSupport", "."] {
             let run =
                 folder.isa(format!("scan core --json --binaries Gallery.app --binaries {system}"));
             assert_eq!(
@@ -118,4 +120,95 @@ fn raw_memory_is_read_at_its_base() {
         (counts([("Root", 1)]), &json!("x86_64"))
     );
     assert!(folder.isa("scan heap.bin").stderr.contains("--base"));
+}
+
+#[test]
+fn the_cache_is_matched_by_uuid_whatever_the_paths() {
+    let mut process = kennel(Config::MAC);
+    let folder = saved(&process, 5);
+    process.images.iter_mut().for_each(|image| image.path.insert_str(0, "/RuntimeRoot"));
+    folder.write("core", process.core(Style::Modified));
+    assert_eq!(
+        folder.isa("scan core --json --binaries Gallery.app --binaries dyld_shared_cache").counts(),
+        kennel_counts()
+    );
+}
+
+#[test]
+fn a_file_with_a_cached_images_uuid_and_another_layout_is_not_used() {
+    let mut process = kennel(Config::MAC);
+    let folder = saved(&process, 5);
+    let twin = process.add_image("/usr/lib/libobjc.A.dylib", false);
+    process.images[twin].uuid = process.images[LIBOBJC].uuid;
+    folder.write("twin", process.file(twin));
+    let run = folder.isa(
+        "scan core --json --binaries twin --binaries Gallery.app --binaries dyld_shared_cache",
+    );
+    assert_eq!(run.counts(), kennel_counts());
+}
+
+#[test]
+fn a_dsym_gives_names_and_hides_no_heap() {
+    let mut process = Process::new(Config::MAC);
+    let dog = process.class("Dog", &[]);
+    let mut dsym = process.file(APP);
+    dsym[12] = 10;
+    // Its last segment now reaches over the memory after the image.
+    let size = dsym.windows(10).position(|name| name == b"__LINKEDIT").unwrap() + 24;
+    dsym[size..size + 8].copy_from_slice(&0x10_0000u64.to_le_bytes());
+    process.heap = process.images[APP].segments[3] + 0x8000;
+    process.map(process.heap, 0x4000, true);
+    process.object(dog, &[]);
+    let folder = Folder::with("core", process.core(Style::Modified));
+    folder.write("dsym", dsym);
+    assert_eq!(folder.isa("scan core --json --binaries dsym").counts(), counts([("Dog", 1)]));
+}
+
+#[test]
+fn a_header_page_in_the_dump_does_not_stop_the_recorded_path_being_tried() {
+    let (mut process, folder) = (kennel(Config::MAC), Folder::new());
+    process.images[APP].path = folder.path().join("Gallery").display().to_string();
+    let (file, mut core) = (process.file(APP), Vec::new());
+    process
+        .write_core(Style::Modified, &[], &[(process.images[APP].segments[0], 0x1000)], &mut core)
+        .unwrap();
+    folder.write("core", [&core, &file[..0x1000]].concat());
+    folder.write("Gallery", file);
+    assert_eq!(folder.isa("scan core --json").counts()["Dog"], 30);
+}
+
+#[test]
+fn with_no_names_or_sizes_nothing_false_is_said() {
+    let mut process = Process::new(Config::MAC);
+    let system = |name, superclass| Class {
+        name,
+        superclass,
+        image: FOUNDATION,
+        counts_itself: true,
+        ..Class::default()
+    };
+    let (string, unused) =
+        (process.define(system("__NSCFString", None)), process.define(system("NSUnused", None)));
+    let owner = process.define(Class {
+        name: "Owner",
+        superclass: Some(unused),
+        ivars: &[("_text", "@", 8, Own::Strong)],
+        ..Class::default()
+    });
+    let text = process.raw_object(string, 32, &[0x1_0000_078c]);
+    let holder = process.object(owner, &[text]);
+    // As before it is realized: `bits` lead straight to a class_ro_t that the dump lacks.
+    process.set_bytes(
+        unused + 0x20,
+        &record().u64s(&[process.images[FOUNDATION].segments[1] + 0x400]).0,
+    );
+    let folder = Folder::with("core", process.core(Style::Modified));
+    assert_eq!(folder.isa("scan core --json").counts(), counts([("?", 2)]));
+    assert_eq!(folder.isa("verify core").status, 0);
+    assert!(
+        folder
+            .isa(format!("refs core {text:#x}"))
+            .stdout
+            .contains(&format!("+8, if it is that large  {holder:#x}"))
+    );
 }

@@ -14,7 +14,7 @@ fn is_updating() -> bool {
 fn the_sample_cores_are_what_the_builder_makes() {
     for (name, visits) in [("gallery/before.core", 1), ("gallery/after.core", 25)] {
         let core = gallery(visits).core(Style::Full);
-        if is_updating() {
+        if is_updating() && testdata(name) != core {
             fs::write(format!("testdata/{name}"), &core).unwrap();
         }
         assert!(testdata(name) == core, "{name}");

@@ -22,20 +22,17 @@ pub fn supply(dump: &mut Dump, in_use: Option<CacheInUse>, given: &[PathBuf]) ->
         search.look_in(path, true)?;
     }
     // On the machine that made the dump, the files are where they were.
-    let lacking = dump.images.iter().enumerate().filter(|(_, image)| image.header.is_none());
-    for (index, image) in lacking {
-        if let Some(path) =
-            image.path.as_deref().map(Path::new).filter(|path| path.is_absolute() && path.is_file())
-            && !search.files.contains_key(&index)
-        {
+    for (index, image) in dump.images.iter().enumerate() {
+        let recorded = image.path.as_deref().map(Path::new).filter(|path| path.is_absolute());
+        if let Some(path) = recorded.filter(|path| search.wants(index) && path.is_file()) {
             search.look_in(path, false)?;
         }
     }
-    let still_lacking = |(index, image): (usize, &LoadedImage)| {
-        image.header.is_none() && !search.files.contains_key(&index)
-    };
-    if dump.images.iter().enumerate().any(still_lacking) && search.cache.is_none() {
-        for folder in SYSTEM_CACHES.iter().map(Path::new).filter(|folder| folder.is_dir()) {
+    for folder in SYSTEM_CACHES.iter().map(Path::new) {
+        if search.cache.is_none()
+            && folder.is_dir()
+            && (0..dump.images.len()).any(|index| search.wants(index))
+        {
             search.look_in(folder, false)?;
         }
     }
@@ -63,9 +60,16 @@ pub fn supply(dump: &mut Dump, in_use: Option<CacheInUse>, given: &[PathBuf]) ->
     let mut beneath = Vec::new();
     for (index, file) in files {
         let image = &mut dump.images[index];
-        image.set_header(file.header.clone());
-        // A dSYM or an encrypted file has only its symbols to offer.
-        if matches!(file.source, Source::File(_)) && is_readable(&file) {
+        if image.header.is_none() {
+            image.set_header(file.header.clone());
+        }
+        if file.header.encrypted {
+            warnings.push(
+                Cause::NothingToRead("its __TEXT, which holds the class names, is encrypted")
+                    .at(&file),
+            );
+        }
+        if !is_dsym(&file) {
             match file.load_at(image.slide()) {
                 Ok(memory) => beneath.push(memory),
                 Err(cause) => warnings.push(cause.at(&file)),
@@ -76,14 +80,15 @@ pub fn supply(dump: &mut Dump, in_use: Option<CacheInUse>, given: &[PathBuf]) ->
     dump.memory.lay_over(beneath);
     if let Some((cache, slide)) = cache {
         dump.memory.lay_over(vec![cache.memory(slide)]);
-        dump.images.iter_mut().for_each(|image| image.read_header(&dump.memory));
+        LoadedImage::read_headers(&mut dump.images, &dump.memory);
     }
     dump.warnings.extend(warnings);
     Ok(())
 }
 
-fn is_readable(file: &Image) -> bool {
-    file.header.file_type != macho::MH_DSYM && !file.header.encrypted
+/// A dSYM has only its symbols to offer.
+fn is_dsym(file: &Image) -> bool {
+    file.header.file_type == macho::MH_DSYM
 }
 
 struct Search<'dump> {
@@ -115,6 +120,10 @@ impl<'dump> Search<'dump> {
         }
     }
 
+    fn wants(&self, index: usize) -> bool {
+        !self.files.contains_key(&index) && self.dump.images[index].is_partial(&self.dump.memory)
+    }
+
     /// A path that the user gave must be readable; one that is only tried need not be.
     fn look_in(&mut self, path: &Path, given: bool) -> Result<(), Error> {
         let (mut errors, mut any) = (Vec::new(), false);
@@ -135,7 +144,7 @@ impl<'dump> Search<'dump> {
         let mut refused = Vec::new();
         for (cache, images) in caches {
             match self.cache_slide(&cache, &images) {
-                Some(slide) => self.cache = Some((cache, slide)),
+                Some(slide) => _ = self.cache.get_or_insert((cache, slide)),
                 None => refused.push(cache.uuid),
             }
         }
@@ -147,7 +156,11 @@ impl<'dump> Search<'dump> {
         }
         match (given, any, errors.pop()) {
             (true, false, Some(error)) => return Err(error),
-            (true, _, last) => self.warnings.extend(errors.into_iter().chain(last)),
+            (true, _, last) => {
+                let errors = errors.into_iter().chain(last);
+                self.warnings
+                    .extend(errors.filter(|error| !matches!(error.cause, Cause::NothingToRead(_))));
+            }
             _ => {}
         }
         Ok(())
@@ -155,7 +168,10 @@ impl<'dump> Search<'dump> {
 
     fn offer_file(&mut self, file: Image) {
         if let Some(&index) = file.header.uuid.and_then(|uuid| self.by_uuid.get(&uuid)) {
-            if !self.files.get(&index).is_some_and(is_readable) {
+            let has_better = self.files.get(&index).is_some_and(|other| {
+                !is_dsym(other) && (is_dsym(&file) || !other.header.encrypted)
+            });
+            if !has_better && self.dump.images[index].is_laid_out_as(&file.header) {
                 self.files.insert(index, file);
             }
         } else if let Some(&index) = self.by_name.get(file.name())
@@ -170,21 +186,32 @@ impl<'dump> Search<'dump> {
         }
     }
 
-    /// One slide covers a whole cache, and a library keeps its UUID from one cache to the next.
-    /// So every library that both have must agree, in UUID and in slide.
+    /// One slide covers a whole cache, but a library keeps its UUID from one cache to the next. So
+    /// nearly all that both have must agree on the slide, and no other may lie where one of them does.
     fn cache_slide(&self, cache: &Cache, images: &[Image]) -> Option<u64> {
         if let Some(in_use) = self.in_use {
             return (in_use.uuid == cache.uuid).then_some(in_use.slide);
         }
-        let by_path: HashMap<_, _> = images
-            .iter()
-            .filter_map(|image| Some((image.header.install_name.as_ref()?, &image.header)))
-            .collect();
-        let mut slides = self.dump.images.iter().filter_map(|loaded| {
-            let header = by_path.get(loaded.path.as_ref()?)?;
-            Some((header.uuid == loaded.uuid).then(|| loaded.address.wrapping_sub(header.base())))
+        let headers = || images.iter().map(|image| &image.header);
+        let matched = headers().filter_map(|header| {
+            Some(
+                self.dump.images[*self.by_uuid.get(&header.uuid?)?]
+                    .address
+                    .wrapping_sub(header.base()),
+            )
         });
-        let first = slides.next()?;
-        first.filter(|_| slides.all(|slide| slide == first))
+        let mut slides: Vec<_> = matched.collect();
+        slides.sort_unstable();
+        // dyld, or a library that was overridden, may have been loaded from disk.
+        let slide = slides
+            .chunk_by(u64::eq)
+            .max_by_key(|run| run.len())
+            .filter(|run| 20 * run.len() >= 19 * slides.len())?[0];
+        let by_address: HashMap<_, _> =
+            headers().map(|header| (header.base().wrapping_add(slide), header.uuid)).collect();
+        let mut identified = self.dump.images.iter().filter(|loaded| loaded.uuid.is_some());
+        identified
+            .all(|loaded| by_address.get(&loaded.address).is_none_or(|uuid| *uuid == loaded.uuid))
+            .then_some(slide)
     }
 }

@@ -92,11 +92,11 @@ fn read_note(
         "all image infos" if contents.images.is_empty() => {
             contents.images = image_infos(payload, file).unwrap_or_default()
         }
-        "load binary" => contents.images.extend(
-            u64_at(payload, 20).filter(|&address| address != u64::MAX).map(|address| {
+        "load binary" if contents.images.len() < LoadedImage::MAX_COUNT as usize => contents
+            .images
+            .extend(u64_at(payload, 20).filter(|&address| address != u64::MAX).map(|address| {
                 LoadedImage::new(address, payload.get(36..).map(text), array_at(payload, 4))
-            }),
-        ),
+            })),
         _ => {}
     }
     Ok(())

@@ -37,8 +37,13 @@ pub fn find_images(
         sections.collect()
     };
     // There can be two dylds, of which one has an empty list.
-    let lists =
-        places.into_iter().take(4096).filter_map(|address| all_image_infos(memory, address));
+    let is_filled =
+        |&address: &u64| version(memory, address).is_some() && memory.u32(address + 4) != Some(0);
+    let lists = places
+        .into_iter()
+        .filter(is_filled)
+        .take(8)
+        .filter_map(|address| all_image_infos(memory, address));
     lists.max_by_key(|(images, _)| images.len()).unwrap_or((headers, None))
 }
 
@@ -48,13 +53,12 @@ fn headers(memory: &Memory, regions: &[Region]) -> Vec<LoadedImage> {
         u32_at(bytes, 0) == Some(macho::MH_MAGIC_64)
             && loadable.iter().any(|kind| u32_at(bytes, 12) == Some(kind.0))
     });
-    let images =
-        addresses.into_iter().take(LoadedImage::MAX_COUNT as usize).filter_map(|address| {
-            let mut image = LoadedImage::new(address, None, None);
-            image.read_header(memory);
-            image.header.is_some().then_some(image)
-        });
-    images.collect()
+    let addresses = addresses.into_iter().take(LoadedImage::MAX_COUNT as usize);
+    let mut images: Vec<_> =
+        addresses.map(|address| LoadedImage::new(address, None, None)).collect();
+    LoadedImage::read_headers(&mut images, memory);
+    images.retain(|image| image.header.is_some());
+    images
 }
 
 /// The multiples of `step` at which `test` accepts the address and the bytes from there on.
@@ -78,8 +82,12 @@ fn addresses_where(
     found.collect()
 }
 
+fn version(memory: &Memory, at: u64) -> Option<u32> {
+    memory.u32(at).filter(|version| (9..100).contains(version))
+}
+
 fn all_image_infos(memory: &Memory, at: u64) -> Option<(Vec<LoadedImage>, Option<CacheInUse>)> {
-    let version = memory.u32(at).filter(|version| (9..100).contains(version))?;
+    let version = version(memory, at)?;
     let word = |offset| memory.u64(at + offset);
     // An array of 24-byte entries that each start with an image's address.
     let entries = |count: u64, array: u64| {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
+use object::macho;
 
 use crate::memory::bytes::text;
 use crate::memory::symbols::Symbols;
@@ -28,13 +29,15 @@ pub struct LoadedImage {
     class_symbols: OnceLock<HashMap<u64, String>>,
 }
 
+const PATH_MAX: usize = 1024;
+
 impl LoadedImage {
     /// Large apps load under 2,000.
     pub(super) const MAX_COUNT: u32 = 8192;
 
     pub(super) fn new(address: u64, path: Option<String>, uuid: Option<[u8; 16]>) -> Self {
         Self {
-            path: path.filter(|path| !path.is_empty()),
+            path: path.filter(|path| (1..=PATH_MAX).contains(&path.len())),
             uuid: uuid.filter(|uuid| *uuid != [0; 16]),
             address,
             header: None,
@@ -62,31 +65,67 @@ impl LoadedImage {
         }
     }
 
-    pub(super) fn read_header(&mut self, memory: &Memory) {
-        const MAX_COMMANDS: u32 = 1 << 18;
-        let Some(size) =
-            memory.u32(self.address.wrapping_add(20)).filter(|_| self.header.is_none())
-        else {
-            return;
-        };
-        if let Ok(header) =
-            Header::parse(&memory.bytes(self.address, 32 + size.min(MAX_COMMANDS) as usize))
-        {
-            self.set_header(header);
+    /// Reads the headers that `images` still lack.
+    pub(super) fn read_headers(images: &mut [Self], memory: &Memory) {
+        // A few KiB each, in a real process.
+        let mut budget: u32 = 32 << 20;
+        for image in images.iter_mut().filter(|image| image.header.is_none()) {
+            let size = memory
+                .u32(image.address.wrapping_add(20))
+                .filter(|&size| size <= budget.min(1 << 18));
+            if let Some(Ok(header)) =
+                size.map(|size| Header::parse(&memory.bytes(image.address, 32 + size as usize)))
+            {
+                budget -= size.unwrap_or(0);
+                image.set_header(header);
+            }
         }
     }
 
     pub(super) fn set_header(&mut self, header: Header) {
-        let slide = self.address.wrapping_sub(header.base());
         self.segments.clear();
-        for segment in &header.segments {
-            let Range { start, end } = segment.range;
-            self.add_segment(segment.name.clone(), start.wrapping_add(slide), end - start);
+        for (name, Range { start, end }) in self.segments_of(&header) {
+            self.add_segment(name.into(), start, end.wrapping_sub(start));
         }
         self.uuid = self.uuid.or(header.uuid);
         self.path = self.path.take().or_else(|| header.install_name.clone());
         self.in_cache = header.in_cache;
         self.header = Some(header);
+    }
+
+    /// Where `header` puts this image's segments. A dSYM's last two were never loaded.
+    fn segments_of<'h>(
+        &self,
+        header: &'h Header,
+    ) -> impl Iterator<Item = (&'h str, Range<u64>)> + use<'h> {
+        let slide = self.address.wrapping_sub(header.base());
+        let was_loaded = |name: &str| {
+            header.file_type != macho::MH_DSYM || !["__LINKEDIT", "__DWARF"].contains(&name)
+        };
+        let loaded = header.segments.iter().filter(move |segment| was_loaded(&segment.name));
+        loaded.map(move |segment| {
+            (
+                &*segment.name,
+                segment.range.start.wrapping_add(slide)..segment.range.end.wrapping_add(slide),
+            )
+        })
+    }
+
+    /// Whether a file has the layout that the process had. dyld is both a file and, spread out
+    /// under the same UUID, a part of the shared cache.
+    pub(super) fn is_laid_out_as(&self, header: &Header) -> bool {
+        let mut data = self.segments_of(header).filter(|(name, _)| name.starts_with("__DATA"));
+        data.all(|(name, range)| {
+            self.segments.iter().all(|(other, loaded)| other != name || loaded.start == range.start)
+        })
+    }
+
+    /// Whether a file could add anything.
+    pub(super) fn is_partial(&self, memory: &Memory) -> bool {
+        let is_cut =
+            |range: &Range<u64>| (memory.rest(range.start).len() as u64) < range.end - range.start;
+        self.header.is_none()
+            || self.segments.iter().any(|(name, range)| name != "__LINKEDIT" && is_cut(range))
     }
 
     pub(super) fn section_at(&self, address: u64) -> Option<&str> {

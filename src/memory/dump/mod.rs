@@ -113,7 +113,9 @@ impl Dump {
         if dump.images.is_empty() {
             (dump.images, cache) = dyld::find_images(&dump.memory, &contents.read_only);
         }
-        dump.images.iter_mut().for_each(|image| image.read_header(&dump.memory));
+        let mut addresses = foldhash::HashSet::default();
+        dump.images.retain(|image| addresses.insert(image.address));
+        LoadedImage::read_headers(&mut dump.images, &dump.memory);
         binaries::supply(&mut dump, cache, &options.binaries)?;
         dump.cpu =
             dump.cpu.or(dump.images.iter().find_map(|image| Some(image.header.as_ref()?.cpu)));

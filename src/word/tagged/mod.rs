@@ -139,7 +139,7 @@ fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Re
         // Isas and addresses have long runs of zeros, which pass for padding.
         let is_something_else = is_likely_isa(value, Hints::default())
             || is_usual_address(value) && scheme == Scheme::Lsb && value >> 40 != 0;
-        return if is_something_else {
+        return if is_something_else && !scheme.is_never_obfuscated(value) {
             or_else(Vec::new(), Basis::Obfuscated, None, None)
         } else if certain {
             or_else(attempt(Basis::Key, value, None), Basis::Key, Some(value), None)
