@@ -74,11 +74,12 @@ impl Heap {
         let pass = self.pass(&chunks);
         chunks.into_par_iter().for_each(|chunk| {
             let counts = &mut *parts.mine();
-            scanner.scan(chunk, |hit| match counts.get_mut(hit.class as usize) {
-                Some(counts) => counts[hit.state as usize] += 1,
-                None => count_first(counts, hit),
+            pass.run(chunk, |chunk| {
+                scanner.scan(chunk, |hit| match counts.get_mut(hit.class as usize) {
+                    Some(counts) => counts[hit.state as usize] += 1,
+                    None => count_first(counts, hit),
+                })
             });
-            pass.finished(chunk);
         });
         parts.into_all().fold(Vec::new(), |mut total, part| {
             total.resize(total.len().max(part.len()), [0; 3]);

@@ -67,16 +67,17 @@ impl Heap {
         let pass = self.pass(&chunks);
         let marked = chunks.into_par_iter().map(|chunk| {
             let (mut marks, mut opaque, mut shapes) = (Marks::new(chunk), 0, shapes.mine());
-            scanner.scan(chunk, |hit| {
-                if hit.state == State::Live {
-                    let shape = shapes.of(hit);
-                    opaque += u64::from(shape.is_opaque);
-                    if !shape.strong.is_empty() {
-                        marks.mark(hit.address);
+            pass.run(chunk, |chunk| {
+                scanner.scan(chunk, |hit| {
+                    if hit.state == State::Live {
+                        let shape = shapes.of(hit);
+                        opaque += u64::from(shape.is_opaque);
+                        if !shape.strong.is_empty() {
+                            marks.mark(hit.address);
+                        }
                     }
-                }
+                })
             });
-            pass.finished(chunk);
             ((!marks.is_empty()).then_some(marks), opaque)
         });
         let (marks, opaque): (Vec<_>, Vec<u64>) = marked.unzip();
@@ -90,19 +91,21 @@ impl Heap {
         for batch in nodes.chunks.chunks(64) {
             let parts = batch.par_iter().map(|marks @ &Marks { chunk, .. }| {
                 let (mut ends, mut targets, mut shapes) = (Vec::new(), Vec::new(), shapes.mine());
-                scanner.scan(chunk, |hit| {
-                    if nodes.number(hit.address, marks).is_some() {
-                        let referents = shapes
-                            .of(hit)
-                            .strong
-                            .iter()
-                            .filter_map(|&offset| self.referent(chunk, hit, offset));
-                        targets
-                            .extend(referents.filter_map(|address| nodes.number(address, marks)));
-                        ends.push(targets.len() as u32);
-                    }
+                pass.run(chunk, |chunk| {
+                    scanner.scan(chunk, |hit| {
+                        if nodes.number(hit.address, marks).is_some() {
+                            let referents = shapes
+                                .of(hit)
+                                .strong
+                                .iter()
+                                .filter_map(|&offset| self.referent(chunk, hit, offset));
+                            targets.extend(
+                                referents.filter_map(|address| nodes.number(address, marks)),
+                            );
+                            ends.push(targets.len() as u32);
+                        }
+                    })
                 });
-                pass.finished(chunk);
                 (ends, targets)
             });
             for (ends, targets) in parts.collect::<Vec<_>>() {

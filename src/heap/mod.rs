@@ -21,8 +21,8 @@ mod liveness;
 mod memo;
 mod nodes;
 mod objects;
+mod pass;
 mod per_thread;
-mod progress;
 mod ranges;
 mod refs;
 mod scanner;
@@ -48,7 +48,7 @@ use crate::memory::Dump;
 use crate::runtime::{Class, ClassReader, Reason, Runtime, SideTables};
 use crate::word::Hints;
 use classes::Classes;
-use progress::Progress;
+use pass::Progress;
 use ranges::Ranges;
 
 /// A dump, with its runtime worked out. Scans run on rayon's thread pool.

@@ -90,26 +90,7 @@ impl Heap {
             .collect();
         let pass = self.pass(&chunks);
         let words = chunks.into_par_iter().flat_map_iter(|chunk| {
-            let mut words = Vec::new();
-            // The kernel takes every second word.
-            for half in [
-                chunk,
-                Chunk {
-                    address: chunk.address + 8,
-                    bytes: chunk.bytes.get(8..).unwrap_or_default(),
-                },
-            ] {
-                filter.find(half, |indexes| {
-                    let candidates = indexes
-                        .iter()
-                        .map(|&index| half.word(index))
-                        .map(|(slot, word)| (slot, word & mask));
-                    words.extend(candidates.filter(|(_, target)| targets.contains(target)));
-                });
-            }
-            words.sort_unstable();
-            pass.finished(chunk);
-            words
+            pass.run(chunk, |chunk| pointers_in(chunk, &filter, mask, targets))
         });
 
         let (words, scanner, shapes) =
@@ -138,4 +119,29 @@ impl Heap {
         }
         references
     }
+}
+
+/// The address and target of each word in `chunk` that points at one of `targets`, in order.
+fn pointers_in(
+    chunk: Chunk,
+    filter: &Filter,
+    mask: u64,
+    targets: &HashSet<u64>,
+) -> Vec<(u64, u64)> {
+    let mut words = Vec::new();
+    // The kernel takes every second word.
+    for half in [
+        chunk,
+        Chunk { address: chunk.address + 8, bytes: chunk.bytes.get(8..).unwrap_or_default() },
+    ] {
+        filter.find(half, |indexes| {
+            let candidates = indexes
+                .iter()
+                .map(|&index| half.word(index))
+                .map(|(slot, word)| (slot, word & mask));
+            words.extend(candidates.filter(|(_, target)| targets.contains(target)));
+        });
+    }
+    words.sort_unstable();
+    words
 }

@@ -246,10 +246,16 @@ impl<'h> Scanner<'h> {
                     .lookup(self.dump, self.reader, address.wrapping_add_signed(offset))
                     .is_some()
         };
-        if starts_class(-8) || (kind == Kind::Metaclass && starts_class(0)) {
+        let Some(state) = kind.raw_state(word(8), self.rules.packs_isa) else {
+            // Only Swift puts a class at an odd multiple of 8, and it sets a low bit of `bits`.
+            let is_swift = word(0x18).is_some_and(|bits| bits & 3 != 0);
+            _ = (kind == Kind::Metaclass && starts_class(0))
+                || ((is_swift || kind == Kind::Metaclass) && starts_class(-8));
+            return None;
+        };
+        if starts_class(-8) {
             return None;
         }
-        let state = kind.raw_state(word(8), self.rules.packs_isa)?;
         let image_data = &self.classes.image_data;
         let may_lack =
             |ro| if image_data.is_empty() { is_usual_address(ro) } else { image_data.contains(ro) };

@@ -38,29 +38,31 @@ impl Heap {
         let pass = self.pass(&chunks);
         let found = chunks.into_par_iter().map(|chunk| {
             let (mut shapes, mut failures) = (shapes.mine(), Vec::new());
-            scanner.scan(chunk, |hit| match self.magic_problem(hit) {
-                Err(problem) => failures
-                    .extend(problem.map(|problem| self.finding(hit.address, Some(hit), problem))),
-                Ok(()) if hit.state == State::Live => {
-                    for at in 0..shapes.of(hit).strong.len() {
-                        let offset = shapes.of(hit).strong[at];
-                        let Some((target, mut problem)) =
-                            self.referent_problem(chunk, hit, offset, |class| {
-                                classes.contains(&class)
-                            })
-                        else {
-                            continue;
-                        };
-                        let ivar = shapes.label_at(hit, offset);
-                        let owner = self.classes.get(hit.class).class.display_name();
-                        problem.detail +=
-                            &format!("; {owner}.{ivar} of {:#x} retains it", hit.address);
-                        failures.push(self.finding(target, None, problem));
+            pass.run(chunk, |chunk| {
+                scanner.scan(chunk, |hit| match self.magic_problem(hit) {
+                    Err(problem) => failures.extend(
+                        problem.map(|problem| self.finding(hit.address, Some(hit), problem)),
+                    ),
+                    Ok(()) if hit.state == State::Live => {
+                        for at in 0..shapes.of(hit).strong.len() {
+                            let offset = shapes.of(hit).strong[at];
+                            let Some((target, mut problem)) =
+                                self.referent_problem(chunk, hit, offset, |class| {
+                                    classes.contains(&class)
+                                })
+                            else {
+                                continue;
+                            };
+                            let ivar = shapes.label_at(hit, offset);
+                            let owner = self.classes.get(hit.class).class.display_name();
+                            problem.detail +=
+                                &format!("; {owner}.{ivar} of {:#x} retains it", hit.address);
+                            failures.push(self.finding(target, None, problem));
+                        }
                     }
-                }
-                Ok(()) => {}
+                    Ok(()) => {}
+                })
             });
-            pass.finished(chunk);
             failures
         });
         let mut failures: Vec<_> = found.flatten_iter().collect();

@@ -16,7 +16,8 @@ pub struct Bytes {
 }
 
 enum Owner {
-    Mapped(Mmap),
+    /// Only large files stay open: there can be thousands of small ones.
+    Mapped(Mmap, Option<File>),
     Buffer(Vec<u8>),
 }
 
@@ -26,17 +27,36 @@ impl Bytes {
         if !fs::metadata(path)?.is_file() {
             return Err(Cause::Unsupported("not a regular file; save it to one first".into()));
         }
+        let file = File::open(path)?;
         // SAFETY: the mapping is read-only, and every value read from it is checked. A file that
         // another program shortens meanwhile ends the process with SIGBUS, as the docs say.
         #[allow(unsafe_code)]
-        let map = unsafe { Mmap::map(&File::open(path)?)? };
-        Ok(Self { range: 0..map.len(), owner: Arc::new(Owner::Mapped(map)) })
+        let map = unsafe { Mmap::map(&file)? };
+        let file = (map.len() >= 64 << 20).then_some(file);
+        Ok(Self { range: 0..map.len(), owner: Arc::new(Owner::Mapped(map, file)) })
     }
 
     /// As much of `size` bytes at `offset` as there is.
     pub fn slice(&self, offset: u64, size: u64) -> Self {
         let clamp = |offset: u64| self.range.start + offset.min(self.len() as u64) as usize;
         Self { owner: self.owner.clone(), range: clamp(offset)..clamp(offset.saturating_add(size)) }
+    }
+
+    /// Fills `buffer` from `offset` by reading the file, which leaves the mapping untouched.
+    pub fn copy_from_file<'b>(&self, offset: usize, buffer: &'b mut [u8]) -> Option<&'b [u8]> {
+        match &*self.owner {
+            #[cfg(unix)]
+            Owner::Mapped(_, Some(file)) if offset + buffer.len() <= self.len() => {
+                std::os::unix::fs::FileExt::read_exact_at(
+                    file,
+                    buffer,
+                    (self.range.start + offset) as u64,
+                )
+                .ok()?;
+                Some(buffer)
+            }
+            _ => None,
+        }
     }
 
     /// Grows to include `next`, if that directly follows in the same file.
@@ -46,29 +66,6 @@ impl Bytes {
             self.range.end = next.range.end;
         }
         follows
-    }
-}
-
-/// Linux takes a third as long to unmap a file as to scan it, on one core. This shares that out.
-#[cfg(target_os = "linux")]
-impl Drop for Owner {
-    fn drop(&mut self) {
-        if let Self::Mapped(map) = self
-            && map.len() >= 256 << 20
-        {
-            let part = (map.len() / rayon::current_num_threads()) & !0x1f_ffff;
-            rayon::broadcast(|thread| {
-                // SAFETY: nothing borrows the mapping any more, and it was never written to.
-                #[allow(unsafe_code)]
-                let _ = unsafe {
-                    map.unchecked_advise_range(
-                        memmap2::UncheckedAdvice::DontNeed,
-                        thread.index() * part,
-                        part,
-                    )
-                };
-            });
-        }
     }
 }
 
@@ -84,7 +81,7 @@ impl Deref for Bytes {
     #[inline]
     fn deref(&self) -> &[u8] {
         let all: &[u8] = match &*self.owner {
-            Owner::Mapped(map) => map,
+            Owner::Mapped(map, _) => map,
             Owner::Buffer(buffer) => buffer,
         };
         &all[self.range.clone()]
