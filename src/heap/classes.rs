@@ -3,7 +3,6 @@
 use std::sync::{Mutex, RwLock, RwLockWriteGuard};
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::liveness::Kind;
 use super::ranges::Ranges;
@@ -126,14 +125,10 @@ impl Classes {
                 reached.push(address);
             }
         }
-        let found: Vec<_> = reached
-            .into_par_iter()
-            .with_min_len(256)
-            .map(|address| validate(dump, reader, address))
-            .collect();
         let mut index = self.index_mut();
-        index.reserve(found.len());
-        for known in found.into_iter().flatten() {
+        reached.retain(|address| !index.contains_key(address));
+        index.reserve(reached.len());
+        for known in reached.into_iter().filter_map(|address| validate(dump, reader, address)) {
             let superclass =
                 known.class.superclass.address().filter(|address| {
                     known.kind != Kind::Metaclass && !index.contains_key(address)
