@@ -179,11 +179,25 @@ fn dumps(bench: &Bench) {
     bench.row("census, x86_64, against a read", Target::Time(1.5), || {
         against_read("scan FILE", intel())
     });
-    bench.row("census, x86_64, against ripgrep", Target::Speed(3.0), || {
+    let against_ripgrep = |path: PathBuf| {
         [
-            isa("scan FILE", &intel()),
-            job("rg", r"-a -U --no-unicode --count-matches \x01\x80\x1d FILE", &intel()),
+            isa("scan FILE", &path),
+            job("rg", r"-a -U --no-unicode --count-matches \x01\x80\x1d FILE", &path),
         ]
+    };
+    bench.row("census, x86_64, against ripgrep", Target::Speed(3.0), || against_ripgrep(intel()));
+    // Linux caches a file in pages as large as the writes that made it.
+    let small = || {
+        made("small-pages.core", |path| {
+            _ = job("dd", &format!("if={} of=FILE bs=4k conv=fsync", intel().display()), path)
+                .seconds()
+        })
+    };
+    bench.row("census, small pages, against a read", Target::Time(1.5), || {
+        against_read("scan FILE", small())
+    });
+    bench.row("census, small pages, against ripgrep", Target::Speed(3.0), || {
+        against_ripgrep(small())
     });
     bench.row("census, arm64e, against a read", Target::Time(1.5), || {
         against_read("scan FILE", core("arm64e", sparse))

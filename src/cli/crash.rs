@@ -78,7 +78,7 @@ fn name(path: &Path) -> String {
 fn read(path: &Path) -> io::Result<Vec<Crash>> {
     if path == "-" {
         if io::stdin().is_terminal() {
-            report::hint("Paste a crash report, then press Ctrl-D.");
+            report::hint("paste a crash report and press Ctrl-D");
         }
         crash::read(io::stdin().lock())
     } else if path.metadata()?.is_file() || path.starts_with("/dev") {

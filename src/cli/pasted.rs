@@ -17,9 +17,7 @@ const PART: usize = 192;
 /// Whether the text held an isa.
 pub fn run(decoder: &Decoder, out: &mut Output) -> Result<bool> {
     if io::stdin().is_terminal() {
-        report::hint(
-            "Paste a word, debugger output or a hex dump, then press Ctrl-D. `isa --help` lists the commands.",
-        );
+        report::hint("paste a word or debugger output and press Ctrl-D, or see `isa --help`");
     }
     let mut reader = Reader::new(io::stdin(), decoder.hints);
     let (mut held, mut words, mut unreadable, mut seen) = (Vec::new(), 0, 0u64, Seen::default());
@@ -33,7 +31,7 @@ pub fn run(decoder: &Decoder, out: &mut Output) -> Result<bool> {
                     unreadable += 1;
                 }
                 Item::CrashReport => report::hint(
-                    "This is a crash report. `isa crash` gives its verdict and class names.",
+                    "this is a crash report; `isa crash` gives its verdict and class names",
                 ),
                 Item::WrongMask { .. } => {}
             }

@@ -111,3 +111,19 @@ pub fn text(bytes: &[u8]) -> String {
     let bytes = &bytes[..bytes.len().min(MAX_TEXT)];
     String::from_utf8_lossy(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]).into_owned()
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::FileExt;
+
+    use super::Bytes;
+
+    #[test]
+    fn a_copy_from_the_file_is_what_the_mapping_has() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().write_all_at(b"0123456789", 64 << 20).unwrap();
+        let bytes = Bytes::map(file.path()).unwrap().slice((64 << 20) + 2, 6);
+        assert_eq!(bytes.copy_from_file(1, &mut [0; 4]), Some(&b"3456"[..]));
+        assert_eq!(bytes.copy_from_file(3, &mut [0; 4]), None);
+    }
+}

@@ -185,7 +185,7 @@ impl Header {
     }
 
     /// The section that holds `address`.
-    pub fn section_at(&self, address: u64) -> Option<&Section> {
+    pub(crate) fn section_at(&self, address: u64) -> Option<&Section> {
         self.sections.iter().find(|section| section.range.contains(&address))
     }
 }

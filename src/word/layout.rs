@@ -240,7 +240,7 @@ impl Layout {
     }
 
     /// The newest variant of `family` that counts by `rule`. arm64e has only the newer rule.
-    pub fn with_rule(family: Family, rule: CountRule) -> &'static Self {
+    pub(crate) fn with_rule(family: Family, rule: CountRule) -> &'static Self {
         let fits = |layout: &&Self| layout.family == family && layout.count_rule == rule;
         Self::ALL.into_iter().find(fits).unwrap_or(&Self::ARM64E)
     }

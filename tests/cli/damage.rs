@@ -31,7 +31,7 @@ proptest! {
         let (mut bytes, command) = originals()[which].clone();
         let used = Vec::from_iter((0..bytes.len() - 4).step_by(4).filter(|&at| bytes[at..at + 4] != [0; 4]));
         faults.into_iter().for_each(|(place, word)| bytes[*place.get(&used)..][..4].copy_from_slice(&word.to_le_bytes()));
-        let run = Folder::with("input", bytes).isa(format!("{command} input"));
+        let run = Folder::with("input", bytes).capped(format!("{command} input"));
         prop_assert!(run.status <= 2 && !(run.stdout.is_empty() && run.stderr.is_empty()), "{}", run.transcript());
     }
 }
@@ -99,16 +99,14 @@ fn a_zip_that_would_unpack_to_too_much_is_refused() {
     zip.start_file("bomb", zip::write::SimpleFileOptions::default().compression_level(Some(2)))
         .unwrap();
     zip.write_all(&[testdata("images/chained-arm64"), vec![0; 17 << 20]].concat()).unwrap();
-    let run = Folder::with("app.zip", zip.finish().unwrap().into_inner()).isa("scan app.zip");
+    let run = Folder::with("app.zip", zip.finish().unwrap().into_inner()).capped("scan app.zip");
     assert!(run.status == 2 && run.stderr.contains("too much to unpack"), "{}", run.transcript());
 }
 
 #[test]
 fn a_report_that_is_too_large_is_refused() {
-    assert!(
-        objc_isa::crash::read(std::io::repeat(b' '))
-            .is_err_and(|error| error.to_string().contains("32 MiB"))
-    );
+    let run = Folder::with("report", vec![b' '; 33 << 20]).capped("crash report");
+    assert!(run.status == 2 && run.stderr.contains("32 MiB"), "{}", run.transcript());
 }
 
 #[test]
@@ -116,7 +114,8 @@ fn a_very_long_name_is_cut() {
     let mut process = Process::new(Config { segment_size: 0x2_0000, ..Config::MAC });
     let class = process.class(&"A".repeat(20_000), &[]);
     process.object(class, &[]);
-    let counts = Folder::with("core", process.core(Style::Full)).isa("scan core --json").counts();
+    let counts =
+        Folder::with("core", process.core(Style::Full)).capped("scan core --json").counts();
     assert_eq!(Vec::from_iter(counts.keys().map(String::len)), [8192]);
 }
 
@@ -143,6 +142,40 @@ fn ivars_that_all_share_one_huge_type_are_cut() {
     let class = process.class("Wide", &vec![("_ivar", &*encoding, 8, Own::Neither); 100]);
     let object = process.object(class, &[]);
     let run = Folder::with("core", process.core(Style::Full))
-        .isa(format!("inspect core {object:#x} --json"));
+        .capped(format!("inspect core {object:#x} --json"));
     assert_eq!(run.records("object")[0]["ivars"].as_array().unwrap().len(), 32);
+}
+
+#[test]
+fn deep_nesting_is_refused_or_left_as_it_is() {
+    let mut process = Process::new(Config { segment_size: 0x2_0000, ..Config::MAC });
+    // Each generic argument is nested in the one before.
+    let growing: String = (0..60).map(|level| format!("CS{level}_1A")).collect();
+    let (deep, encoding) = (format!("_Tt{}3App1A", "C".repeat(4000)), "{a=".repeat(2000));
+    let objects = [deep, format!("_TtGC3App1A{growing}_")].map(|name| {
+        let class = process.class(&name, &[("_ivar", &encoding, 16, Own::Neither)]);
+        process.object(class, &[])
+    });
+    let folder = Folder::with("core", process.core(Style::Full));
+    for object in objects {
+        let record =
+            &folder.capped(format!("inspect core {object:#x} --json")).records("object")[0];
+        assert_eq!(record["ivars"][0]["bytes"], "00".repeat(16));
+    }
+    folder
+        .write("report", format!("{{\"bug_type\":\"309\"}}\n{}", "{\"threads\":[".repeat(100_000)));
+    assert_eq!(folder.capped("crash report --json").records("crash")[0]["verdict"], "unknown");
+}
+
+#[test]
+fn a_bind_that_repeats_for_ever_is_refused() {
+    let mut file = testdata("images/classic-x86_64");
+    let info = file.windows(8).position(|bytes| bytes == [0x22, 0, 0, 0x80, 48, 0, 0, 0]).unwrap();
+    let binds = u32::from_le_bytes(file[info + 16..info + 20].try_into().unwrap()) as usize;
+    // Bind 2^63 times in segment 2, stepping by -8 and then one pointer.
+    let opcodes =
+        [&b"\x11\x40a\0\x51\x72\0\xc0"[..], &[0x80; 9], &[1, 0xf8], &[0xff; 8], &[1]].concat();
+    file[binds..binds + opcodes.len()].copy_from_slice(&opcodes);
+    let run = Folder::with("image", file).capped("scan image");
+    assert!(run.status == 2 && run.stderr.contains("more fixups than"), "{}", run.transcript());
 }

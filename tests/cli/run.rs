@@ -21,7 +21,7 @@ pub fn isa(line: &str) -> Run {
 }
 
 pub fn isa_with(args: &[&str], stdin: &[u8]) -> Run {
-    run_in(Path::new("."), args, stdin)
+    run(command(), args, stdin)
 }
 
 pub fn command() -> Command {
@@ -63,7 +63,23 @@ impl Folder {
     }
 
     pub fn isa(&self, line: impl AsRef<str>) -> Run {
-        run_in(self.path(), &Vec::from_iter(line.as_ref().split_whitespace()), b"")
+        self.run(command(), line.as_ref())
+    }
+
+    /// With 256 MiB of private memory, where the system enforces that.
+    pub fn capped(&self, line: impl AsRef<str>) -> Run {
+        let (mut shell, isa) = (Command::new("sh"), command());
+        shell
+            .args(["-c", "ulimit -d 262144; exec \"$@\"", "sh"])
+            .arg(isa.get_program())
+            .args(isa.get_args());
+        shell.env("RAYON_NUM_THREADS", "4");
+        self.run(if cfg!(target_os = "linux") { shell } else { isa }, line.as_ref())
+    }
+
+    fn run(&self, mut command: Command, line: &str) -> Run {
+        command.current_dir(self.path());
+        run(command, &Vec::from_iter(line.split_whitespace()), b"")
     }
 }
 
@@ -81,9 +97,8 @@ pub fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-fn run_in(folder: &Path, args: &[&str], stdin: &[u8]) -> Run {
-    let mut command = command();
-    command.args(args).current_dir(folder);
+fn run(mut command: Command, args: &[&str], stdin: &[u8]) -> Run {
+    command.args(args);
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -149,7 +149,7 @@ impl Dump {
     }
 
     /// The image that holds `address`.
-    pub fn image_at(&self, address: u64) -> Option<&LoadedImage> {
+    pub(crate) fn image_at(&self, address: u64) -> Option<&LoadedImage> {
         match self.place(address) {
             Place::Image { image, .. } => Some(image),
             _ => None,

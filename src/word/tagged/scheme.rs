@@ -67,7 +67,7 @@ impl Scheme {
     }
 
     /// Whether `value` has this scheme's marker bit.
-    pub fn marks(self, value: u64) -> bool {
+    pub(crate) fn marks(self, value: u64) -> bool {
         value & self.bits().marker != 0
     }
 
@@ -83,7 +83,7 @@ impl Scheme {
     }
 
     /// The tag and payload of a word that is not obfuscated.
-    pub fn unpack(self, plain: u64) -> (Tag, u64) {
+    pub(super) fn unpack(self, plain: u64) -> (Tag, u64) {
         let SchemeBits { tag, payload, extended_tag, .. } = self.bits();
         match get(plain, tag) {
             EXTENDED => {
