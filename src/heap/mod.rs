@@ -25,6 +25,7 @@ mod pass;
 mod per_thread;
 mod ranges;
 mod refs;
+mod rules;
 mod scanner;
 mod scc;
 mod shapes;

@@ -2,16 +2,17 @@
 
 use foldhash::HashMap;
 
-use super::classes::{ClassId, Classes, Entry, Known};
+use super::classes::{ClassId, Classes, Entry};
 use super::kernel::{Chunk, Filter, STRIDE};
 use super::liveness::Kind;
 use super::memo::{Memo, hash};
 use super::per_thread::PerThread;
 use super::ranges::Ranges;
+use super::rules::Rules;
 use super::{Heap, State};
 use crate::memory::{Dump, Place};
-use crate::runtime::{ClassReader, Runtime};
-use crate::word::{Family, Layout, is_usual_address};
+use crate::runtime::ClassReader;
+use crate::word::is_usual_address;
 
 /// An object, before its class is looked up.
 #[derive(Clone, Copy)]
@@ -22,39 +23,11 @@ pub struct Hit {
     pub state: State,
 }
 
-/// Which words can be an isa.
-#[derive(Clone, Copy)]
-pub struct Rules {
-    pub layout: &'static Layout,
-    /// A packed isa has `magic_value` in these bits.
-    pub magic_mask: u64,
-    pub magic_value: u64,
-    pub packs_isa: bool,
-    /// Signature bits that most of the process's isas leave clear.
-    pub unsigned_bits: u64,
-}
-
-impl Rules {
-    pub fn of(runtime: &Runtime) -> Self {
-        let layout = runtime.format.layout;
-        Self {
-            layout,
-            magic_mask: layout.magic_mask,
-            unsigned_bits: runtime.unsigned_bits,
-            magic_value: layout.magic_value,
-            packs_isa: runtime.packs_isa,
-        }
-    }
-
-    /// Any odd word, and any pointer, that leads to a class.
-    pub fn lenient() -> Self {
-        Self {
-            layout: Layout::select(Family::Arm64e, None),
-            magic_mask: 1,
-            magic_value: 1,
-            packs_isa: false,
-            unsigned_bits: 0,
-        }
+impl Hit {
+    /// Whether an object surely starts here. Most raw isas could be a field that holds a class.
+    pub fn is_solid(self, classes: &Classes) -> bool {
+        self.isa & 1 != 0
+            || (self.state == State::Live && classes.get(self.class).kind == Kind::Swift)
     }
 }
 
@@ -190,13 +163,10 @@ impl<'h> Scanner<'h> {
     fn is_field(&self, hit: Hit, previous: Option<Hit>) -> bool {
         hit.isa & 1 == 0
             && previous.is_some_and(|owner| {
-                let Known { class, kind, .. } = self.classes.get(owner.class);
-                let is_solid =
-                    owner.state == State::Live && (owner.isa & 1 != 0 || *kind == Kind::Swift);
-                is_solid
-                    && class
-                        .instance_size
-                        .is_some_and(|size| hit.address - owner.address < size.into())
+                let size = self.classes.get(owner.class).class.instance_size;
+                owner.state == State::Live
+                    && owner.is_solid(self.classes)
+                    && size.is_some_and(|size| hit.address - owner.address < size.into())
             })
     }
 
@@ -249,8 +219,12 @@ impl<'h> Scanner<'h> {
         let Some(state) = kind.raw_state(word(8), self.rules.packs_isa) else {
             // Only Swift puts a class at an odd multiple of 8, and it sets a low bit of `bits`.
             let is_swift = word(0x18).is_some_and(|bits| bits & 3 != 0);
-            _ = (kind == Kind::Metaclass && starts_class(0))
-                || ((is_swift || kind == Kind::Metaclass) && starts_class(-8));
+            // This is no object, but `starts_class` records the class that it is part of.
+            if !(kind == Kind::Metaclass && starts_class(0))
+                && (is_swift || kind == Kind::Metaclass)
+            {
+                starts_class(-8);
+            }
             return None;
         };
         if starts_class(-8) {

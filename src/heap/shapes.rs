@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::classes::ClassId;
-use super::liveness::Kind;
+
 use super::scanner::{Hit, Scanner};
 use super::{Heap, State};
 use crate::runtime::{Block, Class, Ivar, Ownership};
@@ -199,15 +199,14 @@ impl<'h> Shapes<'h> {
     pub fn owner(&mut self, scanner: &Scanner, address: u64) -> Option<Hit> {
         let nearest = self.nearest(scanner, address)?;
         // A raw isa may be only a field that holds a class, in an object that starts earlier.
-        let is_solid = |hit: &Hit| {
-            hit.isa & 1 != 0
-                || (hit.state == State::Live
-                    && self.heap.classes.get(hit.class).kind == Kind::Swift)
-        };
+
         let earlier = std::iter::successors(Some(nearest), |hit| {
             scanner.at_or_before(hit.address.checked_sub(16)?, UNKNOWN_SIZE.into())
         });
-        let solid = earlier.take(8).find(is_solid).filter(|hit| hit.state == State::Live);
+        let solid = earlier
+            .take(8)
+            .find(|hit| hit.is_solid(&self.heap.classes))
+            .filter(|hit| hit.state == State::Live);
         let mut covers = |hit: &Hit, unknown: u32| {
             address - hit.address < self.of(*hit).size.unwrap_or(unknown).max(8).into()
         };

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use super::classes::Classes;
 
 use super::ranges::Ranges;
-use super::scanner::{Hit, Rules, Scanner, heap_chunks};
+use super::rules::Rules;
+use super::scanner::{Hit, Scanner, heap_chunks};
 use crate::memory::Dump;
 use crate::runtime::Evidence;
 

@@ -6,7 +6,8 @@ use super::kernel::Chunk;
 
 use super::liveness::Kind;
 use super::per_thread::PerThread;
-use super::scanner::{Hit, Rules, Scanner, heap_chunks};
+use super::rules::Rules;
+use super::scanner::{Hit, Scanner, heap_chunks};
 use super::shapes::Shapes;
 use super::{Heap, State};
 use crate::runtime::{Finding, GraphReport, Problem, verify_dump};

@@ -11,6 +11,7 @@
 //! ```
 
 mod clean;
+mod groups;
 mod prose;
 mod row;
 mod token;
