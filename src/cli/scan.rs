@@ -147,6 +147,8 @@ impl Scan<'_> {
                 measure,
             )?;
         }
+        // Freeing every class takes a while, and exiting need not wait for it.
+        rayon::spawn(|| drop(heap));
         Ok(Status::Done)
     }
 

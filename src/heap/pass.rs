@@ -43,8 +43,8 @@ impl Copier {
             let is_slow =
                 start.elapsed().as_nanos() * BYTES_PER_NANOSECOND > chunk.bytes.len() as u128;
             self.slow = if is_slow { self.slow + 1 } else { 0 };
-            // One slow timing may be the fault that maps a large page, so it is taken again.
-            self.turns = if self.slow == 1 { 0 } else { 32 };
+            // A slow timing may be the fault that maps a large page, so it is taken twice more.
+            self.turns = if matches!(self.slow, 1 | 2) { 0 } else { 32 };
             return None;
         }
         self.turns -= 1;
