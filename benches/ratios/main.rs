@@ -126,7 +126,7 @@ impl Bench {
                 verdict(ours / theirs <= most)
             ),
             Target::Speed(least) => format!(
-                "{:5.1}x the speed, at least {least}: {}",
+                "{:5.2}x the speed, at least {least}: {}",
                 theirs / ours,
                 verdict(theirs / ours >= least)
             ),
