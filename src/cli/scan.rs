@@ -119,15 +119,14 @@ impl Scan<'_> {
             .iter()
             .filter(|count| self.selects(count.class, || superclasses(count.class)));
         let selected: Vec<_> = selected.copied().collect();
-        // If nothing fits the pattern, a missing name may be why.
-        if !selected.is_empty() {
-            census.classes.clone_from(&selected);
-        }
-        report::runtime::missing_names(&heap, &census);
         if selected.is_empty() {
+            // A missing name may be why nothing fits the pattern.
+            report::runtime::missing_names(&heap, &census);
             self.nothing_in(path, "Objective-C objects");
             return Ok(Status::Done);
         }
+        census.classes = selected;
+        report::runtime::missing_names(&heap, &census);
         self.listed = true;
         let measure: fn(&ClassCount) -> u64 = match self.args.sort {
             Sort::Count => |count| count.live,

@@ -106,19 +106,18 @@ pub fn parse(text: &str) -> Report {
     let subtype: String = value(exception, "subtype").unwrap_or_default();
     let codes: Vec<u64> = value(exception, "rawCodes").unwrap_or_default();
     let crashed = value::<usize>(text, "faultingThread");
-    let thread = match (after(text, "threads"), crashed) {
-        (None, _) => Some(text),
-        (_, Some(index)) => elements(text, "threads").nth(index),
-        (_, None) => {
-            elements(text, "threads").find(|thread| value(thread, "triggered") == Some(true))
-        }
-    };
-    let thread = thread.unwrap_or_default();
-    let state = object(thread, "threadState").unwrap_or(if after(text, "threads").is_none() {
-        text
+    let (thread, default_state) = if after(text, "threads").is_some() {
+        let mut threads = elements(text, "threads");
+        let thread = match crashed {
+            Some(index) => threads.nth(index),
+            None => threads.find(|thread| value(thread, "triggered") == Some(true)),
+        };
+        (thread.unwrap_or_default(), "")
     } else {
-        ""
-    });
+        // A fragment may be one thread, or only its registers.
+        (text, text)
+    };
+    let state = object(thread, "threadState").unwrap_or(default_state);
 
     let numbered = elements(state, "x")
         .enumerate()

@@ -33,8 +33,7 @@ pub fn read(input: impl Read) -> io::Result<Vec<Crash>> {
     if decoded(input).take(MAX_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_SIZE {
         return Err(io::Error::other("over 32 MiB, which is too large for a crash report"));
     }
-    let text = String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    let text = String::from_utf8_lossy(&bytes);
     let reports: Vec<_> = if ips::is_intact(&text) {
         ips::split(&text).map(|raw| (raw.contains("\"bug_type\""), ips::parse(raw))).collect()
     } else {

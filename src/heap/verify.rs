@@ -80,8 +80,8 @@ impl Heap {
 
     /// `Err(None)` is a stray word, such as a class pointer with flags in its low bits.
     fn magic_problem(&self, hit: Hit) -> Result<(), Option<Problem>> {
-        let Rules { layout, magic_mask, magic_value, .. } = Rules::of(&self.runtime);
-        if hit.isa & 1 == 0 || hit.isa & magic_mask == magic_value {
+        let layout = self.runtime.format.layout;
+        if hit.isa & 1 == 0 || layout.magic_matches(hit.isa) {
             return Ok(());
         }
         let has_some_magic =

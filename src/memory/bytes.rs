@@ -106,10 +106,15 @@ pub fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
 /// Names and paths are cut at this many bytes.
 pub const MAX_TEXT: usize = 8192;
 
-/// The text up to the first NUL.
-pub fn text(bytes: &[u8]) -> String {
+/// The bytes before the first NUL, cut at `MAX_TEXT`.
+pub fn until_nul(bytes: &[u8]) -> &[u8] {
     let bytes = &bytes[..bytes.len().min(MAX_TEXT)];
-    String::from_utf8_lossy(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]).into_owned()
+    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
+}
+
+/// The same, as text.
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(until_nul(bytes)).into_owned()
 }
 
 #[cfg(all(test, unix))]

@@ -45,6 +45,11 @@ impl Cpu {
         }
     }
 
+    /// Whether it is one of the watch's 32-bit CPUs.
+    pub(crate) fn is_watch(self) -> bool {
+        matches!(self.name(), "armv7k" | "arm64_32")
+    }
+
     /// Whether it is i386 or x86_64.
     pub fn is_intel(self) -> bool {
         matches!(self.kind, macho::CPU_TYPE_X86 | macho::CPU_TYPE_X86_64)

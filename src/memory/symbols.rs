@@ -5,7 +5,7 @@ use object::macho::{Nlist32, Nlist64};
 use object::pod;
 use object::read::macho::Nlist;
 
-use super::bytes::MAX_TEXT;
+use super::bytes::until_nul;
 use super::{Header, Memory};
 
 pub struct Symbols<'data> {
@@ -23,8 +23,7 @@ pub struct Symbol<'data> {
 
 impl<'data> Symbol<'data> {
     pub fn name(&self) -> &'data [u8] {
-        let name = &self.name_onward[..self.name_onward.len().min(MAX_TEXT)];
-        &name[..memchr::memchr(0, name).unwrap_or(name.len())]
+        until_nul(self.name_onward)
     }
 }
 

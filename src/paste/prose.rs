@@ -1,5 +1,6 @@
 //! Named values, and numbers in prose.
 
+use super::groups::without_0x;
 use super::token::{Token, is_register};
 use super::{Item, Pasted};
 use crate::word::{Base, Family, FieldName, Hints, Layout, decode, is_likely_isa, parse_value};
@@ -148,8 +149,7 @@ impl Prose {
     /// Text is full of numbers. One counts if its spelling, its name or its bits say that it is a word.
     fn value(&self, token: &str, announced: bool) -> Result<Option<u64>, String> {
         let text = token.trim_start_matches('-');
-        let is_prefixed =
-            text.len() > 2 && ["0x", "0X"].iter().any(|prefix| text.starts_with(prefix));
+        let is_prefixed = text.len() > 2 && without_0x(text).1;
         let has_digit = text.bytes().take(16).any(|byte| byte.is_ascii_digit());
         let is_fridas_ruler = text.eq_ignore_ascii_case("0123456789abcdef");
         if !has_digit || (text.len() < 9 && !announced) || is_fridas_ruler {

@@ -63,7 +63,7 @@ pub fn census(
     }
     let total = |part: fn(&ClassCount) -> u64| census.classes.iter().map(part).sum::<u64>();
     let (live, classes) = (
-        Count(total(|count| count.live), "live object"),
+        Count(census.live(), "live object"),
         Count(total(|count| (count.live > 0).into()), "class"),
     );
     out.section()?;

@@ -264,28 +264,24 @@ fn text(value: &Value) -> String {
 
 pub fn registers(out: &mut Output, threads: &[Vec<(&'static str, u64, Target)>]) -> io::Result<()> {
     for (thread, registers) in threads.iter().enumerate() {
+        if out.json {
+            for &(name, value, ref target) in registers {
+                let target = TargetRecord::new(target);
+                out.record(&RegisterRecord { thread, name, value: Hex(value), target })?;
+            }
+            continue;
+        }
         let mut table = Table::new([&format!("thread {thread}"), "value", "holds"])
             .styled(2, out.palette.class);
         for (name, value, target) in registers {
-            if out.json {
-                out.record(&RegisterRecord {
-                    thread,
-                    name,
-                    value: Hex(*value),
-                    target: TargetRecord::new(target),
-                })?;
-            }
-            let holds = if matches!(target, Target::Nil | Target::Other(Place::Absent)) {
-                String::new()
-            } else {
-                target::target(target)
+            let holds = match target {
+                Target::Nil | Target::Other(Place::Absent) => String::new(),
+                _ => target::target(target),
             };
             table.row([&name, &format!("{value:#018x}"), &holds]);
         }
-        if !out.json {
-            out.section()?;
-            table.write(out)?;
-        }
+        out.section()?;
+        table.write(out)?;
     }
     Ok(())
 }

@@ -39,9 +39,10 @@ impl Display for Count {
             "dictionary" => ("dictionar", "ies"),
             _ => (noun, if noun.ends_with('s') { "es" } else { "s" }),
         };
+        // Most counts are small, and `HumanCount` allocates.
         match count {
             ..1000 => write!(f, "{count}")?,
-            _ => write!(f, "{},{:03}", Self(count / 1000, ""), count % 1000)?,
+            _ => write!(f, "{}", indicatif::HumanCount(count))?,
         }
         if noun.is_empty() { Ok(()) } else { write!(f, " {stem}{ending}") }
     }

@@ -33,7 +33,7 @@ pub fn class(reading: &Reading) -> String {
     }
 }
 
-pub fn summary(reading: &Reading) -> String {
+fn summary(reading: &Reading) -> String {
     let (family, class) = (reading.format.layout.family.name(), class(reading));
     match reading.certainty {
         Certainty::Forced if reading.magic_ok() == Some(false) => {

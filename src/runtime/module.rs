@@ -99,9 +99,9 @@ impl Module {
         let header = &self.image.header;
         let platform = header.minimum_os.map(|os| os.platform);
         let os = hints.os.or(platform.map(|platform| word::Os { platform, version: None }));
-        let family = hints.layout.or(match (header.cpu.name(), header.pointer_size) {
-            ("armv7k" | "arm64_32", _) => Some(Family::Indexed),
-            (_, 4) => None,
+        let family = hints.layout.or(match header.pointer_size {
+            _ if header.cpu.is_watch() => Some(Family::Indexed),
+            4 => None,
             _ if header.cpu.is_intel() => {
                 (platform != Some(Platform::Simulator)).then_some(Family::X86_64)
             }

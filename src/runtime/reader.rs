@@ -7,6 +7,9 @@ use super::flags::{RW_FUTURE, RW_NEVER_SET, RW_REALIZED};
 use super::{Class, ClassRef, Fault, swift};
 use crate::memory::{Memory, Pointer};
 
+/// No instance is this large.
+pub(super) const SIZE_LIMIT: u32 = 1 << 28;
+
 /// Reads classes through one process's masks.
 #[derive(Clone, Copy)]
 pub(crate) struct ClassReader<'m> {
@@ -62,7 +65,7 @@ impl<'m> ClassReader<'m> {
             data = ro;
         }
         let (start, instance_size) = self.instance_range(data.address).ok_or(Fault::NotAClass)?;
-        if start > instance_size || instance_size >= 1 << 28 {
+        if start > instance_size || instance_size >= SIZE_LIMIT {
             return Err(Fault::NotAClass);
         }
         (class.ro, class.instance_size) = (Some(data), Some(instance_size));

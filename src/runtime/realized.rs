@@ -1,6 +1,7 @@
 //! What the runtime adds to a class when it first uses it: links, and flags about its instances.
 
 use super::flags::*;
+use super::reader::SIZE_LIMIT;
 use super::{Class, ClassReader};
 use crate::memory::{u32_at, u64_at};
 
@@ -27,7 +28,7 @@ impl ClassReader<'_> {
             ro.is_some_and(|ro| match self.memory.u64(ro).and(self.instance_range(ro)) {
                 Some((start, size)) => {
                     start <= size
-                        && (8..1 << 28).contains(&size)
+                        && (8..SIZE_LIMIT).contains(&size)
                         && self.follow(ro + 0x18).is_some()
                 }
                 None => may_lack(ro),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ClassReader, ClassRef};
+use super::{ClassReader, ClassRef, block};
 use crate::memory::{Header, Memory, Pointer};
 
 /// An object in an image's data.
@@ -76,7 +76,7 @@ impl StaticObject {
 
 /// Only the older 32-bit CPUs align a double to 4 bytes.
 fn double_alignment(header: &Header) -> u64 {
-    if matches!(header.cpu.name(), "armv7k" | "arm64_32") { 8 } else { header.pointer_size }
+    if header.cpu.is_watch() { 8 } else { header.pointer_size }
 }
 
 pub(super) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
@@ -100,7 +100,6 @@ pub(super) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
     }
 
     // Blocks have no section. A slot in the GOT has the same bind, and no flags after it.
-    const BLOCK_IS_GLOBAL: u32 = 1 << 28;
     for (address, _) in
         memory.imports().filter(|(_, import)| import.symbol == "__NSConcreteGlobalBlock")
     {
@@ -110,7 +109,7 @@ pub(super) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
         if !is_table
             && memory
                 .u32(address.wrapping_add(size))
-                .is_some_and(|flags| flags & BLOCK_IS_GLOBAL != 0)
+                .is_some_and(|flags| u64::from(flags) & block::IS_GLOBAL != 0)
         {
             objects.push(StaticObject { address, form: Form::Block });
         }

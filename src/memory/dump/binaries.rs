@@ -141,14 +141,12 @@ impl<'dump> Search<'dump> {
                 }
             }
         });
-        let mut refused = Vec::new();
-        for (cache, images) in caches {
-            match self.cache_slide(&cache, &images) {
-                Some(slide) => _ = self.cache.get_or_insert((cache, slide)),
-                None => refused.push(cache.uuid),
+        for (cache, images) in &caches {
+            if self.cache.is_none() {
+                self.cache = self.cache_slide(cache, images).map(|slide| (cache.clone(), slide));
             }
         }
-        if !refused.is_empty() && self.cache.is_none() {
+        if !caches.is_empty() && self.cache.is_none() {
             let cause = Cause::Unsupported(
                 "this shared cache is not the one that the process used, so it was left out".into(),
             );
