@@ -8,7 +8,7 @@ use objc_isa::word::{self, Base, Hints, Number, Word};
 
 use super::options::{BinaryArgs, HintArgs, PlacementArgs, parse_value};
 use super::{Status, pasted};
-use crate::report::word_json::{Decoded, WordRecord};
+use crate::report::word::json::{Decoded, WordRecord};
 use crate::report::{self, Output};
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -76,10 +76,11 @@ impl Decoder {
 
     pub fn in_full(&self, out: &mut Output, word: &Word, number: Option<Number>) -> io::Result<()> {
         out.section()?;
-        report::word::headline(out, word.value, &report::word::answer(word))?;
-        number.map_or(Ok(()), |number| report::word::base_note(out, number))?;
-        self.classes(word).map_or(Ok(()), |classes| report::word::candidates(out, &classes))?;
-        report::word::details(out, word, self.hints)?;
-        if self.views { report::word::views(out, word.value) } else { Ok(()) }
+        report::word::decode::headline(out, word.value, &report::word::decode::answer(word))?;
+        number.map_or(Ok(()), |number| report::word::decode::base_note(out, number))?;
+        self.classes(word)
+            .map_or(Ok(()), |classes| report::word::decode::candidates(out, &classes))?;
+        report::word::decode::details(out, word, self.hints)?;
+        if self.views { report::word::decode::views(out, word.value) } else { Ok(()) }
     }
 }

@@ -72,6 +72,10 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
     let encoding = word::encode(Format::select(family, os), class, &fields)?;
     let os = os.or(Some(Os { platform: Platform::MacOs, version: None }));
-    report::encode::encoding(out, &encoding, &word::decode(encoding.value, Hints { layout, os }))?;
+    report::word::encode::encoding(
+        out,
+        &encoding,
+        &word::decode(encoding.value, Hints { layout, os }),
+    )?;
     Ok(Status::Done)
 }

@@ -33,11 +33,11 @@ pub fn inspect(args: InspectArgs, out: &mut Output) -> Result<Status> {
                 args.path.display()
             ));
         }
-        report::inspect::registers(out, &threads)?;
+        report::heap::inspect::registers(out, &threads)?;
         return Ok(Status::done_if(!threads.is_empty()));
     };
     let inspection = heap.inspect(address);
-    report::inspect::inspection(out, &heap, address, &inspection)?;
+    report::heap::inspect::inspection(out, &heap, address, &inspection)?;
     Ok(Status::done_if(!matches!(inspection.target, Target::Nil | Target::Other(Place::Absent))))
 }
 
@@ -77,7 +77,7 @@ pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
     }
     let references = heap.references(args.address, args.depth.into());
     let address = references.first().map_or(args.address, |reference| reference.target);
-    let view = if args.dot { report::refs::picture } else { report::refs::references };
+    let view = if args.dot { report::heap::refs::picture } else { report::heap::refs::references };
     view(out, address, &target, &references)?;
     Ok(Status::done_if(!references.is_empty() || !matches!(target, Target::Other(Place::Absent))))
 }
@@ -97,11 +97,11 @@ pub struct CyclesArgs {
 pub fn cycles(args: CyclesArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
     let cycles = heap.cycles();
-    report::runtime::missing_names(&heap, &cycles.census);
+    report::heap::runtime::missing_names(&heap, &cycles.census);
     if args.dot {
-        report::cycles::picture(out, &cycles)?
+        report::heap::cycles::picture(out, &cycles)?
     } else {
-        report::cycles::cycles(out, &heap.dump().path, &cycles)?
+        report::heap::cycles::cycles(out, &heap.dump().path, &cycles)?
     }
     Ok(Status::done_if(cycles.census.live() > 0))
 }
@@ -120,10 +120,10 @@ pub fn diff(args: DiffArgs, out: &mut Output) -> Result<Status> {
     let heaps = [args.dump.open(&args.before)?, args.dump.open(&args.after)?];
     let [before, after] = heaps.each_ref().map(|heap| {
         let census = heap.census();
-        report::runtime::missing_names(heap, &census);
+        report::heap::runtime::missing_names(heap, &census);
         census
     });
-    report::diff::changes(
+    report::heap::diff::changes(
         out,
         heaps.each_ref().map(|heap| &*heap.dump().path),
         &heap::diff(&before, &after),

@@ -109,7 +109,7 @@ impl DumpArgs {
             &DumpOptions { base: self.base, binaries: self.binaries.binaries.clone() },
         )?;
         let mut heap = Heap::new(dump, self.hints.into());
-        report::runtime::warnings(&heap);
+        report::heap::runtime::warnings(&heap);
         if io::stderr().is_terminal() {
             heap.on_progress(progress_bar());
         }

@@ -134,7 +134,7 @@ pub fn main() -> ExitCode {
             )
             .exit();
     }
-    let mut out = Output::new(cli.json);
+    let mut out = Output::stdout(cli.json);
     let result = run(cli, &mut out);
     let flushed = out.flush();
     let status = result.and_then(|status| Ok(flushed.map(|()| status)?)).unwrap_or_else(|error| {
@@ -158,7 +158,7 @@ fn run(cli: Cli, out: &mut Output) -> Result<Status> {
         Command::Decode(args) => decode::run(args, out),
         Command::Encode(args) => encode::run(args, out),
         Command::Verify(args) => verify::run(args, out),
-        Command::Layouts => done(report::layouts::layouts(out)),
+        Command::Layouts => done(report::word::layouts::layouts(out)),
         Command::Tagged(args) => tagged::run(args, out),
         Command::Crash(args) => crash::run(args, out),
         Command::Scan(args) => scan::run(args, out),

@@ -8,7 +8,7 @@ use objc_isa::word::{self, Certainty};
 use rayon::prelude::*;
 
 use super::decode::Decoder;
-use crate::report::word_json::{Decoded, WordRecord};
+use crate::report::word::json::{Decoded, WordRecord};
 use crate::report::{self, Hex, Output, Palette};
 
 /// The words that one thread renders at a time. Threads are not worth starting for fewer.
@@ -60,7 +60,7 @@ pub fn run(decoder: &Decoder, out: &mut Output) -> Result<bool> {
         (0, 0) => report::warn("standard input holds no 64-bit word"),
         (0, _) => bail!("standard input holds no word that can be read"),
         _ if out.json => {}
-        _ => report::pasted::footer(out, seen.rule_change)?,
+        _ => report::word::pasted::footer(out, seen.rule_change)?,
     }
     Ok(seen.isa)
 }
@@ -105,7 +105,7 @@ fn render(
         let pasted = match item {
             Item::Word(pasted) => pasted,
             &Item::WrongMask { value, mask } => {
-                report::pasted::wrong_mask(&mut text, json, value, mask, decoder.hints)?;
+                report::word::pasted::wrong_mask(&mut text, json, value, mask, decoder.hints)?;
                 continue;
             }
             _ => continue,
@@ -129,7 +129,13 @@ fn render(
             };
             report::write_record(&mut text, &WordRecord::new(&word, keys))?;
         } else {
-            report::pasted::line(&mut text, palette, pasted, &word, &classes.unwrap_or_default())?;
+            report::word::pasted::line(
+                &mut text,
+                palette,
+                pasted,
+                &word,
+                &classes.unwrap_or_default(),
+            )?;
         }
     }
     Ok((text, seen))

@@ -49,10 +49,10 @@ enum Sort {
     Bytes,
 }
 
-struct Scan<'a> {
+struct Scan<'a, 'w> {
     args: &'a Args,
     pattern: Option<WildMatch>,
-    out: &'a mut Output,
+    out: &'a mut Output<'w>,
     listed: bool,
 }
 
@@ -71,7 +71,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     Ok(status.max(Status::done_if(scan.listed)))
 }
 
-impl Scan<'_> {
+impl Scan<'_, '_> {
     fn matches(&self, name: Option<&str>) -> bool {
         self.pattern.as_ref().is_none_or(|pattern| {
             name.is_some_and(|name| pattern.matches(name) || pattern.matches(&demangle(name)))
@@ -121,24 +121,27 @@ impl Scan<'_> {
         let selected: Vec<_> = selected.copied().collect();
         if selected.is_empty() {
             // A missing name may be why nothing fits the pattern.
-            report::runtime::missing_names(&heap, &census);
+            report::heap::runtime::missing_names(&heap, &census);
             self.nothing_in(path, "Objective-C objects");
             return Ok(Status::Done);
         }
         census.classes = selected;
-        report::runtime::missing_names(&heap, &census);
+        report::heap::runtime::missing_names(&heap, &census);
         self.listed = true;
         let measure: fn(&ClassCount) -> u64 = match self.args.sort {
             Sort::Count => |count| count.live,
             Sort::Bytes => |count| count.bytes().unwrap_or(0),
         };
         census.classes.sort_by_key(|count| Reverse(measure(count)));
-        let top =
-            self.args.top.unwrap_or(if self.out.is_terminal && !self.out.json { 25 } else { 0 });
-        if self.args.objects {
-            report::objects::objects(self.out, &heap, &census)?;
+        let top = self.args.top.unwrap_or(if self.out.width.is_some() && !self.out.json {
+            25
         } else {
-            report::census::census(
+            0
+        });
+        if self.args.objects {
+            report::heap::objects::objects(self.out, &heap, &census)?;
+        } else {
+            report::heap::census::census(
                 self.out,
                 &heap,
                 &census,
@@ -179,7 +182,7 @@ impl Scan<'_> {
         });
         if !objects.is_empty() {
             self.heading(module, Count(objects.len() as u64, "static object"))?;
-            report::statics::list(self.out, module, &objects)?;
+            report::image::statics::list(self.out, module, &objects)?;
         }
         Ok(!objects.is_empty())
     }
@@ -207,15 +210,15 @@ impl Scan<'_> {
         }
         self.heading(module, Count(classes.len() as u64, "class"))?;
         match &classes[..] {
-            _ if self.out.json => report::classes::records(self.out, module, &classes)?,
+            _ if self.out.json => report::image::classes::records(self.out, module, &classes)?,
             [] => {}
-            _ if self.args.tree => report::classes::tree(self.out, module, &classes)?,
-            _ => report::classes::table(self.out, module, &classes)?,
+            _ if self.args.tree => report::image::classes::tree(self.out, module, &classes)?,
+            _ => report::image::classes::table(self.out, module, &classes)?,
         }
         if let ([class], Some(_), false) = (&classes[..], &self.pattern, self.out.json) {
-            report::classes::chain(self.out, module, class, self.args.dump.hints.into())?;
+            report::image::classes::chain(self.out, module, class, self.args.dump.hints.into())?;
         }
-        report::statics::counts(self.out, module, &statics)?;
+        report::image::statics::counts(self.out, module, &statics)?;
         Ok(true)
     }
 

@@ -68,7 +68,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     for number in args.values.iter().map(parse).collect::<Result<Vec<_>>>()? {
         let readings = tagged::decode(number.value, &knowledge);
         any |= !readings.is_empty();
-        report::tagged::tagged(out, number, &readings, &knowledge)?;
+        report::word::tagged::tagged(out, number, &readings, &knowledge)?;
     }
     Ok(Status::done_if(any))
 }

@@ -46,7 +46,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         let (expected, named) = expected_class(args.class.as_deref(), locator.as_ref(), reading)?;
         let verification = word::verify(value, expected, hints);
         out.section()?;
-        report::verify_word::verification(out, &verification, named.as_deref())?;
+        report::word::verify::verification(out, &verification, named.as_deref())?;
         status = status.max(Status::done_if(verification.passed()));
     }
     Ok(status)
@@ -74,7 +74,7 @@ fn expected_class(
             let Some(candidate) = fits.or(candidates.first()) else {
                 bail!("the binaries have no class {class:?} for this word's CPU")
             };
-            Ok((Some(candidate.pointer()), Some(report::verify_word::named_class(candidate))))
+            Ok((Some(candidate.pointer()), Some(report::word::verify::named_class(candidate))))
         }
     }
 }
@@ -96,7 +96,7 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
             return Ok(Status::Done);
         }
         checked = true;
-        report::verify_graph::report(out, location, graph, objects)
+        report::verify::report(out, location, graph, objects)
             .map(|()| Status::done_if(graph.failures.is_empty()))
     };
     if !modules.is_empty() {

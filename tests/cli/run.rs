@@ -120,8 +120,15 @@ fn run(mut command: Command, args: &[&str], stdin: &[u8]) -> Run {
 }
 
 impl Run {
-    /// The JSON records of one type.
+    /// The JSON records of one type, from a run that succeeded.
     pub fn records(&self, kind: &str) -> Vec<Value> {
+        self.records_with_status(0, kind)
+    }
+
+    /// The same, from a run that must have ended with `status` and said something.
+    pub fn records_with_status(&self, status: i32, kind: &str) -> Vec<Value> {
+        assert_eq!(self.status, status, "{}", self.transcript());
+        assert!(!self.stdout.is_empty() || !self.stderr.is_empty(), "{} was silent", self.command);
         let records = self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         records.filter(|record| record["type"] == kind).collect()
     }

@@ -8,9 +8,9 @@ use objc_isa::runtime::{Class, ClassRef, Module, demangle};
 use objc_isa::word::Hints;
 use serde::Serialize;
 
-use super::table::Table;
-use super::text::{file_name, walk_tree};
-use super::{Hex, Output, Safe};
+use crate::report::output::table::Table;
+use crate::report::output::text::{file_name, walk_tree};
+use crate::report::{Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "class")]

@@ -6,8 +6,8 @@ use objc_isa::runtime::{Finding, GraphReport, demangle};
 use objc_isa::word::Outcome;
 use serde::Serialize;
 
-use super::verify_word::{outcome_label, outcome_name};
-use super::{Count, Hex, Output, Safe, warn};
+use crate::report::word::verify::{outcome_label, outcome_name};
+use crate::report::{Count, Hex, Output, Safe, warn};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "check")]

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use objc_isa::heap::{Cycle, Cycles, Hop};
 use serde::Serialize;
 
-use super::text::paragraph;
-use super::{Count, Hex, Output, Safe, dot};
+use crate::report::output::dot;
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "cycle")]

@@ -7,9 +7,10 @@ use objc_isa::heap::{Census, Heap, Object, State};
 use objc_isa::word::{FieldName, Layout, RetainCount};
 use serde::Serialize;
 
-use super::output::write_record;
-use super::word_json::exact_count;
-use super::{Hex, Output, Palette, Safe, runtime};
+use super::runtime;
+use crate::report::output::write_record;
+use crate::report::word::json::exact_count;
+use crate::report::{Hex, Output, Palette, Safe};
 
 #[derive(Default, Serialize)]
 #[serde(tag = "type", rename = "object")]

@@ -8,9 +8,10 @@ use foldhash::{HashMap, HashMapExt};
 use objc_isa::heap::{Census, ClassCount, Heap};
 use serde::Serialize;
 
-use super::table::Table;
-use super::text::paragraph;
-use super::{Count, Hex, Output, runtime};
+use super::runtime;
+use crate::report::output::table::Table;
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Hex, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "class_count")]

@@ -8,10 +8,10 @@ use objc_isa::runtime::{Module, StaticObject, StaticValue};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::objects::ObjectRecord;
-use super::table::Table;
-use super::text::paragraph;
-use super::{Count, Hex, Output};
+use crate::report::heap::objects::ObjectRecord;
+use crate::report::output::table::Table;
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Hex, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "static_count")]

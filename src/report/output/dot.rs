@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Output, Safe};
+use crate::report::{Output, Safe};
 
 /// Writes a graph whose nodes and edges `body` adds.
 pub fn graph(out: &mut Output, body: impl FnOnce(&mut Output) -> io::Result<()>) -> io::Result<()> {

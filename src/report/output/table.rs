@@ -4,8 +4,9 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
 
-use super::{Output, Safe};
+use crate::report::{Output, Safe};
 
 pub struct Table<const N: usize> {
     columns: [Column; N],
@@ -55,7 +56,7 @@ impl<const N: usize> Table<N> {
                 let raw = self.text.split_off(start);
                 self.text += &Safe(&raw).to_string();
             }
-            let width = self.text[start..].chars().count();
+            let width = self.text[start..].width();
             column.width = column.width.max(if width <= PADDING.len() { width } else { 0 });
             self.cells.push((self.text.len(), width));
         }

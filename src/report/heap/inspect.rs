@@ -9,11 +9,12 @@ use serde::Serialize;
 use serde_json::{Number, Value as Json};
 
 use super::objects::ObjectRecord;
-use super::table::Table;
-use super::tagged::ReadingRecord;
 use super::target::{self, kind_and_class};
-use super::text::paragraph;
-use super::{Count, Hex, Output, Safe, word};
+use crate::report::output::table::Table;
+use crate::report::output::text::paragraph;
+use crate::report::word::decode;
+use crate::report::word::tagged::ReadingRecord;
+use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 struct InspectedObject<'a> {
@@ -182,15 +183,13 @@ pub fn inspection(
         let flags: String = flags.map(|field| format!(", {}", field.name.as_str())).collect();
         facts.push((
             "isa",
-            format!("{isa:#018x}  {}, {}{flags}", word::kind(&reading), word::class(&reading)),
+            format!("{isa:#018x}  {}, {}{flags}", decode::kind(&reading), decode::class(&reading)),
         ));
     }
     if let Target::Object(object, _) = target {
-        facts.extend(
-            object.retain_count.map(|count| {
-                ("count", word::short_count(count).trim_start_matches("count ").into())
-            }),
-        );
+        facts.extend(object.retain_count.map(|count| {
+            ("count", decode::short_count(count).trim_start_matches("count ").into())
+        }));
     }
     if !lineage.is_empty() {
         facts.push((

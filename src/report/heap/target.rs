@@ -4,7 +4,7 @@ use objc_isa::heap::{State, Target};
 use objc_isa::memory::Place;
 use objc_isa::runtime::Class;
 
-use super::tagged;
+use crate::report::word::tagged;
 
 pub fn place(place: Place) -> String {
     match place {

@@ -7,8 +7,8 @@ use objc_isa::heap::Change;
 use serde::Serialize;
 
 use super::census::label;
-use super::table::Table;
-use super::{Count, Output};
+use crate::report::output::table::Table;
+use crate::report::{Count, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "change")]

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+use textwrap::WordSplitter::NoHyphenation;
+
 /// Text from a file, with whatever a terminal would act on spelled out.
 pub struct Safe<'a>(pub &'a str);
 
@@ -48,17 +50,16 @@ impl Display for Count {
     }
 }
 
-/// Writes prose folded to 80 columns, with every line indented.
+/// Writes prose folded at spaces to 80 columns, with every line indented.
 pub fn paragraph(out: &mut impl Write, indent: usize, text: &str) -> io::Result<()> {
-    let mut line = String::new();
-    for word in text.split(' ') {
-        if !line.is_empty() && indent + line.chars().count() + word.chars().count() > 80 {
-            writeln!(out, "{:indent$}{}", "", Safe(line.trim_end()))?;
-            line.clear();
-        }
-        line.extend([word, " "]);
-    }
-    writeln!(out, "{:indent$}{}", "", Safe(line.trim_end()))
+    let lines = wrap(text, 80 - indent);
+    lines.iter().try_for_each(|line| writeln!(out, "{:indent$}{line}", ""))
+}
+
+/// Safe text in lines of `width` columns. A longer word, such as a path, is left whole.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width).break_words(false).word_splitter(NoHyphenation);
+    textwrap::wrap(&Safe(text).to_string(), options).into_iter().map(String::from).collect()
 }
 
 /// The lines to the left of a node in a tree. `open` says, for it and each ancestor below the

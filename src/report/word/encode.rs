@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use objc_isa::word::{Encoding, Family, Word};
 use serde::Serialize;
 
-use super::text::paragraph;
-use super::word::{self, field_value};
-use super::word_json::WordRecord;
-use super::{Hex, Output};
+use super::decode::{self, field_value};
+use super::json::WordRecord;
+use crate::report::output::text::paragraph;
+use crate::report::{Hex, Output};
 
 #[derive(Serialize)]
 struct Steps {
@@ -38,10 +38,10 @@ pub fn encoding(out: &mut Output, encoding: &Encoding, word: &Word) -> io::Resul
         Family::Indexed => format!("index {}", encoding.class),
         _ => format!("{:#x}", encoding.class),
     };
-    word::headline(out, encoding.value, &format!("{family} isa for class {class}"))?;
+    decode::headline(out, encoding.value, &format!("{family} isa for class {class}"))?;
     writeln!(out, "\n{:#018x}  start from ISA_MAGIC_VALUE", layout.magic_value)?;
     for step in &encoding.steps {
-        let (name, style) = (step.field.name.as_str(), word::span(step.field, out.palette).style);
+        let (name, style) = (step.field.name.as_str(), decode::span(step.field, out.palette).style);
         let is_pointer = step.field == layout.class_field() && layout.family != Family::Indexed;
         let source =
             if is_pointer { format!("{:#x} >> 3 = ", encoding.class) } else { String::new() };
@@ -49,7 +49,7 @@ pub fn encoding(out: &mut Output, encoding: &Encoding, word: &Word) -> io::Resul
         writeln!(out, "{:#018x}  {style}{name}{style:#} = {source}{value}", step.word)?;
     }
     writeln!(out)?;
-    word::diagram(out, encoding.value, layout)?;
+    decode::diagram(out, encoding.value, layout)?;
     if encoding.format.signature_mask() != 0 {
         writeln!(out)?;
         paragraph(

@@ -7,9 +7,10 @@ use objc_isa::crash::{Crash, Load, Verdict, Why};
 use objc_isa::word::LookAlike;
 use serde::Serialize;
 
-use super::table::Table;
-use super::text::paragraph;
-use super::{Count, Hex, Output, Safe, word};
+use crate::report::output::table::Table;
+use crate::report::output::text::paragraph;
+use crate::report::word::decode;
+use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "crash")]
@@ -173,13 +174,13 @@ fn evidence(crash: &Crash) -> Vec<(&str, String)> {
         .iter()
         .filter(|isa| crash.load.as_ref().is_none_or(|load| load.register != isa.register));
     rows.extend(others.map(|isa| {
-        let class = isa.class.clone().unwrap_or_else(|| word::class(&isa.reading));
+        let class = isa.class.clone().unwrap_or_else(|| decode::class(&isa.reading));
         (
             &*isa.register,
             format!(
                 "{:#018x}  a bystander: {} isa, {class}",
                 isa.reading.value,
-                word::kind(&isa.reading)
+                decode::kind(&isa.reading)
             ),
         )
     }));

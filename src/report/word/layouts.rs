@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use objc_isa::word::{Family, Format, Layout};
 use serde::Serialize;
 
-use super::runtime::rule;
-use super::text::paragraph;
-use super::word::span;
-use super::{Hex, Output};
+use super::decode::span;
+use crate::report::heap::runtime::rule;
+use crate::report::output::text::paragraph;
+use crate::report::{Hex, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "layout")]

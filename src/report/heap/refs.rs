@@ -8,8 +8,9 @@ use objc_isa::memory::Place;
 use serde::Serialize;
 
 use super::target::{self, instance_of};
-use super::text::walk_tree;
-use super::{Count, Hex, Output, Safe, dot};
+use crate::report::output::dot;
+use crate::report::output::text::walk_tree;
+use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "reference")]

@@ -9,8 +9,9 @@ use objc_isa::word::{
 };
 
 use super::diagram::{self, Span};
-use super::text::{file_name, paragraph};
-use super::{Hex, Output, Palette, Safe, tagged};
+use super::tagged;
+use crate::report::output::text::{file_name, paragraph};
+use crate::report::{Hex, Output, Palette, Safe};
 
 /// The answer in a few words, such as `arm64 nonpointer isa, class 0x100d88e38`.
 pub fn answer(word: &Word) -> String {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::Output;
+use crate::report::Output;
 
 /// One field to draw.
 pub struct Span<'a> {

@@ -1,34 +1,49 @@
 //! Where results and warnings go.
 
+pub mod dot;
+pub mod table;
+pub mod text;
+
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::{Serialize, Serializer};
+use terminal_size::{Width, terminal_size_of};
 
-use super::Safe;
+pub use text::{Count, Safe};
 
-/// Standard output, buffered, and how to write to it.
-pub struct Output {
-    writer: BufWriter<AutoStream<io::Stdout>>,
+/// Any writer, buffered, and how to write to it.
+pub struct Output<'w> {
+    writer: BufWriter<Box<dyn Write + Send + 'w>>,
     pub json: bool,
-    pub is_terminal: bool,
+    /// The terminal's columns. `None` for a file or a pipe, where lines may be of any length.
+    pub width: Option<usize>,
     pub palette: Palette,
     has_section: bool,
 }
 
-impl Output {
-    pub fn new(json: bool) -> Self {
+impl<'w> Output<'w> {
+    /// Plain text or JSON, with no colour.
+    pub fn new(writer: impl Write + Send + 'w, json: bool) -> Self {
+        Self {
+            writer: BufWriter::with_capacity(1 << 16, Box::new(writer)),
+            json,
+            width: None,
+            palette: Palette::default(),
+            has_section: false,
+        }
+    }
+
+    pub fn stdout(json: bool) -> Self {
         let stdout = io::stdout();
         // Leaving styles out is much faster than having the stream strip them.
         let coloured = AutoStream::choice(&stdout) != ColorChoice::Never;
         Self {
-            json,
-            has_section: false,
-            is_terminal: stdout.is_terminal(),
+            width: terminal_size_of(&stdout).map(|(Width(columns), _)| columns.into()),
             palette: if coloured { Palette::COLOURED } else { Palette::default() },
-            writer: BufWriter::with_capacity(1 << 16, AutoStream::always(stdout)),
+            ..Self::new(AutoStream::always(stdout), json)
         }
     }
 
@@ -63,7 +78,7 @@ pub fn write_record(out: &mut impl Write, record: &impl Serialize) -> io::Result
     out.write_all(b"\n")
 }
 
-impl Write for Output {
+impl Write for Output<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.writer.write(bytes)
     }

@@ -8,8 +8,8 @@ use objc_isa::runtime::Reason;
 use objc_isa::word::{CountRule, Family};
 use serde::Serialize;
 
-use super::text::paragraph;
-use super::{Count, Hex, Output, warn};
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Hex, Output, warn};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "runtime")]

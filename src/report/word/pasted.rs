@@ -7,9 +7,10 @@ use objc_isa::runtime::Candidate;
 use objc_isa::word::{Certainty, Hints, Word, decode};
 use serde::Serialize;
 
-use super::output::write_record;
-use super::text::paragraph;
-use super::{Hex, Output, Palette, Safe, word};
+use super::decode;
+use crate::report::output::text::paragraph;
+use crate::report::output::write_record;
+use crate::report::{Hex, Output, Palette, Safe};
 
 pub fn line(
     out: &mut impl Write,
@@ -31,12 +32,12 @@ pub fn line(
     match word.readings.first() {
         Some(reading) if reading.certainty == Certainty::Likely || named.is_some() => {
             let (kind, class) = (
-                word::kind(reading),
-                named.map_or_else(|| word::class(reading), |name| Safe(&name).to_string()),
+                decode::kind(reading),
+                named.map_or_else(|| decode::class(reading), |name| Safe(&name).to_string()),
             );
             let count = reading
                 .retain_count()
-                .map(|count| format!(", {}", word::short_count(count)))
+                .map(|count| format!(", {}", decode::short_count(count)))
                 .unwrap_or_default();
             writeln!(out, "{place:14} {bold}{value:#018x}  {kind} isa, {class}{count}{bold:#}")
         }
@@ -50,10 +51,10 @@ pub fn line(
         Some(reading) => writeln!(
             out,
             "{place:14} {value:#018x}  possibly {}, {}",
-            word::kind(reading),
-            word::class(reading)
+            decode::kind(reading),
+            decode::class(reading)
         ),
-        None => writeln!(out, "{dim}{place:14} {value:#018x}  {}{dim:#}", word::answer(word)),
+        None => writeln!(out, "{dim}{place:14} {value:#018x}  {}{dim:#}", decode::answer(word)),
     }
 }
 
@@ -74,7 +75,7 @@ pub fn wrong_mask(
     hints: Hints,
 ) -> io::Result<()> {
     let Some(&reading) = decode(value, hints).readings.first() else { return Ok(()) };
-    let (right, family) = (reading.format.class_mask, word::kind(&reading));
+    let (right, family) = (reading.format.class_mask, decode::kind(&reading));
     if json {
         return write_record(
             out,

@@ -6,8 +6,9 @@ use objc_isa::runtime::Candidate;
 use objc_isa::word::{Certainty, Check, Family, Outcome, Verification};
 use serde::Serialize;
 
-use super::text::paragraph;
-use super::{Hex, Output, word};
+use super::decode;
+use crate::report::output::text::paragraph;
+use crate::report::{Hex, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "check")]
@@ -91,16 +92,16 @@ pub fn verification(
         |kind: fn(&Check) -> bool| verification.checks.iter().any(|(_, check)| kind(check));
     let answer = match &verification.reading {
         None => "failed: not an isa".into(),
-        Some(reading) if !verification.passed() => format!("failed as {}", word::kind(reading)),
+        Some(reading) if !verification.passed() => format!("failed as {}", decode::kind(reading)),
         Some(reading) if checked(|check| matches!(check, Check::Magic { .. })) => {
-            format!("passed as {}, {}", word::kind(reading), word::class(reading))
+            format!("passed as {}, {}", decode::kind(reading), decode::class(reading))
         }
         Some(reading) if checked(|check| matches!(check, Check::Class { .. })) => {
-            format!("the class matches as {}, which has no magic", word::kind(reading))
+            format!("the class matches as {}, which has no magic", decode::kind(reading))
         }
         Some(_) => "nothing was proved; --class gives something to check".into(),
     };
-    word::headline(out, verification.value, &answer)?;
+    decode::headline(out, verification.value, &answer)?;
     writeln!(out)?;
     for (_, rule, outcome, lines) in rows {
         writeln!(

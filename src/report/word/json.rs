@@ -4,7 +4,8 @@ use objc_isa::runtime::Candidate;
 use objc_isa::word::{Certainty, Layout, Reading, RetainCount, Word};
 use serde::{Serialize, Serializer};
 
-use super::{Hex, word};
+use super::decode;
+use crate::report::Hex;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "word")]
@@ -44,7 +45,7 @@ fn readings<S: Serializer>(readings: &[Reading], serializer: S) -> Result<S::Ok,
             exact_count((!reading.is_raw()).then(|| layout.retain_count(reading.value)))
         };
         ReadingRecord {
-            layout: word::kind(reading),
+            layout: decode::kind(reading),
             certainty: match reading.certainty {
                 Certainty::Likely => "likely",
                 Certainty::Possible => "possible",

@@ -7,9 +7,10 @@ use objc_isa::word::{Hints, Number, Word};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::decode;
 use super::diagram::{self, Span};
-use super::text::paragraph;
-use super::{Hex, Output, word};
+use crate::report::output::text::paragraph;
+use crate::report::{Hex, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "tagged")]
@@ -119,14 +120,14 @@ pub fn tagged(
         } else {
             "it lacks the tag bit"
         };
-        return word::headline(out, value, &format!("not a tagged pointer: {why}"));
+        return decode::headline(out, value, &format!("not a tagged pointer: {why}"));
     };
-    word::headline(
+    decode::headline(
         out,
         value,
         &agreed.map_or("a tagged pointer that can be read in several ways".into(), summary),
     )?;
-    word::base_note(out, number)?;
+    decode::base_note(out, number)?;
     if agreed.is_some() && (reading.plain.is_some() || readings.len() == 1) {
         let scheme = reading.scheme.name();
         match reading.plain.filter(|&plain| plain != value) {

@@ -1,0 +1,4 @@
+//! Views of an image on disk.
+
+pub mod classes;
+pub mod statics;
