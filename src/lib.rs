@@ -14,6 +14,7 @@
 
 pub mod crash;
 pub mod heap;
+pub mod malloc;
 pub mod memory;
 pub mod paste;
 pub mod runtime;

@@ -5,9 +5,9 @@ use std::sync::{Mutex, RwLock, RwLockWriteGuard};
 use foldhash::{HashMap, HashSet};
 
 use super::liveness::Kind;
-use super::ranges::Ranges;
 use crate::memory::Dump;
-use crate::runtime::{Class, ClassReader};
+use crate::memory::Ranges;
+use crate::runtime::{Class, Reader};
 use crate::word::is_usual_address;
 
 /// An index into the known classes. It depends on the order of discovery.
@@ -86,7 +86,7 @@ impl Classes {
     }
 
     /// The class or metaclass at `address`, if there is one.
-    pub fn lookup(&self, dump: &Dump, reader: ClassReader, address: u64) -> Option<Entry> {
+    pub fn lookup(&self, dump: &Dump, reader: Reader, address: u64) -> Option<Entry> {
         // Most candidates fail on `bits` alone. None takes the lock, which threads would fight over.
         let bits = dump.memory.u64(address + 0x20)?;
         let known =
@@ -117,7 +117,7 @@ impl Classes {
     }
 
     /// Adds every class that superclass and subclass links lead to from `pending`.
-    pub fn follow_links(&self, dump: &Dump, reader: ClassReader, mut pending: Vec<u64>) {
+    pub fn follow_links(&self, dump: &Dump, reader: Reader, mut pending: Vec<u64>) {
         let (mut linked, mut reached) = (self.linked.lock().expect("no thread panics"), Vec::new());
         while let Some(address) = pending.pop() {
             if linked.insert(address) {
@@ -141,7 +141,7 @@ impl Classes {
     }
 }
 
-fn validate(dump: &Dump, reader: ClassReader, address: u64) -> Option<Known> {
+fn validate(dump: &Dump, reader: Reader, address: u64) -> Option<Known> {
     // Only a realized class has instances. A file shows how it was before that.
     let usable = |class: &Class| {
         class.is_realized() || (class.name.is_some() && !dump.memory.top_layer_holds(class.address))

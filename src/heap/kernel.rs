@@ -7,8 +7,8 @@ use fearless_simd::{Level, dispatch, u8x64, u32x16, u64x8};
 
 use prefetch_index::prefetch_index;
 
-use super::ranges::Ranges;
 use crate::memory::Memory;
+use crate::memory::Ranges;
 
 /// Objects start at multiples of this.
 pub const STRIDE: usize = 16;

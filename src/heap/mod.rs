@@ -23,7 +23,6 @@ mod nodes;
 mod objects;
 mod pass;
 mod per_thread;
-mod ranges;
 mod refs;
 mod rules;
 mod scanner;
@@ -46,11 +45,11 @@ pub use value::Value;
 pub use verify::DumpReport;
 
 use crate::memory::Dump;
-use crate::runtime::{Class, ClassReader, Reason, Runtime, SideTables};
+use crate::memory::Ranges;
+use crate::runtime::{Class, Reader, Reason, Runtime, SideTables};
 use crate::word::Hints;
 use classes::Classes;
 use pass::Progress;
-use ranges::Ranges;
 
 /// A dump, with its runtime worked out. Scans run on rayon's thread pool.
 pub struct Heap {
@@ -99,7 +98,7 @@ impl Heap {
         lineage
     }
 
-    fn reader(&self) -> ClassReader<'_> {
+    fn reader(&self) -> Reader<'_> {
         self.runtime.reader(&self.dump.memory)
     }
 }

@@ -5,10 +5,10 @@ use rayon::prelude::*;
 
 use super::kernel::{Chunk, Filter};
 use super::per_thread::PerThread;
-use super::ranges::Ranges;
 use super::shapes::Shapes;
 use super::{Heap, Object, State};
 use crate::memory::Place;
+use crate::memory::Ranges;
 use crate::runtime::Ownership;
 
 /// A word that points at a target.

@@ -7,11 +7,11 @@ use super::kernel::{Chunk, Filter, STRIDE};
 use super::liveness::Kind;
 use super::memo::{Memo, hash};
 use super::per_thread::PerThread;
-use super::ranges::Ranges;
 use super::rules::Rules;
 use super::{Heap, State};
+use crate::memory::Ranges;
 use crate::memory::{Dump, Place};
-use crate::runtime::ClassReader;
+use crate::runtime::Reader;
 use crate::word::is_usual_address;
 
 /// An object, before its class is looked up.
@@ -37,7 +37,7 @@ impl Hit {
 /// pointer, so it counts only if it leads into an image's data or to a class that is watched for.
 pub struct Scanner<'h> {
     dump: &'h Dump,
-    reader: ClassReader<'h>,
+    reader: Reader<'h>,
     classes: &'h Classes,
     rules: Rules,
     filter: Filter,
@@ -65,12 +65,7 @@ pub fn heap_chunks(dump: &Dump) -> Vec<Chunk<'_>> {
 }
 
 impl<'h> Scanner<'h> {
-    pub fn new(
-        dump: &'h Dump,
-        reader: ClassReader<'h>,
-        classes: &'h Classes,
-        rules: Rules,
-    ) -> Self {
+    pub fn new(dump: &'h Dump, reader: Reader<'h>, classes: &'h Classes, rules: Rules) -> Self {
         let watched = classes.watched(rules.packs_isa);
         let even = Ranges::new(
             watched.keys().map(|&address| address..address + 1).chain(classes.image_data.iter()),
@@ -234,7 +229,7 @@ impl<'h> Scanner<'h> {
         let may_lack =
             |ro| if image_data.is_empty() { is_usual_address(ro) } else { image_data.contains(ro) };
         let is_link =
-            ClassReader::may_be_link(|offset| word(-offset.cast_signed()).map(|word| word as u32))
+            Reader::may_be_link(|offset| word(-offset.cast_signed()).map(|word| word as u32))
                 && self.reader.is_link(&self.classes.get(id).class, address, may_lack);
         (!is_link).then_some(state)
     }

@@ -4,10 +4,10 @@ use rayon::prelude::*;
 
 use super::classes::Classes;
 
-use super::ranges::Ranges;
 use super::rules::Rules;
 use super::scanner::{Hit, Scanner, heap_chunks};
 use crate::memory::Dump;
+use crate::memory::Ranges;
 use crate::runtime::Evidence;
 
 /// Neighbours are alike, so the sample comes from at least this many chunks.

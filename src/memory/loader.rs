@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::address_space::ZeroSlot;
 use super::bytes::{array_at, text};
-use super::space::ZeroSlot;
 use super::{Bytes, Cause, Import, Memory, Pointer, Region};
 
 pub struct Loader {

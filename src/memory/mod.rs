@@ -2,6 +2,7 @@
 //!
 //! Fixups end here: reading a pointer gives null, an address or an import.
 
+mod address_space;
 mod bytes;
 mod cache;
 mod container;
@@ -12,15 +13,16 @@ mod header;
 mod image;
 mod kind;
 mod loader;
+mod ranges;
 mod relocations;
-mod space;
 mod symbols;
 
+pub(crate) use address_space::Region;
+pub use address_space::{Import, Memory, Pointer};
 pub(crate) use bytes::{Bytes, u32_at, u64_at};
 pub use container::find_images;
 pub use dump::{Dump, DumpOptions, LoadedImage, Place, Thread};
 pub use error::{Cause, Error};
 pub use header::{Cpu, Header, Section, Segment};
 pub use image::Image;
-pub(crate) use space::Region;
-pub use space::{Import, Memory, Pointer};
+pub(crate) use ranges::Ranges;

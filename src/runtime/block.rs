@@ -1,6 +1,6 @@
 //! A block on the heap, and what it captures.
 
-use super::{ClassReader, Ivar, Ownership, Type};
+use super::{Ivar, Ownership, Reader, Type};
 
 const HEADER_SIZE: u32 = 32;
 const DEALLOCATING: u64 = 1;
@@ -32,7 +32,7 @@ impl Block {
         })
     }
 
-    pub fn read(reader: ClassReader, address: u64) -> Option<Self> {
+    pub fn read(reader: Reader, address: u64) -> Option<Self> {
         let (memory, descriptor) = (reader.memory, reader.follow(address + 24)?);
         let flags = memory.u64(address + 8)?;
         let (size, layout) = if flags & SMALL_DESCRIPTOR != 0 {
@@ -52,7 +52,7 @@ impl Block {
 }
 
 /// Each run's kind and length, from a layout that is either three nibbles or a string.
-fn runs(reader: ClassReader, slot: u64) -> Option<Vec<(u8, u32)>> {
+fn runs(reader: Reader, slot: u64) -> Option<Vec<(u8, u32)>> {
     match reader.memory.u64(slot)? {
         inline @ ..0x1000 => Some(
             [(3, 8), (4, 4), (5, 0)]

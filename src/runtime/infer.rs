@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Class, ClassReader, Reason, Runtime};
+use super::{Class, Reader, Reason, Runtime};
 use crate::memory::{Dump, Memory};
 use crate::word::tagged::{Knowledge, Permutation, Scheme};
 use crate::word::{CountRule, Family, Format, Hints, Layout, Os, Platform};
@@ -23,12 +23,12 @@ pub(crate) struct Evidence {
 
 impl Evidence {
     /// Masks that need no knowledge of the layout: an address is no wider than the dump's highest.
-    pub fn reader(dump: &Dump) -> ClassReader<'_> {
+    pub fn reader(dump: &Dump) -> Reader<'_> {
         let bits = address_bits(dump);
         let class_bits =
             if bits > LARGE_DEVICE_ADDRESS_BITS { bits } else { bits.min(DEVICE_ADDRESS_BITS) };
         let pointer_mask = low_bits(bits.max(DEVICE_ADDRESS_BITS));
-        ClassReader { memory: &dump.memory, class_mask: low_bits(class_bits) & !7, pointer_mask }
+        Reader { memory: &dump.memory, class_mask: low_bits(class_bits) & !7, pointer_mask }
     }
 
     fn share(&self, test: impl Fn(u64) -> bool) -> (bool, Reason) {

@@ -1,6 +1,6 @@
 //! The one value that describes a process's runtime.
 
-use super::{Class, ClassReader};
+use super::{Class, Reader};
 use crate::memory::Memory;
 use crate::word::tagged::{Knowledge, Scheme};
 use crate::word::{Format, Os};
@@ -51,8 +51,8 @@ pub enum Reason {
 }
 
 impl Runtime {
-    pub(crate) fn reader<'m>(&self, memory: &'m Memory) -> ClassReader<'m> {
-        ClassReader { memory, class_mask: self.format.class_mask, pointer_mask: self.pointer_mask }
+    pub(crate) fn reader<'m>(&self, memory: &'m Memory) -> Reader<'m> {
+        Reader { memory, class_mask: self.format.class_mask, pointer_mask: self.pointer_mask }
     }
 
     /// The address in a reference, or `None` if it is nil or a tagged pointer.

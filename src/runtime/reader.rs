@@ -1,18 +1,10 @@
-//! From a class pointer to its name and size, on disk and live, in every runtime.
+//! Following pointers that may carry signatures.
 
-use std::borrow::Cow;
-
-use super::class::Data;
-use super::flags::{RW_FUTURE, RW_NEVER_SET, RW_REALIZED};
-use super::{Class, ClassRef, Fault, swift};
 use crate::memory::{Memory, Pointer};
 
-/// No instance is this large.
-pub(super) const SIZE_LIMIT: u32 = 1 << 28;
-
-/// Reads classes through one process's masks.
+/// Reads memory through one process's masks.
 #[derive(Clone, Copy)]
-pub(crate) struct ClassReader<'m> {
+pub(crate) struct Reader<'m> {
     pub memory: &'m Memory,
     /// Takes the class out of a packed isa. 0 in a file, where no isa is packed.
     pub class_mask: u64,
@@ -20,7 +12,7 @@ pub(crate) struct ClassReader<'m> {
     pub pointer_mask: u64,
 }
 
-impl<'m> ClassReader<'m> {
+impl<'m> Reader<'m> {
     pub fn for_file(memory: &'m Memory) -> Self {
         Self { memory, class_mask: 0, pointer_mask: u64::MAX }
     }
@@ -36,121 +28,5 @@ impl<'m> ClassReader<'m> {
 
     pub fn string_at(&self, slot: u64) -> Option<String> {
         self.memory.string(self.follow(slot)?)
-    }
-
-    pub fn read(&self, address: u64) -> Result<Class, Fault> {
-        let size = self.memory.pointer_size();
-        let isa = self.memory.pointer(address).ok_or(Fault::Unmapped)?;
-        let field = |index: u64| self.memory.pointer(address + index * size).ok_or(Fault::Unmapped);
-        let bits = field(4)?.address().ok_or(Fault::NotAClass)?;
-        let has_packed_isa =
-            self.class_mask != 0 && isa.address().is_some_and(|word| word & 1 != 0);
-        let mut class = Class {
-            isa: isa.masked(if has_packed_isa { self.class_mask } else { self.pointer_mask }),
-            superclass: field(1)?.masked(self.pointer_mask),
-            has_packed_isa,
-            bits,
-            ..Class::absent(address)
-        };
-
-        let mut data =
-            self.data(bits & self.pointer_mask & !(size - 1)).ok_or(Fault::DataUnmapped)?;
-        if data.flags & (RW_REALIZED | RW_FUTURE) != 0 {
-            class.rw = Some(data);
-            let ro = self.ro_of(data.address).ok_or(Fault::NotAClass)?;
-            let Some(ro) = self.data(ro) else {
-                // A dump of changed pages may lack it, which leaves only the flags to judge by.
-                return (data.flags & RW_NEVER_SET == 0).then_some(class).ok_or(Fault::NotAClass);
-            };
-            data = ro;
-        }
-        let (start, instance_size) = self.instance_range(data.address).ok_or(Fault::NotAClass)?;
-        if start > instance_size || instance_size >= SIZE_LIMIT {
-            return Err(Fault::NotAClass);
-        }
-        (class.ro, class.instance_size) = (Some(data), Some(instance_size));
-        class.name = self.string_at(data.address + 8 + 2 * size);
-        if class.name.is_none() && class.is_swift() && size == 8 {
-            class.swift_name = self
-                .follow(address + 0x40)
-                .and_then(|descriptor| swift::descriptor_name(self, descriptor));
-        }
-        Ok(class)
-    }
-
-    fn data(&self, address: u64) -> Option<Data> {
-        Some(Data { address, flags: self.memory.u32(address)? })
-    }
-
-    /// Through the `class_rw_ext_t`, if there is one.
-    pub(super) fn ro_of(&self, rw: u64) -> Option<u64> {
-        let word = self.follow(rw + 8)?;
-        let ro = if word & 1 == 0 { word } else { self.follow(word & !1)? };
-        (ro.is_multiple_of(8) && ro >= 0x1000).then_some(ro)
-    }
-
-    /// `instanceStart` and `instanceSize`.
-    pub(super) fn instance_range(&self, ro: u64) -> Option<(u32, u32)> {
-        self.memory.u64(ro + 4).map(|both| (both as u32, (both >> 32) as u32))
-    }
-
-    /// The metaclass of `class`, if it is there and is one.
-    pub fn metaclass(&self, class: &Class) -> Option<Class> {
-        let metaclass = self.read(class.isa.address()?).ok()?;
-        // An old `class_rw_t` does not say which it is. But only a metaclass has the root metaclass
-        // as its isa, unless it is the root class.
-        let by_position = || {
-            self.has_root_isa(&metaclass)
-                && (class.superclass == Pointer::Null || class.isa != metaclass.isa)
-        };
-        (metaclass.is_meta() || (metaclass.ro.is_none() && by_position())).then_some(metaclass)
-    }
-
-    /// Whether its isa is a class that is its own isa.
-    pub fn has_root_isa(&self, class: &Class) -> bool {
-        class
-            .isa
-            .address()
-            .is_some_and(|address| self.read(address).is_ok_and(|root| root.isa == class.isa))
-    }
-
-    /// What a superclass or isa field refers to.
-    pub fn reference(&self, pointer: &Pointer) -> Option<ClassRef> {
-        Some(match pointer {
-            Pointer::Null => return None,
-            Pointer::Address(address) => ClassRef {
-                name: self.read(*address).ok().and_then(|class| class.name),
-                address: Some(*address),
-                library: None,
-            },
-            Pointer::Import(import) => ClassRef {
-                name: Some(imported_class(&import.symbol).0.into_owned()),
-                address: None,
-                library: import.library.as_deref().map(String::from),
-            },
-        })
-    }
-
-    /// `class` and its superclasses, as far as they can be read and up to where they would loop.
-    pub fn lineage(&self, class: &Class) -> Vec<Class> {
-        const MAX_DEPTH: usize = 256;
-        let mut chain = vec![class.clone()];
-        while let Some(address) = chain.last().and_then(|class| class.superclass.address())
-            && chain.len() < MAX_DEPTH
-            && chain.iter().all(|class| class.address != address)
-        {
-            chain.push(self.read(address).unwrap_or_else(|_| Class::absent(address)));
-        }
-        chain
-    }
-}
-
-/// The class that a symbol stands for, and whether it is the metaclass.
-pub(super) fn imported_class(symbol: &str) -> (Cow<'_, str>, bool) {
-    match (symbol.strip_prefix("_OBJC_CLASS_$_"), symbol.strip_prefix("_OBJC_METACLASS_$_")) {
-        (Some(name), _) => (name.into(), false),
-        (_, Some(name)) => (name.into(), true),
-        _ => swift::class_of_symbol(symbol)
-            .map_or((symbol.into(), false), |(name, meta)| (name.into(), meta)),
     }
 }

@@ -165,6 +165,20 @@ impl Memory {
             .filter_map(|(slot, import)| Some((*slot, import.as_deref()?)))
     }
 
+    /// The symbol that a binary binds to `slot`, whatever the dump has there.
+    pub(crate) fn import_at(&self, slot: u64) -> Option<&Import> {
+        self.layers.iter().find_map(|layer| {
+            let index = layer.zero_slots.binary_search_by_key(&slot, |(slot, _)| *slot).ok()?;
+            layer.zero_slots[index].1.as_deref()
+        })
+    }
+
+    /// The same space without its top layer: a dump's binaries, as they are on disk.
+    pub(crate) fn beneath(&self) -> Option<Self> {
+        (self.layers.len() > 1)
+            .then(|| Self { layers: self.layers[1..].to_vec(), pointer_size: self.pointer_size })
+    }
+
     /// The bytes from `address` to the end of its region. Empty if nothing is there.
     #[inline]
     pub fn rest(&self, address: u64) -> &[u8] {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+#[derive(Debug)]
 pub struct Ranges {
     /// Sorted and apart.
     ranges: Vec<Range<u64>>,
@@ -10,7 +11,7 @@ pub struct Ranges {
 }
 
 /// A few ranges that hold a set, each as a start and a length.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Outline([(u64, u64); 2]);
 
 impl Outline {

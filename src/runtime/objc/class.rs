@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::flags::{FAST_HAS_DEFAULT_RR, FAST_IS_SWIFT, META, RO_ROOT, RW_REALIZED};
-use super::swift;
 use crate::memory::Pointer;
+use crate::runtime::swift;
 
 /// A class or metaclass.
 #[derive(Clone, Debug)]
@@ -20,17 +20,17 @@ pub struct Class {
     /// The size of an instance's ivars. Allocations are often larger.
     pub instance_size: Option<u32>,
     /// A Swift class's name from its type descriptor, when the runtime has not named it.
-    pub(super) swift_name: Option<String>,
+    pub(in crate::runtime) swift_name: Option<String>,
     /// Only before macOS 10.15 and iOS 13.
-    pub(super) has_packed_isa: bool,
-    pub(super) bits: u64,
-    pub(super) rw: Option<Data>,
-    pub(super) ro: Option<Data>,
+    pub(in crate::runtime) has_packed_isa: bool,
+    pub(in crate::runtime) bits: u64,
+    pub(in crate::runtime) rw: Option<Data>,
+    pub(in crate::runtime) ro: Option<Data>,
 }
 
 /// A `class_rw_t` or `class_ro_t`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Data {
+pub(in crate::runtime) struct Data {
     pub address: u64,
     pub flags: u32,
 }
@@ -76,7 +76,7 @@ impl Class {
     }
 
     /// Whether the compiler gave it a superclass.
-    pub(super) fn expects_superclass(&self) -> bool {
+    pub(in crate::runtime) fn expects_superclass(&self) -> bool {
         self.ro.is_some_and(|ro| ro.flags & RO_ROOT == 0)
     }
 }

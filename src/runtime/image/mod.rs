@@ -1,8 +1,11 @@
 //! The classes of one image on disk.
 
-use super::flags::RO_HAS_CXX_STRUCTORS;
-use super::{Class, ClassReader, ClassRef, Fault, StaticObject, StaticValue, Unreadable, statics};
+pub(super) mod locate;
+pub(super) mod statics;
+
+use super::objc::flags::RO_HAS_CXX_STRUCTORS;
 use crate::memory::{Error, Header, Image, Memory, Pointer};
+use crate::runtime::{Class, ClassRef, Fault, Reader, StaticObject, StaticValue, Unreadable};
 use crate::word::{self, Encoding, Family, FieldName, Format, Hints, Platform};
 
 /// An image, loaded at its own addresses.
@@ -28,11 +31,11 @@ impl Module {
         Ok(Self { memory: image.load()?, image })
     }
 
-    pub(super) fn reader(&self) -> ClassReader<'_> {
-        ClassReader::for_file(&self.memory)
+    pub(in crate::runtime) fn reader(&self) -> Reader<'_> {
+        Reader::for_file(&self.memory)
     }
 
-    pub(super) fn class_addresses(&self) -> impl Iterator<Item = u64> {
+    pub(in crate::runtime) fn class_addresses(&self) -> impl Iterator<Item = u64> {
         class_list(self.reader(), &self.image.header, 0)
     }
 
@@ -134,8 +137,8 @@ impl Module {
 }
 
 /// Where the entries of `__objc_classlist` point.
-pub(super) fn class_list<'a>(
-    reader: ClassReader<'a>,
+pub(in crate::runtime) fn class_list<'a>(
+    reader: Reader<'a>,
     header: &'a Header,
     slide: u64,
 ) -> impl Iterator<Item = u64> {

@@ -6,10 +6,10 @@ use std::fmt;
 
 use foldhash::{HashMap, HashSet};
 
-use super::module::class_list;
-use super::reader::imported_class;
-use super::{Class, ClassReader, Fault, Module};
+use super::read::imported_class;
 use crate::memory::{Dump, Pointer};
+use crate::runtime::image::class_list;
+use crate::runtime::{Class, Fault, Module, Reader};
 use crate::word::{Hints, is_usual_address};
 
 /// What checking some classes found.
@@ -80,7 +80,7 @@ pub fn verify_modules(modules: &[Module], hints: Hints) -> GraphReport {
 }
 
 /// Checks the classes at `known`, and those that the images outside the shared cache list.
-pub(crate) fn verify_dump(dump: &Dump, reader: ClassReader, mut known: Vec<u64>) -> GraphReport {
+pub(crate) fn verify_dump(dump: &Dump, reader: Reader, mut known: Vec<u64>) -> GraphReport {
     for image in dump.images.iter().filter(|image| !image.in_cache) {
         let listed =
             image.header.iter().flat_map(|header| class_list(reader, header, image.slide()));
@@ -102,7 +102,7 @@ pub(crate) fn verify_dump(dump: &Dump, reader: ClassReader, mut known: Vec<u64>)
 
 struct Space<'a> {
     location: String,
-    reader: ClassReader<'a>,
+    reader: Reader<'a>,
     class_mask: Option<u64>,
     /// `None` for a dump, which may lack any page.
     module: Option<&'a Module>,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::ClassReader;
+use crate::runtime::Reader;
 
 const MAX_DEPTH: usize = 64;
 /// Back-references can double a name with every few bytes.
@@ -151,7 +151,7 @@ impl<'a> Parser<'a> {
 }
 
 /// The runtime name behind a top-level class's metadata (`N`) or metaclass (`Mm`) symbol.
-pub(super) fn class_of_symbol(symbol: &str) -> Option<(String, bool)> {
+pub(in crate::runtime) fn class_of_symbol(symbol: &str) -> Option<(String, bool)> {
     let mangled = symbol.strip_prefix("_$s")?;
     let mut parser = Parser { rest: mangled, seen: Vec::new(), budget: 0 };
     // A name that starts with 0 borrows words from earlier ones.
@@ -162,7 +162,7 @@ pub(super) fn class_of_symbol(symbol: &str) -> Option<(String, bool)> {
 }
 
 /// The name in a type descriptor and its parents, without generic arguments.
-pub(super) fn descriptor_name(reader: &ClassReader, descriptor: u64) -> Option<String> {
+pub(in crate::runtime) fn descriptor_name(reader: &Reader, descriptor: u64) -> Option<String> {
     const IS_GENERIC: u32 = 0x80;
     const MODULE: u32 = 0;
     const NAMED_TYPES: [u32; 3] = [16, 17, 18];
@@ -189,4 +189,109 @@ pub(super) fn descriptor_name(reader: &ClassReader, descriptor: u64) -> Option<S
         }
     }
     (!names.is_empty()).then(|| names.join(".") + generic)
+}
+
+/// A Swift heap object that has no class, or whose class the dump lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {}
+
+use super::{Class, Count, Member, References, Value};
+
+/// The count of the native Swift object at `address`, whose second word is `word`. `None` if that is no count.
+pub(crate) fn count(_reader: Reader, _address: u64, _word: u64) -> Option<Count> {
+    None
+}
+
+/// The side table of the native Swift object at `address`. Weak references point there.
+pub(crate) fn side_table(_reader: Reader, _address: u64) -> Option<u64> {
+    None
+}
+
+/// A global's symbol as Swift spells it.
+pub fn symbol_name(_symbol: &str) -> Option<String> {
+    None
+}
+
+/// The types of one process, each read once. Threads share it.
+pub(crate) struct Types;
+
+/// The stored properties of one class, inherited ones too.
+#[derive(Debug)]
+pub(crate) struct Layout;
+
+/// Something that holds Swift values.
+#[derive(Clone, Copy)]
+pub(crate) enum Holder<'a> {
+    Object(&'a Layout),
+    Part(Part),
+}
+
+impl Types {
+    pub fn new(_dump: &crate::memory::Dump) -> Self {
+        Self
+    }
+
+    /// For the first of `lineage`, which goes on with its superclasses. `None` if none is Swift.
+    pub fn layout(&self, _reader: Reader, _lineage: &[Class]) -> Option<Layout> {
+        None
+    }
+
+    /// The closure context or box that starts at `address`, if its first two words show one.
+    pub fn recognize(&self, _reader: Reader, _address: u64) -> Option<Part> {
+        None
+    }
+
+    pub fn references(
+        &self,
+        _reader: Reader,
+        _holder: Holder,
+        _address: u64,
+        _out: &mut References,
+    ) {
+    }
+
+    /// Its stored properties or captures.
+    pub fn members(&self, _reader: Reader, _holder: Holder, _address: u64) -> Vec<Member> {
+        Vec::new()
+    }
+
+    /// What a collection's or a string's storage holds.
+    pub fn value(&self, _reader: Reader, _holder: Holder, _address: u64) -> Option<Value> {
+        None
+    }
+
+    /// The top-level property or capture that `slot` lies in, or a subscript such as `[2]` or `["key"]`.
+    pub fn slot_name(
+        &self,
+        _reader: Reader,
+        _holder: Holder,
+        _address: u64,
+        _slot: u64,
+    ) -> Option<String> {
+        None
+    }
+
+    /// The bytes that it takes, elements included.
+    pub fn size(&self, _reader: Reader, _holder: Holder, _address: u64) -> Option<u64> {
+        None
+    }
+}
+
+impl Layout {
+    /// Whether it is a collection's storage, which people do not think of as an object.
+    pub fn is_storage(&self) -> bool {
+        false
+    }
+}
+
+impl Part {
+    /// Such as `closure context`.
+    pub fn name(self) -> &'static str {
+        match self {}
+    }
+
+    /// Whether a path that a person reads should leave it out, as it does storage and boxes.
+    pub fn is_storage(self) -> bool {
+        match self {}
+    }
 }

@@ -1,7 +1,7 @@
 //! A class's ivars, and which of them own what they point to.
 
 use super::flags::{RO_HAS_WEAK_WITHOUT_ARC, RO_IS_ARC};
-use super::{Class, ClassReader, Type};
+use crate::runtime::{Class, Ownership, Reader, Type};
 
 /// One instance variable, or one capture of a block.
 #[derive(Clone, Debug)]
@@ -20,37 +20,9 @@ pub struct Ivar {
     pub ownership: Option<Ownership>,
 }
 
-/// What a reference means for the life of its target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ownership {
-    /// The class's layout says that it retains.
-    Strong,
-    /// It is cleared when the target dies.
-    Weak,
-    /// An ARC class neither retains nor clears it.
-    Unretained,
-    /// A block's reference to a `__block` variable.
-    ByRef,
-    /// The class was compiled without ARC, or in Swift, and has no layout to say.
-    Unknown,
-}
-
-impl Ownership {
-    /// Such as `strong`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Strong => "strong",
-            Self::Weak => "weak",
-            Self::Unretained => "unretained",
-            Self::ByRef => "byref",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
 const MAX_LAYOUT: usize = 1 << 14;
 
-impl ClassReader<'_> {
+impl Reader<'_> {
     /// The offsets that this class itself adds and retains. `None` if it has no layout to say.
     pub fn strong_offsets(&self, class: &Class) -> Option<Vec<u32>> {
         self.layout(class, RO_IS_ARC, 0x10)

@@ -176,7 +176,7 @@ impl fmt::Display for Type {
             Self::Float(_) => f.write_str("double"),
             Self::Bool => f.write_str("bool"),
             Self::Object(Some(name)) if name.starts_with('<') => write!(f, "id{name}"),
-            Self::Object(Some(name)) => write!(f, "{} *", super::demangle(name)),
+            Self::Object(Some(name)) => write!(f, "{} *", crate::runtime::demangle(name)),
             Self::Object(None) => f.write_str("id"),
             Self::Block => f.write_str("block"),
             Self::Class => f.write_str("Class"),

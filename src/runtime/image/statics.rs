@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{ClassReader, ClassRef, block};
 use crate::memory::{Header, Memory, Pointer};
+use crate::runtime::{ClassRef, Reader, block};
 
 /// An object in an image's data.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +47,7 @@ impl StaticObject {
         ["string", "integer", "float", "double", "array", "dictionary", "block"][self.form as usize]
     }
 
-    pub(super) fn value(self, reader: ClassReader, header: &Header) -> Option<StaticValue> {
+    pub(in crate::runtime) fn value(self, reader: Reader, header: &Header) -> Option<StaticValue> {
         let (memory, size, at) = (reader.memory, header.pointer_size, self.address);
         let count = |index: u64| memory.u32(at + index * size).map(u64::from);
         Some(match self.form {
@@ -79,7 +79,7 @@ fn double_alignment(header: &Header) -> u64 {
     if header.cpu.is_watch() { 8 } else { header.pointer_size }
 }
 
-pub(super) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
+pub(in crate::runtime) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
     let size = header.pointer_size;
     let mut objects = Vec::new();
     for (name, stride, form) in [
@@ -119,7 +119,7 @@ pub(super) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
 }
 
 /// Two classes are imported under a symbol that is not their name.
-pub(crate) fn class_of(reader: ClassReader, isa: &Pointer) -> Option<ClassRef> {
+pub(crate) fn class_of(reader: Reader, isa: &Pointer) -> Option<ClassRef> {
     let class = reader.reference(isa)?;
     let name = match class.name.as_deref() {
         Some("___CFConstantStringClassReference") => "__NSCFConstantString",
@@ -130,7 +130,7 @@ pub(crate) fn class_of(reader: ClassReader, isa: &Pointer) -> Option<ClassRef> {
 }
 
 /// The text of the constant string object at `address`, if there is one.
-pub(crate) fn constant_string(reader: ClassReader, address: u64) -> Option<String> {
+pub(crate) fn constant_string(reader: Reader, address: u64) -> Option<String> {
     const MAX_LENGTH: u32 = 8192;
     let (memory, size) = (reader.memory, reader.memory.pointer_size());
     memory.u32(address)?;

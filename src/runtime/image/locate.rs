@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Class, Module};
+use crate::runtime::{Class, Module};
 use crate::word::{Family, Reading};
 
 /// Where an image was loaded.

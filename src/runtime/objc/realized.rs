@@ -1,9 +1,9 @@
 //! What the runtime adds to a class when it first uses it: links, and flags about its instances.
 
 use super::flags::*;
-use super::reader::SIZE_LIMIT;
-use super::{Class, ClassReader};
+use super::read::SIZE_LIMIT;
 use crate::memory::{u32_at, u64_at};
+use crate::runtime::{Class, Reader};
 
 /// What a class's instances are like.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Instances {
     pub counted_by_swift: bool,
 }
 
-impl ClassReader<'_> {
+impl Reader<'_> {
     /// Whether the pointer to `class` at `slot` is a link in another class's `class_rw_t`.
     /// `may_lack` says whether the dump could have left out a `class_ro_t` at some address.
     pub fn is_link(&self, class: &Class, slot: u64, may_lack: impl Fn(u64) -> bool) -> bool {
@@ -74,7 +74,7 @@ impl ClassReader<'_> {
 
     /// The offset of the cache flags, which moved in macOS 13 and did not exist before 10.15.
     /// A metaclass shows it, because its flags always ask for a raw isa.
-    pub(super) fn cache_flags_offset(&self, metaclass: &Class) -> Option<u64> {
+    pub(in crate::runtime) fn cache_flags_offset(&self, metaclass: &Class) -> Option<u64> {
         let asks_raw =
             |offset: &u64| self.cache_flags(metaclass, *offset) & FAST_CACHE_REQUIRES_RAW_ISA != 0;
         [0x1e, 0x1c].into_iter().filter(|_| metaclass.is_realized()).find(asks_raw)
@@ -85,7 +85,7 @@ impl ClassReader<'_> {
     }
 
     /// Whether the class was realized by a runtime from macOS 12.3 or iOS 15.4 on.
-    pub(super) fn is_recent(&self, class: &Class, metaclass: &Class) -> bool {
+    pub(in crate::runtime) fn is_recent(&self, class: &Class, metaclass: &Class) -> bool {
         let marked = class.bits & FAST_IS_RW_POINTER != 0 && class.bits >> 56 & 0x70 == 0;
         marked || self.cache_flags_offset(metaclass) == Some(0x1e)
     }
@@ -111,7 +111,7 @@ impl ClassReader<'_> {
         }
     }
 
-    pub(super) fn is_counted_by_swift(&self, class: &Class) -> bool {
+    pub(in crate::runtime) fn is_counted_by_swift(&self, class: &Class) -> bool {
         let flags = || self.memory.u32(class.address + 5 * self.memory.pointer_size());
         class.is_swift() && flags().is_some_and(|flags| flags & SWIFT_USES_SWIFT_REFCOUNTING != 0)
     }

@@ -1,0 +1,216 @@
+//! Blocks of memory, numbered in address order, in about one byte for every forty that they span.
+
+use std::ops::Range;
+
+/// A block in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// Where it starts.
+    pub address: u64,
+    /// Its allocated size, which may be more than was asked for.
+    pub size: u64,
+}
+
+impl Block {
+    /// Its addresses.
+    pub fn range(self) -> Range<u64> {
+        self.address..self.address + self.size
+    }
+}
+
+/// A run of equal quanta, cut into blocks that are in use or free.
+#[derive(Debug)]
+pub(crate) struct Span {
+    pub address: u64,
+    pub quantum: u64,
+    quanta: u32,
+    groups: Vec<Group>,
+    /// The number of its first block in use, among all spans.
+    pub first: u32,
+    /// How many of its blocks are in use.
+    pub count: u32,
+}
+
+/// 64 quanta, lowest bit first.
+#[derive(Clone, Copy, Debug)]
+struct Group {
+    /// Where a block starts, in use or free.
+    starts: u64,
+    /// Where a block in use starts.
+    in_use: u64,
+    /// How many blocks in use start earlier in the span.
+    before: u32,
+}
+
+/// The positions of the bits that are set, lowest first.
+#[inline]
+fn set_bits(word: u64) -> impl Iterator<Item = u32> {
+    let rest = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
+    rest.take_while(|&word| word != 0).map(u64::trailing_zeros)
+}
+
+impl Span {
+    /// From bitmaps of 64 quanta each: where blocks start, and which of those are in use. A block
+    /// ends at the next start, or with the span.
+    pub fn from_bitmaps(
+        address: u64,
+        quantum: u64,
+        quanta: u32,
+        bitmaps: impl IntoIterator<Item = (u64, u64)>,
+    ) -> Self {
+        let (mut count, bitmaps) = (0, bitmaps.into_iter().chain(std::iter::repeat((0, 0))));
+        let groups = (0..quanta).step_by(64).zip(bitmaps).map(|(first, (starts, in_use))| {
+            let starts = starts & u64::MAX >> 64u32.saturating_sub(quanta - first);
+            let group = Group { starts, in_use: in_use & starts, before: count };
+            count += group.in_use.count_ones();
+            group
+        });
+        Self { address, quantum, quanta, groups: groups.collect(), first: 0, count }
+    }
+
+    /// From the quanta of each block in use. They must lie apart, and within the span.
+    pub fn from_runs(
+        address: u64,
+        quantum: u64,
+        quanta: u32,
+        runs: impl IntoIterator<Item = Range<u32>>,
+    ) -> Self {
+        let mut bitmaps = vec![(0, 0); quanta as usize / 64 + 1];
+        for Range { start, end } in runs {
+            bitmaps[start as usize / 64].0 |= 1 << (start % 64);
+            bitmaps[start as usize / 64].1 |= 1 << (start % 64);
+            bitmaps[end as usize / 64].0 |= 1 << (end % 64);
+        }
+        Self::from_bitmaps(address, quantum, quanta, bitmaps)
+    }
+
+    /// A span that is one block.
+    pub fn single(address: u64, size: u64, in_use: bool) -> Self {
+        Self::from_bitmaps(address, size, 1, [(1, in_use.into())])
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address_of(self.quanta)
+    }
+
+    #[inline]
+    fn address_of(&self, quantum: u32) -> u64 {
+        self.address + u64::from(quantum) * self.quantum
+    }
+
+    /// Calls `visit` with each block and whether it is in use, in address order.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(Block, bool)) {
+        let (mut address, mut in_use) = (self.address, false);
+        for (index, group) in self.groups.iter().enumerate() {
+            for bit in set_bits(group.starts) {
+                let next = self.address_of(index as u32 * 64 + bit);
+                if next != address {
+                    visit(Block { address, size: next - address }, in_use);
+                }
+                (address, in_use) = (next, group.in_use >> bit & 1 != 0);
+            }
+        }
+        visit(Block { address, size: self.range().end - address }, in_use);
+    }
+
+    /// The bytes of its blocks in use.
+    pub fn bytes(&self) -> u64 {
+        // Subtracting the starts in use from the other starts borrows through each such block.
+        let (mut quanta, mut borrow) = (0, false);
+        for group in &self.groups {
+            let (filled, next) = (group.starts & !group.in_use).borrowing_sub(group.in_use, borrow);
+            quanta += (filled & !group.starts | group.in_use).count_ones();
+            borrow = next;
+        }
+        let beyond = if borrow { self.groups.len() as u32 * 64 - self.quanta } else { 0 };
+        u64::from(quanta - beyond) * self.quantum
+    }
+
+    /// The first quantum of the block that holds `address`, which lies in the span.
+    #[inline]
+    fn start_of(&self, address: u64) -> u32 {
+        let offset = address - self.address;
+        let quantum = match self.quantum.is_power_of_two() {
+            true => offset >> self.quantum.trailing_zeros(),
+            false => offset / self.quantum,
+        };
+        let mut index = quantum as usize / 64;
+        let mut starts = self.groups[index].starts & u64::MAX >> (63 - quantum % 64);
+        while starts == 0 && index > 0 {
+            index -= 1;
+            starts = self.groups[index].starts;
+        }
+        index as u32 * 64 + starts.checked_ilog2().unwrap_or(0)
+    }
+
+    #[inline]
+    fn number(&self, start: u32) -> Option<u32> {
+        let (group, bit) = (&self.groups[start as usize / 64], 1 << (start % 64));
+        (group.in_use & bit != 0)
+            .then(|| self.first + group.before + (group.in_use & (bit - 1)).count_ones())
+    }
+
+    fn block_from(&self, start: u32) -> Block {
+        let mut index = start as usize / 64;
+        let mut starts = self.groups[index].starts & !1 << (start % 64);
+        while starts == 0 && index + 1 < self.groups.len() {
+            index += 1;
+            starts = self.groups[index].starts;
+        }
+        let end = (index as u32 * 64 + starts.trailing_zeros()).min(self.quanta);
+        Block { address: self.address_of(start), size: u64::from(end - start) * self.quantum }
+    }
+}
+
+/// Spans that lie apart, in address order.
+#[derive(Debug, Default)]
+pub(crate) struct Blocks {
+    pub spans: Vec<Span>,
+    /// Each span's addresses, close together for searching.
+    ranges: Vec<Range<u64>>,
+    /// How many blocks are in use.
+    pub count: u32,
+}
+
+impl Blocks {
+    pub fn new(mut spans: Vec<Span>) -> Self {
+        spans.retain(|span| !span.range().is_empty());
+        spans.sort_unstable_by_key(|span| span.address);
+        let mut count = 0u32;
+        for span in &mut spans {
+            (span.first, count) = (count, count.saturating_add(span.count));
+        }
+        Self { ranges: spans.iter().map(Span::range).collect(), spans, count }
+    }
+
+    #[inline]
+    fn span_at(&self, address: u64) -> Option<&Span> {
+        let index = self.ranges.partition_point(|range| range.start <= address).checked_sub(1)?;
+        (address < self.ranges[index].end).then(|| &self.spans[index])
+    }
+
+    /// The block that holds `address`, and whether it is in use.
+    pub fn at(&self, address: u64) -> Option<(Block, bool)> {
+        let span = self.span_at(address)?;
+        let start = span.start_of(address);
+        Some((span.block_from(start), span.number(start).is_some()))
+    }
+
+    /// The number of the block in use that holds `address`, and where that block starts.
+    #[inline]
+    pub fn number_at(&self, address: u64) -> Option<(u32, u64)> {
+        let span = self.span_at(address)?;
+        let start = span.start_of(address);
+        Some((span.number(start)?, span.address_of(start)))
+    }
+
+    /// The block in use with this number.
+    pub fn get(&self, number: u32) -> Block {
+        let span = &self.spans[self.spans.partition_point(|span| span.first <= number) - 1];
+        let index = span.groups.partition_point(|group| span.first + group.before <= number) - 1;
+        let Group { in_use, before, .. } = span.groups[index];
+        let bit = set_bits(in_use).nth((number - span.first - before) as usize);
+        span.block_from(index as u32 * 64 + bit.expect("the number is below the count"))
+    }
+}
