@@ -20,7 +20,7 @@ pub enum Target<'h> {
     /// The word is itself the packed isa of an instance of this class.
     Isa(Class),
     /// A tagged pointer: its class if the runtime's tables are there, and its value.
-    Tagged(Option<Class>, tagged::Reading),
+    Tagged(Option<Class>, tagged::Interpretation),
     /// No object: only the place that it points to.
     Other(Place<'h>),
 }

@@ -4,6 +4,7 @@ pub mod crash;
 pub mod heap;
 pub mod image;
 mod output;
+pub mod value;
 pub mod verify;
 pub mod word;
 

@@ -21,6 +21,7 @@ mod process;
 mod reader;
 mod references;
 pub(crate) mod swift;
+mod tagged;
 mod value;
 
 pub(crate) use block::Block;

@@ -88,3 +88,9 @@ pub struct Indexed {
     #[bits(7)]
     pub extra_rc: u8,
 }
+
+/// Whether `word` is packed, as against a raw class pointer. Every layout has this bit in one place.
+#[inline]
+pub const fn is_nonpointer(word: u64) -> bool {
+    Arm64::from_bits(word).nonpointer()
+}

@@ -158,7 +158,8 @@ impl Layout {
         "ios13",
         "iOS 9 to 13, on every 64-bit device",
     );
-    pub(super) const ARM64_IOS8: Self = Self::new(
+    /// arm64 on iOS 8, whose classes are laid out differently too.
+    pub const ARM64_IOS8: Self = Self::new(
         Family::Arm64,
         fields!(classic Arm64Ios8: deallocating Deallocating),
         0xd2,

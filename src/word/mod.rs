@@ -27,6 +27,7 @@ pub(crate) use decode::{is_likely_isa, is_usual_address};
 pub use encode::{EncodeError, Encoding, Step, encode};
 pub use field::{Field, FieldName};
 pub use format::Format;
+pub use isa_t::is_nonpointer;
 pub use layout::{CountRule, Family, Layout, RetainCount};
 pub use look_alike::LookAlike;
 pub use number::{

@@ -33,6 +33,11 @@ pub struct Os {
 }
 
 impl Os {
+    /// The newest release of `platform`.
+    pub const fn newest(platform: Platform) -> Self {
+        Self { platform, version: None }
+    }
+
     /// Whether this release came out before iOS `major`. The runtime changes in step everywhere.
     pub fn is_before_ios(self, major: u16) -> bool {
         self.version.is_some_and(|version| {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::word::tagged::{self, Basis, Knowledge, Payload, Reading, Scheme, SchemeBits};
+use objc_isa::word::tagged::{self, Basis, Interpretation, Knowledge, Payload, Scheme, SchemeBits};
 use objc_isa::word::{Hints, Number, Word};
 use serde::Serialize;
 use serde_json::Value;
@@ -32,8 +32,8 @@ pub struct ReadingRecord {
     obfuscator: Option<Hex>,
 }
 
-impl From<&Reading> for ReadingRecord {
-    fn from(reading: &Reading) -> Self {
+impl From<&Interpretation> for ReadingRecord {
+    fn from(reading: &Interpretation) -> Self {
         Self {
             kind: reading.tag().map(|tag| tag.kind()),
             decoded: match reading.decoded.clone() {
@@ -58,7 +58,7 @@ impl From<&Reading> for ReadingRecord {
 }
 
 /// Such as `tagged number (int)42`.
-pub fn summary(reading: &Reading) -> String {
+pub fn summary(reading: &Interpretation) -> String {
     let value = match (&reading.decoded, reading.tag().zip(reading.payload())) {
         (Some(Payload::String(text)), _) => format!("string @{text:?}"),
         (Some(Payload::Number(number, kind)), _) => format!("number ({}){number}", kind.name()),
@@ -98,7 +98,7 @@ pub fn pointer_to_command(word: &Word, hints: Hints) -> Option<String> {
 pub fn tagged(
     out: &mut Output,
     number: Number,
-    readings: &[Reading],
+    readings: &[Interpretation],
     knowledge: &Knowledge,
 ) -> io::Result<()> {
     let value = number.value;
@@ -159,7 +159,7 @@ pub fn tagged(
     Ok(())
 }
 
-fn notes(reading: &Reading, knowledge: &Knowledge) -> Vec<String> {
+fn notes(reading: &Interpretation, knowledge: &Knowledge) -> Vec<String> {
     let recovered =
         reading.obfuscator.filter(|_| knowledge.obfuscator.is_none() && knowledge.pair.is_some());
     let mut notes = Vec::from_iter(
@@ -178,7 +178,7 @@ fn notes(reading: &Reading, knowledge: &Knowledge) -> Vec<String> {
     notes
 }
 
-fn draw(out: &mut Output, word: u64, reading: &Reading) -> io::Result<()> {
+fn draw(out: &mut Output, word: u64, reading: &Interpretation) -> io::Result<()> {
     let SchemeBits { marker, tag, payload, extended_tag } = reading.scheme.bits();
     let (palette, extended) =
         (out.palette, if reading.tag().is_some_and(|tag| tag.0 >= 8) { extended_tag } else { 0 });

@@ -11,7 +11,7 @@
 mod payload;
 mod scheme;
 
-pub use payload::{KnownPair, NumberType, Payload, Tag};
+pub use payload::{KnownPair, NumberType, Payload, Tag, rfc3339};
 pub use scheme::{Permutation, Scheme, SchemeBits};
 
 use super::{Hints, Os, is_likely_isa, is_usual_address};
@@ -33,7 +33,7 @@ pub struct Knowledge {
 
 /// A tagged pointer, read under one scheme.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reading {
+pub struct Interpretation {
     /// The scheme.
     pub scheme: Scheme,
     /// What the reading rests on.
@@ -59,7 +59,7 @@ pub enum Basis {
     Obfuscated,
 }
 
-impl Reading {
+impl Interpretation {
     /// The true tag.
     pub fn tag(&self) -> Option<Tag> {
         Some(self.scheme.unpack(self.plain?).0)
@@ -72,7 +72,7 @@ impl Reading {
 }
 
 /// Every way to read `value`, or only those that give a value if any does. Empty when it is no tagged pointer.
-pub fn decode(value: u64, knowledge: &Knowledge) -> Vec<Reading> {
+pub fn decode(value: u64, knowledge: &Knowledge) -> Vec<Interpretation> {
     let fits = |scheme: &Scheme| match (knowledge.scheme, knowledge.permutation, knowledge.os) {
         (Some(given), ..) => given == *scheme,
         (None, Some(_), _) => *scheme == Scheme::Split,
@@ -84,17 +84,18 @@ pub fn decode(value: u64, knowledge: &Knowledge) -> Vec<Reading> {
     let wary = schemes.len() > 1;
     let mut readings: Vec<_> =
         schemes.into_iter().flat_map(|scheme| read(value, scheme, knowledge, wary)).collect();
-    let merit =
-        |reading: &Reading| (reading.decoded.is_some(), reading.basis == Basis::IfNotObfuscated);
+    let merit = |reading: &Interpretation| {
+        (reading.decoded.is_some(), reading.basis == Basis::IfNotObfuscated)
+    };
     let best = readings.iter().map(merit).max();
     readings.retain(|reading| Some(merit(reading)) == best);
     readings
 }
 
 /// The reading to believe: the first, unless another scheme or tag gives something else.
-pub fn agreed(readings: &[Reading]) -> Option<&Reading> {
+pub fn agreed(readings: &[Interpretation]) -> Option<&Interpretation> {
     let first = readings.first()?;
-    let agrees = |other: &Reading| match first.decoded {
+    let agrees = |other: &Interpretation| match first.decoded {
         Some(_) => {
             other.decoded == first.decoded
                 || (other.scheme, other.tag()) == (first.scheme, first.tag())
@@ -104,7 +105,7 @@ pub fn agreed(readings: &[Reading]) -> Option<&Reading> {
     readings.iter().all(agrees).then_some(first)
 }
 
-fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Reading> {
+fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Interpretation> {
     let attempt = |basis, plain: u64, obfuscator: Option<u64>| {
         let (tag, payload) = scheme.unpack(plain);
         // The older formats were gone by the time that these came.
@@ -113,7 +114,7 @@ fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Re
         let believed = values
             .into_iter()
             .filter(|value| (basis == Basis::Key && !wary) || value.speaks_for_itself());
-        Vec::from_iter(believed.map(|value| Reading {
+        Vec::from_iter(believed.map(|value| Interpretation {
             scheme,
             basis,
             plain: Some(plain),
@@ -121,8 +122,8 @@ fn read(value: u64, scheme: Scheme, knowledge: &Knowledge, wary: bool) -> Vec<Re
             decoded: Some(value),
         }))
     };
-    let or_else = |readings: Vec<Reading>, basis, plain, obfuscator| match readings[..] {
-        [] => vec![Reading { scheme, basis, plain, obfuscator, decoded: None }],
+    let or_else = |readings: Vec<Interpretation>, basis, plain, obfuscator| match readings[..] {
+        [] => vec![Interpretation { scheme, basis, plain, obfuscator, decoded: None }],
         _ => readings,
     };
 

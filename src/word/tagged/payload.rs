@@ -183,12 +183,17 @@ fn compact_seconds(payload: u64) -> f64 {
 }
 
 fn date(seconds: f64) -> Option<Payload> {
+    Some(Payload::Date(seconds, rfc3339(seconds)?))
+}
+
+/// An `NSDate`'s seconds since 2001 as RFC 3339 text. `None` outside the years 0 to 9999.
+pub fn rfc3339(seconds: f64) -> Option<String> {
     const UNIX_TIME_OF_2001: f64 = 978_307_200.0;
     let microseconds = ((seconds + UNIX_TIME_OF_2001) * 1e6).round();
     let time = Timestamp::from_microsecond(microseconds as i64)
         .ok()
         .filter(|_| seconds > -2001.0 * YEAR)?;
-    Some(Payload::Date(seconds, time.to_string()))
+    Some(time.to_string())
 }
 
 fn index_path(payload: u64, start: u64, width: u64) -> Option<Payload> {

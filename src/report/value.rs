@@ -1,0 +1,121 @@
+//! A value as text or JSON, wherever it came from.
+
+use objc_isa::runtime::Value;
+use objc_isa::word::tagged::rfc3339;
+use serde_json::{Value as Json, json};
+
+use super::{Count, Hex, Safe};
+
+/// The characters of a string that [`short`] keeps.
+const SHORT_TEXT: usize = 40;
+
+/// The full form. `describe` spells each `Object`, `Pointer` and `Word`.
+pub fn text(value: &Value, describe: &dyn Fn(&Value) -> String) -> String {
+    let inner = |value: &Value| text(value, describe);
+    match value {
+        Value::Nil => "nil".into(),
+        Value::Bool(flag) => flag.to_string(),
+        Value::Integer(number) => number.to_string(),
+        Value::Unsigned(number) => number.to_string(),
+        Value::Float(number) => format!("{number:?}"),
+        Value::String { text, is_cut } => format!("@{text:?}{}", ellipsis(*is_cut)),
+        Value::Url(url) => Safe(url).to_string(),
+        Value::Date(seconds) => {
+            rfc3339(*seconds).unwrap_or_else(|| format!("{seconds:?} seconds from 2001"))
+        }
+        Value::Bytes { length, first } if first.is_empty() => Count(*length, "byte").to_string(),
+        Value::Bytes { length, first } => {
+            format!("<{}{}>", hex::encode(first), ellipsis(*length > first.len() as u64))
+        }
+        Value::Object(_) | Value::Pointer(_) | Value::Word(_) => describe(value),
+        Value::CString(_, Some(text)) => format!("{text:?}"),
+        Value::CString(word, None) => describe(&Value::Pointer(*word)),
+        Value::Fields(fields) => {
+            let fields = fields.iter().map(|(name, it)| format!("{} = {}", Safe(name), inner(it)));
+            format!("{{{}}}", list(fields, 0))
+        }
+        Value::Elements { count, first } => format!("[{}]", list(first.iter().map(inner), *count)),
+        Value::Pairs { count, first } => {
+            let pairs = first.iter().map(|(key, it)| format!("{}: {}", inner(key), inner(it)));
+            format!("{{{}}}", list(pairs, *count))
+        }
+        Value::Case(name, None) => format!(".{}", Safe(name)),
+        Value::Case(name, Some(payload)) => format!(".{}({})", Safe(name), inner(payload)),
+        Value::Closure { function, context: 0 } => format!("code at {function:#x}"),
+        Value::Closure { function, context } => {
+            format!("code at {function:#x}, context {}", describe(&Value::Pointer(*context)))
+        }
+        Value::Missing => "not in the dump".into(),
+        _ => "?".into(),
+    }
+}
+
+/// A few words, for a table's cell or the end of a line.
+pub fn short(value: &Value) -> String {
+    match value {
+        Value::String { text: whole, is_cut } => {
+            let start = start_of(whole);
+            format!("@{start:?}{}", ellipsis(*is_cut || start != whole))
+        }
+        Value::CString(_, Some(whole)) => {
+            let start = start_of(whole);
+            format!("{start:?}{}", ellipsis(start != whole))
+        }
+        Value::Url(whole) => {
+            let start = start_of(whole);
+            format!("{}{}", Safe(start), ellipsis(start != whole))
+        }
+        Value::Bytes { length, .. } => Count(*length, "byte").to_string(),
+        Value::Fields(fields) => Count(fields.len() as u64, "field").to_string(),
+        Value::Elements { count, .. } => Count(*count, "element").to_string(),
+        Value::Pairs { count, .. } => Count(*count, "pair").to_string(),
+        Value::Case(name, Some(payload)) => format!(".{}({})", Safe(name), short(payload)),
+        Value::Object(word) | Value::Pointer(word) | Value::Word(word) => Hex(*word).to_string(),
+        _ => text(value, &short),
+    }
+}
+
+/// Words and addresses are hex strings. An integer wider than 64 bits is a decimal string.
+pub fn json(value: &Value) -> Json {
+    match value {
+        Value::Bool(flag) => json!(flag),
+        Value::Integer(number) => serde_json::Number::from_i128(*number)
+            .map_or_else(|| json!(number.to_string()), Json::Number),
+        Value::Unsigned(number) => json!(number.to_string()),
+        Value::Float(number) => json!(number),
+        Value::String { text, .. } | Value::Url(text) | Value::CString(_, Some(text)) => {
+            json!(text)
+        }
+        Value::Date(seconds) => json!(rfc3339(*seconds)),
+        Value::Bytes { first, .. } => json!(hex::encode(first)),
+        Value::Object(word)
+        | Value::Pointer(word)
+        | Value::Word(word)
+        | Value::CString(word, None)
+        | Value::Closure { function: word, .. } => json!(Hex(*word)),
+        Value::Fields(fields) => fields.iter().map(|(name, it)| (name.clone(), json(it))).collect(),
+        Value::Elements { first, .. } => first.iter().map(json).collect(),
+        Value::Pairs { first, .. } => {
+            first.iter().map(|(key, it)| json!([json(key), json(it)])).collect()
+        }
+        Value::Case(name, _) => json!(name),
+        _ => Json::Null,
+    }
+}
+
+/// Items with commas between them, and a mark if they are fewer than `count`.
+fn list(items: impl Iterator<Item = String>, count: u64) -> String {
+    let mut items: Vec<_> = items.collect();
+    if count > items.len() as u64 {
+        items.push("…".into());
+    }
+    items.join(", ")
+}
+
+fn start_of(text: &str) -> &str {
+    text.char_indices().nth(SHORT_TEXT).map_or(text, |(end, _)| &text[..end])
+}
+
+fn ellipsis(is_cut: bool) -> &'static str {
+    if is_cut { "…" } else { "" }
+}
