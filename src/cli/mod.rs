@@ -1,5 +1,7 @@
 //! Arguments, one call into the library, a view, and an exit status.
 
+mod applicable;
+mod class_filter;
 mod crash;
 mod decode;
 mod encode;
@@ -9,6 +11,7 @@ mod inputs;
 mod options;
 mod pasted;
 mod scan;
+mod scan_image;
 mod tagged;
 mod verify;
 

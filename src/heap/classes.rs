@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::liveness::Kind;
 use crate::memory::Dump;
 use crate::memory::Ranges;
-use crate::runtime::{Class, Reader};
+use crate::runtime::{Class, Reader, name_by_symbol};
 use crate::word::is_usual_address;
 
 /// An index into the known classes. It depends on the order of discovery.
@@ -177,14 +177,4 @@ fn absent(dump: &Dump, address: u64) -> Option<Known> {
             name_by_symbol(dump, &mut class);
             Known { class, kind: Kind::Absent, counted_by_runtime: true }
         })
-}
-
-/// Xcode's copies of system libraries have nothing to go by but their symbols.
-pub fn name_by_symbol(dump: &Dump, class: &mut Class) {
-    if class.name.is_none() {
-        class.name = dump
-            .image_at(class.address)
-            .and_then(|image| image.class_symbol(&dump.memory, class.address))
-            .cloned();
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::scanner::Scanner;
 use super::shapes::{Members, Shapes};
-use super::{Heap, Object, Value, classes};
+use super::{Heap, Object, Value};
 use crate::memory::Place;
 use crate::runtime::{Class, Ivar, class_of, constant_string};
 use crate::word::{is_usual_address, tagged};
@@ -179,7 +179,7 @@ impl<'h> Inspector<'h> {
         };
         let absent = || classes.cached(address).map(|_| Class::absent(address));
         let mut class = reader.read(address).ok().filter(is_sound).or_else(absent)?;
-        classes::name_by_symbol(dump, &mut class);
+        crate::runtime::name_by_symbol(dump, &mut class);
         Some(class)
     }
 

@@ -94,7 +94,7 @@ impl Heap {
     /// `class` and its superclasses, nearest first.
     pub fn lineage(&self, class: &Class) -> Vec<Class> {
         let mut lineage = self.reader().lineage(class);
-        lineage.iter_mut().for_each(|class| classes::name_by_symbol(&self.dump, class));
+        lineage.iter_mut().for_each(|class| crate::runtime::name_by_symbol(&self.dump, class));
         lineage
     }
 

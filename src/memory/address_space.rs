@@ -147,16 +147,6 @@ impl Memory {
         self.layers[0].find(address).is_some()
     }
 
-    /// Fills `buffer` with the top layer's bytes at `address`, if they are in a large file.
-    pub(crate) fn copy_from_file<'b>(
-        &self,
-        address: u64,
-        buffer: &'b mut [u8],
-    ) -> Option<&'b [u8]> {
-        let (region, _) = self.layers[0].find(address)?;
-        region.bytes.copy_from_file((address - region.address) as usize, buffer)
-    }
-
     /// The top layer's slots that the loader binds to another image.
     pub(crate) fn imports(&self) -> impl Iterator<Item = (u64, &Import)> {
         self.layers[0]

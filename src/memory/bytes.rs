@@ -16,8 +16,7 @@ pub struct Bytes {
 }
 
 enum Owner {
-    /// Only large files stay open: there can be thousands of small ones.
-    Mapped(Mmap, Option<File>),
+    Mapped(Mmap),
     Buffer(Vec<u8>),
 }
 
@@ -32,31 +31,13 @@ impl Bytes {
         // another program shortens meanwhile ends the process with SIGBUS, as the docs say.
         #[allow(unsafe_code)]
         let map = unsafe { Mmap::map(&file)? };
-        let file = (map.len() >= 64 << 20).then_some(file);
-        Ok(Self { range: 0..map.len(), owner: Arc::new(Owner::Mapped(map, file)) })
+        Ok(Self { range: 0..map.len(), owner: Arc::new(Owner::Mapped(map)) })
     }
 
     /// As much of `size` bytes at `offset` as there is.
     pub fn slice(&self, offset: u64, size: u64) -> Self {
         let clamp = |offset: u64| self.range.start + offset.min(self.len() as u64) as usize;
         Self { owner: self.owner.clone(), range: clamp(offset)..clamp(offset.saturating_add(size)) }
-    }
-
-    /// Fills `buffer` from `offset` by reading the file, which leaves the mapping untouched.
-    pub fn copy_from_file<'b>(&self, offset: usize, buffer: &'b mut [u8]) -> Option<&'b [u8]> {
-        match &*self.owner {
-            #[cfg(unix)]
-            Owner::Mapped(_, Some(file)) if offset + buffer.len() <= self.len() => {
-                std::os::unix::fs::FileExt::read_exact_at(
-                    file,
-                    buffer,
-                    (self.range.start + offset) as u64,
-                )
-                .ok()?;
-                Some(buffer)
-            }
-            _ => None,
-        }
     }
 
     /// Grows to include `next`, if that directly follows in the same file.
@@ -81,7 +62,7 @@ impl Deref for Bytes {
     #[inline]
     fn deref(&self) -> &[u8] {
         let all: &[u8] = match &*self.owner {
-            Owner::Mapped(map, _) => map,
+            Owner::Mapped(map) => map,
             Owner::Buffer(buffer) => buffer,
         };
         &all[self.range.clone()]
@@ -115,20 +96,4 @@ pub fn until_nul(bytes: &[u8]) -> &[u8] {
 /// The same, as text.
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(until_nul(bytes)).into_owned()
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use std::os::unix::fs::FileExt;
-
-    use super::Bytes;
-
-    #[test]
-    fn a_copy_from_the_file_is_what_the_mapping_has() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        file.as_file().write_all_at(b"0123456789", 64 << 20).unwrap();
-        let bytes = Bytes::map(file.path()).unwrap().slice((64 << 20) + 2, 6);
-        assert_eq!(bytes.copy_from_file(1, &mut [0; 4]), Some(&b"3456"[..]));
-        assert_eq!(bytes.copy_from_file(3, &mut [0; 4]), None);
-    }
 }

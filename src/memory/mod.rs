@@ -21,7 +21,7 @@ pub(crate) use address_space::Region;
 pub use address_space::{Import, Memory, Pointer};
 pub(crate) use bytes::{Bytes, u32_at, u64_at};
 pub use container::find_images;
-pub use dump::{Dump, DumpOptions, LoadedImage, Place, Thread};
+pub use dump::{Dump, DumpOptions, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
 pub use header::{Cpu, Header, Section, Segment};
 pub use image::Image;

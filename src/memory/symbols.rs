@@ -14,14 +14,14 @@ pub struct Symbols<'data> {
     pointer_size: u64,
 }
 
-pub struct Symbol<'data> {
+pub struct Entry<'data> {
     /// The string table from this symbol's name on.
     name_onward: &'data [u8],
     /// Unslid. `None` when another image defines it.
     pub address: Option<u64>,
 }
 
-impl<'data> Symbol<'data> {
+impl<'data> Entry<'data> {
     pub fn name(&self) -> &'data [u8] {
         until_nul(self.name_onward)
     }
@@ -58,7 +58,7 @@ impl<'data> Symbols<'data> {
         Self { entries, strings, pointer_size }
     }
 
-    pub fn get(&self, index: usize) -> Option<Symbol<'data>> {
+    pub fn get(&self, index: usize) -> Option<Entry<'data>> {
         let entry = self.entries.get(index * (8 + self.pointer_size as usize)..)?;
         if self.pointer_size == 8 {
             self.read::<Nlist64<LE>>(entry)
@@ -67,12 +67,21 @@ impl<'data> Symbols<'data> {
         }
     }
 
-    fn read<N: Nlist<Endian = LE>>(&self, entry: &[u8]) -> Option<Symbol<'data>> {
+    fn read<N: Nlist<Endian = LE>>(&self, entry: &[u8]) -> Option<Entry<'data>> {
         let (entry, _) = pod::from_bytes::<N>(entry).ok()?;
-        Some(Symbol {
+        Some(Entry {
             name_onward: self.strings.get(entry.n_strx(LE) as usize..).unwrap_or_default(),
             address: entry.is_definition().then(|| entry.n_value(LE).into()),
         })
+    }
+
+    /// The address and index of each defined symbol, in address order.
+    pub fn by_address(&self) -> Vec<(u64, usize)> {
+        let all = (0..).map_while(|index| Some((self.get(index)?, index)));
+        let mut defined: Vec<_> =
+            all.filter_map(|(symbol, index)| Some((symbol.address?, index))).collect();
+        defined.sort_unstable();
+        defined
     }
 
     /// The defined symbols whose names start with `prefix`: the rest of the name, and the address.

@@ -35,6 +35,7 @@ pub use objc::class::{Class, ClassRef, Fault, Unreadable};
 pub use objc::ivars::Ivar;
 pub(crate) use objc::realized::Instances;
 pub(crate) use objc::side_tables::SideTables;
+pub(crate) use objc::symbols::name_by_symbol;
 pub use objc::types::Type;
 pub(crate) use objc::verify::verify_dump;
 pub use objc::verify::{Finding, GraphReport, Problem, verify_modules};

@@ -163,6 +163,8 @@ fn thread(mut states: &[u8], is_intel: bool, regions: &[Region]) -> Option<Threa
         let below = &regions[..regions.partition_point(|region| region.address <= sp)];
         below.last().map(Region::range).filter(|range| range.contains(&sp))
     };
-    let stack = [47, 36].into_iter().find_map(|bits| holding(signed & ((1 << bits) - 1)));
-    Some(Thread { registers, stack: stack.unwrap_or(0..0) })
+    let candidates = [47, 36].map(|bits| signed & ((1 << bits) - 1));
+    let found = candidates.into_iter().find_map(|sp| Some((sp, holding(sp)?)));
+    let (sp, stack) = found.unwrap_or((candidates[0], 0..0));
+    Some(Thread { registers, sp, stack })
 }

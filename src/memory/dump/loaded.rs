@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
 use object::macho;
 
 use crate::memory::bytes::text;
@@ -24,9 +23,12 @@ pub struct LoadedImage {
     pub in_cache: bool,
     /// The file that supplies what the dump lacks.
     pub(super) file: Option<Image>,
+    /// Its dSYM, which has the symbols that were stripped from the file.
+    pub(super) dsym: Option<Image>,
     /// Names and loaded addresses.
     pub(super) segments: Vec<(String, Range<u64>)>,
-    class_symbols: OnceLock<HashMap<u64, String>>,
+    /// The unslid address and the index of each defined symbol, sorted when first needed.
+    symbols_by_address: OnceLock<Vec<(u64, usize)>>,
 }
 
 const PATH_MAX: usize = 1024;
@@ -43,8 +45,9 @@ impl LoadedImage {
             header: None,
             in_cache: false,
             file: None,
+            dsym: None,
             segments: Vec::new(),
-            class_symbols: OnceLock::new(),
+            symbols_by_address: OnceLock::new(),
         }
     }
 
@@ -132,29 +135,44 @@ impl LoadedImage {
         Some(&self.header.as_ref()?.section_at(address.wrapping_sub(self.slide()))?.name)
     }
 
+    fn symbol_table<'a>(&'a self, memory: &'a Memory) -> Option<Symbols<'a>> {
+        match self.dsym.as_ref().or(self.file.as_ref()) {
+            Some(file) => Some(file.symbols()),
+            None => Some(Symbols::in_memory(self.header.as_ref()?, memory, self.slide())),
+        }
+    }
+
     /// Its symbols that start with `prefix`: the rest of the name, and the loaded address.
     pub(crate) fn symbols(&self, memory: &Memory, prefix: &str) -> Vec<(String, u64)> {
-        let symbols = match (&self.file, &self.header) {
-            (Some(file), _) => file.symbols(),
-            (None, Some(header)) => Symbols::in_memory(header, memory, self.slide()),
-            (None, None) => return Vec::new(),
-        };
-        symbols
-            .starting_with(prefix)
+        (self.symbol_table(memory).into_iter())
+            .flat_map(|table| table.starting_with(prefix))
             .map(|(name, address)| (text(name), address.wrapping_add(self.slide())))
             .collect()
     }
 
-    /// The name of the class at `address`, if a symbol gives it.
-    pub(crate) fn class_symbol(&self, memory: &Memory, address: u64) -> Option<&String> {
-        let by_address = || {
-            self.symbols(memory, "_OBJC_CLASS_$_")
-                .into_iter()
-                .map(|(name, address)| (address, name))
-                .collect()
-        };
-        self.class_symbols.get_or_init(by_address).get(&address)
+    /// The nearest symbol at or below `address` in its section, under each of its names.
+    pub(super) fn symbols_covering(&self, memory: &Memory, address: u64) -> Option<Vec<Symbol>> {
+        const MAX_ALIASES: usize = 16;
+        let (table, address) = (self.symbol_table(memory)?, address.wrapping_sub(self.slide()));
+        let section = self.header.as_ref()?.section_at(address)?;
+        let sorted = self.symbols_by_address.get_or_init(|| table.by_address());
+        let below = &sorted[..sorted.partition_point(|&(start, _)| start <= address)];
+        let &(nearest, _) = below.last().filter(|(start, _)| section.range.contains(start))?;
+        let aliases = below.iter().rev().take_while(|&&(start, _)| start == nearest);
+        let names = aliases.take(MAX_ALIASES).filter_map(|&(_, index)| table.get(index));
+        let symbols =
+            names.map(|entry| Symbol { name: text(entry.name()), offset: address - nearest });
+        Some(symbols.filter(|symbol| !symbol.name.is_empty()).collect())
     }
+}
+
+/// An address, as a symbol and a distance.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// As the file has it: mangled, and with its leading underscore.
+    pub name: String,
+    /// How far the address lies past the symbol.
+    pub offset: u64,
 }
 
 /// A segment's addresses, the index of its image, and its index there.

@@ -9,7 +9,7 @@ mod regions;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use loaded::LoadedImage;
+pub use loaded::{LoadedImage, Symbol};
 
 use super::kind::Kind;
 use super::{Bytes, Cause, Cpu, Error, Memory, Region};
@@ -49,6 +49,8 @@ pub struct Dump {
 pub struct Thread {
     /// Its general registers, by name.
     pub registers: Vec<(&'static str, u64)>,
+    /// Its stack pointer, without a signature.
+    pub sp: u64,
     /// The part of the dump that holds its stack pointer.
     pub stack: Range<u64>,
 }
@@ -154,6 +156,23 @@ impl Dump {
             Place::Image { image, .. } => Some(image),
             _ => None,
         }
+    }
+
+    /// The nearest symbol at or below `address` in the same section of an image. A stripped image
+    /// lacks its local symbols, so the address may belong to a later variable that has none.
+    pub fn symbol_at(&self, address: u64) -> Option<Symbol> {
+        // Names in source get an underscore; the assembler's own labels do not.
+        self.symbols_covering(address).min_by_key(|symbol| !symbol.name.starts_with('_'))
+    }
+
+    /// The names of the symbols that start exactly at `address`.
+    pub(crate) fn symbols_starting_at(&self, address: u64) -> impl Iterator<Item = String> {
+        self.symbols_covering(address).filter(|symbol| symbol.offset == 0).map(|symbol| symbol.name)
+    }
+
+    fn symbols_covering(&self, address: u64) -> impl Iterator<Item = Symbol> {
+        let image = self.image_at(address);
+        image.and_then(|image| image.symbols_covering(&self.memory, address)).into_iter().flatten()
     }
 
     /// The segments in which images can have classes.

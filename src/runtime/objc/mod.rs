@@ -6,5 +6,6 @@ pub mod ivars;
 pub mod read;
 pub mod realized;
 pub mod side_tables;
+pub mod symbols;
 pub mod types;
 pub mod verify;

@@ -1,0 +1,64 @@
+//! `--class` and `--subclasses`, for images and dumps alike.
+
+use std::path::Path;
+
+use objc_isa::runtime::{Class, demangle};
+use wildmatch::WildMatch;
+
+use crate::report;
+
+/// Which classes the user asked for.
+pub struct ClassFilter {
+    pattern: Option<(String, WildMatch)>,
+    subclasses: bool,
+}
+
+impl ClassFilter {
+    pub fn new(pattern: Option<&str>, subclasses: bool) -> Self {
+        Self { pattern: pattern.map(|text| (text.into(), WildMatch::new(text))), subclasses }
+    }
+
+    /// Whether it lets everything through.
+    pub fn is_open(&self) -> bool {
+        self.pattern.is_none()
+    }
+
+    /// Whether a name fits, as it is or demangled.
+    pub fn matches(&self, name: Option<&str>) -> bool {
+        self.pattern.as_ref().is_none_or(|(_, pattern)| {
+            name.is_some_and(|name| pattern.matches(name) || pattern.matches(&demangle(name)))
+        })
+    }
+
+    /// Whether a class is wanted for the sake of one of its superclasses.
+    pub fn matches_inherited(&self, superclasses: impl FnOnce() -> Vec<Option<String>>) -> bool {
+        self.subclasses && superclasses().iter().any(|name| self.matches(name.as_deref()))
+    }
+
+    /// A class with no name goes by its address.
+    pub fn selects(
+        &self,
+        class: &Class,
+        superclasses: impl FnOnce() -> Vec<Option<String>>,
+    ) -> bool {
+        self.matches(class.name.as_deref())
+            || self.matches(class.known_name().as_deref())
+            || self
+                .pattern
+                .as_ref()
+                .is_some_and(|(text, _)| *text == format!("{:#x}", class.address))
+            || self.matches_inherited(superclasses)
+    }
+
+    /// Says that `path` has none of `what` to list.
+    pub fn warn_of_nothing_in(&self, path: &Path, what: &str) {
+        let path = path.display();
+        match &self.pattern {
+            Some((text, _)) if !text.contains('*') => report::warn(format_args!(
+                "{path}: no {what} fit --class {text}; '*{text}*' matches part of a name"
+            )),
+            Some((text, _)) => report::warn(format_args!("{path}: no {what} fit --class {text}")),
+            None => report::warn(format_args!("{path}: it holds no {what}")),
+        }
+    }
+}
