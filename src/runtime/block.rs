@@ -1,18 +1,36 @@
-//! A block on the heap, and what it captures.
+//! Blocks on the heap, what they capture, and their `__block` variables.
 
-use super::{Ivar, Ownership, Reader, Type};
+use bitfield_struct::bitfield;
+
+use super::{Ivar, Ownership, Part, Reader, References, Type, Via};
 
 const HEADER_SIZE: u32 = 32;
-const DEALLOCATING: u64 = 1;
-const REFCOUNT_MASK: u64 = 0xfffe;
-const SMALL_DESCRIPTOR: u64 = 1 << 22;
-const NEEDS_FREE: u64 = 1 << 24;
-const HAS_COPY_DISPOSE: u64 = 1 << 25;
-pub(super) const IS_GLOBAL: u64 = 1 << 28;
-const HAS_SIGNATURE: u64 = 1 << 30;
-const HAS_EXTENDED_LAYOUT: u64 = 1 << 31;
 const MAX_SIZE: u32 = 1 << 16;
+pub(super) const IS_GLOBAL: u64 = BlockFlags::new().with_is_global(true).0;
 
+/// The word after a block's isa.
+#[bitfield(u64)]
+struct BlockFlags {
+    deallocating: bool,
+    #[bits(15)]
+    refcount: u64,
+    #[bits(6)]
+    __: u8,
+    small_descriptor: bool,
+    __: bool,
+    needs_free: bool,
+    has_copy_dispose: bool,
+    has_ctor: bool,
+    __: bool,
+    is_global: bool,
+    __: bool,
+    has_signature: bool,
+    has_extended_layout: bool,
+    reserved: u32,
+}
+
+/// What all blocks with one descriptor have in common.
+#[derive(Debug)]
 pub(crate) struct Block {
     pub size: u32,
     /// `None` when the descriptor does not say what the captures are.
@@ -20,65 +38,193 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// Swift's blocks hold a closure: its code, then its context.
+    const SWIFT_CONTEXT: u32 = 40;
+
+    /// Whether instances of the class with this name are blocks.
+    pub fn is_class(name: &str) -> bool {
+        let kind = name.strip_prefix("__NS").map(|name| name.trim_end_matches('_'));
+        matches!(kind, Some("MallocBlock" | "StackBlock" | "GlobalBlock"))
+    }
+
     /// The retain count in the word after a heap block's isa; 0 once it is being freed.
     /// `None` if the word is not a heap block's.
     #[inline]
     pub fn retain_count(word: u64) -> Option<u64> {
-        let is_heap_block = word >> 32 == 0 && word & (NEEDS_FREE | IS_GLOBAL) == NEEDS_FREE;
-        is_heap_block.then_some(if word & DEALLOCATING == 0 {
-            (word & REFCOUNT_MASK) >> 1
-        } else {
-            0
-        })
+        let flags = BlockFlags(word);
+        let is_heap_block = flags.reserved() == 0 && flags.needs_free() && !flags.is_global();
+        is_heap_block.then_some(if flags.deallocating() { 0 } else { flags.refcount() })
+    }
+
+    /// A key that is equal for blocks of which [`Block::read`] says the same.
+    pub fn descriptor(reader: Reader, address: u64) -> Option<u64> {
+        let flags = BlockFlags(reader.memory.u64(address.checked_add(8)?)?);
+        Some(reader.follow(address + 24)? | u64::from(holds_swift_context(reader, address, flags)))
     }
 
     pub fn read(reader: Reader, address: u64) -> Option<Self> {
-        let (memory, descriptor) = (reader.memory, reader.follow(address + 24)?);
-        let flags = memory.u64(address + 8)?;
-        let (size, layout) = if flags & SMALL_DESCRIPTOR != 0 {
+        let memory = reader.memory;
+        let flags = BlockFlags(memory.u64(address.checked_add(8)?)?);
+        let descriptor = reader.follow(address + 24)?;
+        let (size, layout) = if flags.small_descriptor() {
             (memory.u32(descriptor)?, None)
         } else {
-            let described = flags & HAS_SIGNATURE != 0 && flags & HAS_EXTENDED_LAYOUT != 0;
-            let slot = descriptor + if flags & HAS_COPY_DISPOSE == 0 { 24 } else { 40 };
-            (memory.u32(descriptor + 8)?, described.then_some(slot))
+            let size = memory.u32(descriptor.checked_add(8)?)?;
+            let slot = descriptor + if flags.has_copy_dispose() { 40 } else { 24 };
+            (size, (flags.has_signature() && flags.has_extended_layout()).then_some(slot))
         };
         let size = Some(size).filter(|size| (HEADER_SIZE..MAX_SIZE).contains(size))?;
-        // With no helpers there is nothing to retain.
-        let runs = layout
-            .and_then(|slot| runs(reader, slot))
-            .or((flags & HAS_COPY_DISPOSE == 0).then(Vec::new));
-        Some(Self { size, captures: runs.map(|runs| captures(runs, size)) })
+        let runs = match layout.and_then(|slot| runs(reader, slot)) {
+            // With no helpers there is nothing to retain.
+            None if !flags.has_copy_dispose() => Some(Vec::new()),
+            None if size == Self::SWIFT_CONTEXT + 8
+                && holds_swift_context(reader, address, flags) =>
+            {
+                Some(vec![Run::new(Run::WORDS, 1), Run::new(Run::STRONG, 1)])
+            }
+            runs => runs,
+        };
+        Some(Self { size, captures: runs.map(|runs| captures(runs, HEADER_SIZE, size)) })
+    }
+
+    /// A capture that is no object may be a C pointer, so it is not marked as understood.
+    pub fn references(&self, reader: Reader, address: u64, out: &mut References) {
+        out.understood.push(address..address + u64::from(HEADER_SIZE));
+        add_captures(reader, address, self.captures.as_deref().unwrap_or_default(), out);
     }
 }
 
-/// Each run's kind and length, from a layout that is either three nibbles or a string.
-fn runs(reader: Reader, slot: u64) -> Option<Vec<(u8, u32)>> {
+/// A block that C or C++ made has the same flags, so what it holds must tell.
+fn holds_swift_context(reader: Reader, address: u64, flags: BlockFlags) -> bool {
+    const CONTEXT_KINDS: [u64; 2] = [0x400, 0x500];
+    let is_context = || {
+        let metadata = reader.follow(reader.follow(address + u64::from(Block::SWIFT_CONTEXT))?)?;
+        // A closure that captures only one native object uses that as its context.
+        let is_native = || reader.read(metadata).is_ok_and(|class| class.is_swift());
+        Some(CONTEXT_KINDS.contains(&reader.memory.u64(metadata)?) || is_native())
+    };
+    flags.has_copy_dispose()
+        && !flags.has_extended_layout()
+        && !flags.has_ctor()
+        && is_context() == Some(true)
+}
+
+/// The word at +16 of a `__block` variable.
+#[bitfield(u64)]
+struct ByRefFlags {
+    deallocating: bool,
+    #[bits(15)]
+    refcount: u64,
+    reserved: u8,
+    needs_free: bool,
+    has_copy_dispose: bool,
+    #[bits(2)]
+    __: u8,
+    #[bits(4)]
+    layout: u8,
+    size: u32,
+}
+
+/// A `__block` variable that has moved to the heap. It has no isa.
+#[derive(Debug)]
+pub(crate) struct ByRef {
+    pub size: u32,
+    pub retain_count: u64,
+    /// The variable, or the references inside it.
+    pub captures: Vec<Ivar>,
+    header_size: u32,
+}
+
+impl ByRef {
+    /// `None` unless a live one is at `address`.
+    pub fn read(reader: Reader, address: u64) -> Option<Self> {
+        let memory = reader.memory;
+        if memory.u64(address)? != 0 || memory.u64(address + 8)? & reader.pointer_mask != address {
+            return None;
+        }
+        let flags = ByRefFlags(memory.u64(address + 16)?);
+        let is_live = flags.needs_free() && !flags.deallocating() && flags.refcount() != 0;
+        let helpers_end = if flags.has_copy_dispose() { 40 } else { 24 };
+        let one = |kind| vec![Run::new(kind, 1)];
+        let (header_size, runs) = match flags.layout() {
+            1 => {
+                let runs = runs(reader, address + u64::from(helpers_end));
+                (helpers_end + 8, runs.unwrap_or_default())
+            }
+            3 => (helpers_end, one(Run::STRONG)),
+            4 => (helpers_end, one(Run::WEAK)),
+            5 => (helpers_end, one(Run::UNRETAINED)),
+            0 | 2 => (helpers_end, Vec::new()),
+            _ => return None,
+        };
+        let size = flags.size();
+        if !is_live || flags.reserved() != 0 || !(header_size..MAX_SIZE).contains(&size) {
+            return None;
+        }
+        let mut captures = captures(runs, header_size, size);
+        // Without ARC every such variable is unretained, and is often retained by hand.
+        for capture in &mut captures {
+            if capture.ownership == Some(Ownership::Unretained) {
+                capture.ownership = Some(Ownership::Unmanaged);
+            }
+        }
+        Some(Self { size, retain_count: flags.refcount(), captures, header_size })
+    }
+
+    pub fn references(&self, reader: Reader, address: u64, out: &mut References) {
+        out.understood.push(address..address + u64::from(self.header_size));
+        add_captures(reader, address, &self.captures, out);
+    }
+}
+
+/// So many words of one kind, or so many bytes to skip.
+#[derive(Clone, Copy)]
+struct Run {
+    kind: u8,
+    count: u32,
+}
+
+impl Run {
+    const BYTES: u8 = 1;
+    const WORDS: u8 = 2;
+    const STRONG: u8 = 3;
+    const BYREF: u8 = 4;
+    const WEAK: u8 = 5;
+    const UNRETAINED: u8 = 6;
+
+    fn new(kind: u8, count: u32) -> Self {
+        Self { kind, count }
+    }
+}
+
+/// Reads a layout that is either three nibbles or a string.
+fn runs(reader: Reader, slot: u64) -> Option<Vec<Run>> {
     match reader.memory.u64(slot)? {
         inline @ ..0x1000 => Some(
-            [(3, 8), (4, 4), (5, 0)]
-                .map(|(kind, shift)| (kind, inline as u32 >> shift & 0xf))
+            [(Run::STRONG, 8), (Run::BYREF, 4), (Run::WEAK, 0)]
+                .map(|(kind, shift)| Run::new(kind, inline as u32 >> shift & 0xf))
                 .into(),
         ),
         _ => {
             let string = reader.memory.c_bytes(reader.follow(slot)?, MAX_SIZE as usize / 8)?;
-            Some(string.iter().map(|byte| (byte >> 4, u32::from(byte & 0xf) + 1)).collect())
+            Some(string.iter().map(|byte| Run::new(byte >> 4, u32::from(byte & 0xf) + 1)).collect())
         }
     }
 }
 
-fn captures(runs: Vec<(u8, u32)>, size: u32) -> Vec<Ivar> {
-    let (mut captures, mut offset) = (Vec::new(), HEADER_SIZE);
-    for (kind, count) in runs {
+fn captures(runs: Vec<Run>, mut start: u32, size: u32) -> Vec<Ivar> {
+    let mut captures = Vec::new();
+    for Run { kind, count } in runs {
         let ownership = match kind {
-            3 => Some(Ownership::Strong),
-            4 => Some(Ownership::ByRef),
-            5 => Some(Ownership::Weak),
-            6 => Some(Ownership::Unretained),
+            Run::STRONG => Some(Ownership::Strong),
+            Run::BYREF => Some(Ownership::ByRef),
+            Run::WEAK => Some(Ownership::Weak),
+            Run::UNRETAINED => Some(Ownership::Unretained),
             _ => None,
         };
-        let end = offset + if kind == 1 { count } else { 8 * count };
-        for offset in (offset..end.min(size - 7)).step_by(8).filter(|_| ownership.is_some()) {
-            let kind = if kind == 4 {
+        let end = start + if kind == Run::BYTES { count } else { 8 * count };
+        for offset in (start..end.min(size - 7)).step_by(8).filter(|_| ownership.is_some()) {
+            let kind = if kind == Run::BYREF {
                 Type::Pointer("__block variable".into())
             } else {
                 Type::Object(None)
@@ -86,7 +232,21 @@ fn captures(runs: Vec<(u8, u32)>, size: u32) -> Vec<Ivar> {
             let name = Some(format!("capture{}", captures.len()));
             captures.push(Ivar { name, kind, offset, size: 8, first_bit: 0, ownership });
         }
-        offset = end;
+        start = end;
     }
     captures
+}
+
+fn add_captures(reader: Reader, address: u64, captures: &[Ivar], out: &mut References) {
+    for capture in captures {
+        let slot = address + u64::from(capture.offset);
+        let (Some(word), Some(ownership)) = (reader.memory.u64(slot), capture.ownership) else {
+            continue;
+        };
+        match ownership {
+            Ownership::ByRef => out.part(slot, word, ownership, Part::ByRef),
+            _ => out.object(slot, word, ownership, Via::Offset),
+        }
+        out.understood.push(slot..slot + 8);
+    }
 }

@@ -23,8 +23,9 @@ mod references;
 pub(crate) mod swift;
 mod tagged;
 mod value;
+mod words;
 
-pub(crate) use block::Block;
+pub(crate) use block::{Block, ByRef};
 pub(crate) use count::Count;
 pub use image::locate::{Candidate, Locator, Placement};
 pub use image::statics::{StaticObject, StaticValue};
@@ -39,6 +40,7 @@ pub(crate) use objc::symbols::name_by_symbol;
 pub use objc::types::Type;
 pub(crate) use objc::verify::verify_dump;
 pub use objc::verify::{Finding, GraphReport, Problem, verify_modules};
+pub(crate) use objc::{associations, pool, undisguise, weak};
 pub use process::{Reason, Runtime};
 pub(crate) use reader::Reader;
 pub use references::Ownership;

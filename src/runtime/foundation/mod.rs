@@ -1,23 +1,34 @@
 //! Foundation's and Core Foundation's objects.
 
-use super::{Class, Count, Reader, References, Value};
+mod count;
 
-/// A family of classes that keeps its own retain count, in the word after the isa.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Counter {
-    CoreFoundation,
-    Dispatch,
+pub(crate) use count::Counter;
+
+use super::{Class, Reader, References, Value};
+
+/// Whether the instances of the class with this name lie in images, and never on the heap.
+pub(crate) fn is_static_class(name: &str) -> bool {
+    matches!(
+        name,
+        "__NSCFConstantString"
+            | "NSConstantIntegerNumber"
+            | "NSConstantFloatNumber"
+            | "NSConstantDoubleNumber"
+            | "NSConstantArray"
+            | "NSConstantDictionary"
+            | "NSConstantData"
+            | "NSConstantDate"
+            | "__NSArray0"
+            | "__NSDictionary0"
+            | "__NSCFBoolean"
+            | "NSNull"
+            | "__NSGlobalBlock__"
+    )
 }
 
-impl Counter {
-    pub fn of(_class_name: &str) -> Option<Self> {
-        None
-    }
-
-    /// `None` if the word is no such count.
-    pub fn read(self, _word: u64) -> Option<Count> {
-        None
-    }
+/// Whether `NSZombieEnabled` gives freed objects the class with this name.
+pub(crate) fn is_zombie(name: &str) -> bool {
+    name.starts_with("_NSZombie_")
 }
 
 /// Where the instances of one class keep their contents.

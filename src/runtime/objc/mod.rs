@@ -1,11 +1,17 @@
 //! The Objective-C runtime's own records: classes, ivars and tables.
 
+pub mod associations;
 pub mod class;
+mod disguise;
 pub mod flags;
 pub mod ivars;
+pub mod pool;
 pub mod read;
 pub mod realized;
 pub mod side_tables;
 pub mod symbols;
 pub mod types;
 pub mod verify;
+pub mod weak;
+
+pub(crate) use disguise::undisguise;

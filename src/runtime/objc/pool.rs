@@ -1,0 +1,42 @@
+//! The pages of a thread's autorelease pools.
+
+use crate::runtime::{Ownership, Reader, References, Via};
+
+const MAGIC: &[u8; 16] = b"\xa1\xa1\xa1\xa1AUTORELEASE!";
+const PAGE_SIZE: u64 = 4096;
+const FIRST_ENTRY: u64 = 56;
+/// The bits above these count the repeats of an entry.
+const ENTRY_OBJECT: u64 = (1 << 48) - 1;
+
+/// One `AutoreleasePoolPage`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PoolPage {
+    /// The `pthread_t` that owns it.
+    pub thread: u64,
+    address: u64,
+    /// Where the next entry would go.
+    next: u64,
+}
+
+/// `None` unless a page starts at `address`.
+pub(crate) fn page_at(reader: Reader, address: u64) -> Option<PoolPage> {
+    if !address.is_multiple_of(PAGE_SIZE) || reader.memory.array(address)? != *MAGIC {
+        return None;
+    }
+    let (next, thread) = (reader.follow(address + 16)?, reader.memory.u64(address + 24)?);
+    let is_inside = (address + FIRST_ENTRY..=address + PAGE_SIZE).contains(&next);
+    (is_inside && next.is_multiple_of(8)).then_some(PoolPage { thread, address, next })
+}
+
+impl PoolPage {
+    /// The links to the parent and child pages are left unexplained, so that they are followed.
+    pub fn references(&self, reader: Reader, out: &mut References) {
+        let first = self.address + FIRST_ENTRY;
+        let Some(entries) = reader.words(first, (self.next - first) / 8) else { return };
+        for (slot, entry) in (first..).step_by(8).zip(entries.iter()) {
+            out.object(slot, entry & ENTRY_OBJECT, Ownership::Autorelease, Via::Member);
+        }
+        out.understood.push(self.address..self.address + 32);
+        out.understood.push(self.address + 48..self.address + PAGE_SIZE);
+    }
+}

@@ -1,0 +1,38 @@
+//! The runtime's record of the weak variables that point to an object.
+
+use super::undisguise;
+use crate::runtime::Reader;
+
+/// In the low bits of the second referrer, it says that the referrers are in a table of their own.
+const OUT_OF_LINE: u64 = 2;
+
+/// The weak variables that point to one object.
+#[derive(Clone, Debug)]
+pub(crate) struct WeakEntry {
+    pub object: u64,
+    /// Their addresses.
+    pub slots: Vec<u64>,
+}
+
+/// Reads a `weak_entry_t`. `None` unless it lists a variable that does point to its object.
+pub(crate) fn at_entry(reader: Reader, entry: u64) -> Option<WeakEntry> {
+    let (memory, mask) = (reader.memory, reader.pointer_mask);
+    let object = undisguise(memory.u64(entry)?, mask)?;
+    let inline = reader.words(entry + 8, 4)?;
+    let referrers = if inline.get(1) & 3 == OUT_OF_LINE {
+        let (count, capacity) = (inline.get(1) >> 2, inline.get(2).checked_add(1)?);
+        // The runtime doubles the table when it is three quarters full, and never shrinks it.
+        (capacity.is_power_of_two() && count <= capacity).then_some(())?;
+        reader.words(inline.get(0) & mask, capacity)?
+    } else {
+        inline
+    };
+    let mut slots = Vec::new();
+    for word in referrers.iter().filter(|&word| word != 0) {
+        let slot = undisguise(word, mask)?;
+        if memory.u64(slot).is_some_and(|word| word & mask == object) {
+            slots.push(slot);
+        }
+    }
+    (!slots.is_empty()).then_some(WeakEntry { object, slots })
+}
