@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// A block in use.
+/// A block of memory that malloc manages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
     /// Where it starts.
@@ -29,6 +29,7 @@ pub(crate) struct Span {
     pub first: u32,
     /// How many of its blocks are in use.
     pub count: u32,
+    quanta_in_use: u32,
 }
 
 /// 64 quanta, lowest bit first.
@@ -49,6 +50,12 @@ fn set_bits(word: u64) -> impl Iterator<Item = u32> {
     rest.take_while(|&word| word != 0).map(u64::trailing_zeros)
 }
 
+/// A word with its lowest `count` bits set, or all of them.
+#[inline]
+pub(super) fn low_bits(count: u32) -> u64 {
+    !u64::MAX.unbounded_shl(count)
+}
+
 impl Span {
     /// From bitmaps of 64 quanta each: where blocks start, and which of those are in use. A block
     /// ends at the next start, or with the span.
@@ -58,14 +65,21 @@ impl Span {
         quanta: u32,
         bitmaps: impl IntoIterator<Item = (u64, u64)>,
     ) -> Self {
-        let (mut count, bitmaps) = (0, bitmaps.into_iter().chain(std::iter::repeat((0, 0))));
-        let groups = (0..quanta).step_by(64).zip(bitmaps).map(|(first, (starts, in_use))| {
-            let starts = starts & u64::MAX >> 64u32.saturating_sub(quanta - first);
-            let group = Group { starts, in_use: in_use & starts, before: count };
-            count += group.in_use.count_ones();
-            group
+        let (mut count, mut quanta_in_use, mut borrow) = (0, 0, false);
+        let mut bitmaps = bitmaps.into_iter();
+        let groups = (0..quanta.div_ceil(64)).map(|index| {
+            let (starts, in_use) = bitmaps.next().unwrap_or_default();
+            let within = low_bits(quanta - index * 64);
+            let (starts, in_use) = (starts & within, in_use & starts & within);
+            // Subtracting the starts in use from the other starts borrows through each such block.
+            let filled;
+            (filled, borrow) = (starts & !in_use).borrowing_sub(in_use, borrow);
+            quanta_in_use += (filled & !starts & within | in_use).count_ones();
+            let before = count;
+            count += in_use.count_ones();
+            Group { starts, in_use, before }
         });
-        Self { address, quantum, quanta, groups: groups.collect(), first: 0, count }
+        Self { address, quantum, quanta, groups: groups.collect(), first: 0, count, quanta_in_use }
     }
 
     /// From the quanta of each block in use. They must lie apart, and within the span.
@@ -111,20 +125,44 @@ impl Span {
                 (address, in_use) = (next, group.in_use >> bit & 1 != 0);
             }
         }
-        visit(Block { address, size: self.range().end - address }, in_use);
+        if self.quanta != 0 {
+            visit(Block { address, size: self.range().end - address }, in_use);
+        }
+    }
+
+    /// Its blocks in use, in address order.
+    pub fn in_use(&self) -> impl Iterator<Item = Block> {
+        let groups = (0..).step_by(64).zip(&self.groups);
+        let starts =
+            groups.flat_map(|(first, group)| set_bits(group.in_use).map(move |bit| first + bit));
+        starts.map(|start| self.block_from(start))
     }
 
     /// The bytes of its blocks in use.
     pub fn bytes(&self) -> u64 {
-        // Subtracting the starts in use from the other starts borrows through each such block.
-        let (mut quanta, mut borrow) = (0, false);
-        for group in &self.groups {
-            let (filled, next) = (group.starts & !group.in_use).borrowing_sub(group.in_use, borrow);
-            quanta += (filled & !group.starts | group.in_use).count_ones();
-            borrow = next;
+        u64::from(self.quanta_in_use) * self.quantum
+    }
+
+    /// The memory that the span itself takes.
+    pub fn footprint(&self) -> u64 {
+        (size_of::<Self>() + size_of_val(&self.groups[..])) as u64
+    }
+
+    /// Marks `block` as free, if it is one of the span's blocks in use.
+    pub fn release(&mut self, block: Block) -> bool {
+        if !self.range().contains(&block.address) {
+            return false;
         }
-        let beyond = if borrow { self.groups.len() as u32 * 64 - self.quanta } else { 0 };
-        u64::from(quanta - beyond) * self.quantum
+        let start = self.start_of(block.address);
+        let is_in_use = self.number(start).is_some() && self.block_from(start) == block;
+        if is_in_use {
+            let index = start as usize / 64;
+            self.groups[index].in_use &= !(1 << (start % 64));
+            self.groups[index + 1..].iter_mut().for_each(|group| group.before -= 1);
+            self.count -= 1;
+            self.quanta_in_use -= (block.size / self.quantum) as u32;
+        }
+        is_in_use
     }
 
     /// The first quantum of the block that holds `address`, which lies in the span.

@@ -1,11 +1,26 @@
 //! Apple's allocator: which blocks of a dump are in use. It knows no Objective-C.
 
 mod blocks;
+mod contents;
+mod magazine;
+mod nano;
+mod record;
+mod slots;
+mod xzone;
+mod zones;
+
+use std::ops::Range;
 
 pub use blocks::Block;
 pub(crate) use blocks::{Blocks, Span};
 
-use crate::memory::{Dump, Ranges};
+use crate::memory::{Dump, Ranges, Region};
+use contents::{Contents, overlapping};
+use record::{Checked, PAGE, Reader};
+use zones::{Zone, Zones};
+
+/// A zone is a mapping of its own, so it lies near the start of one of a dump's segments.
+const SEGMENT_HEAD: u64 = 64 << 10;
 
 /// How much of the heap malloc's own records account for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +59,15 @@ impl Allocator {
     }
 }
 
+/// What malloc has at an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockState {
+    /// A block that is in use.
+    InUse(Block),
+    /// Free memory: one freed block, a run of them, or what was never handed out.
+    Free(Block),
+}
+
 /// What a dump's malloc zones say.
 #[derive(Debug)]
 pub struct Malloc {
@@ -62,21 +86,122 @@ pub struct Malloc {
 }
 
 impl Malloc {
-    /// Finds the zones, and reads those that pass their checks.
-    pub fn read(_dump: &Dump) -> Self {
-        let (allocators, rejections, owned) = (Vec::new(), Vec::new(), Ranges::new([]));
-        Self {
-            status: Status::Unknown,
-            allocators,
-            rejections,
-            bytes: 0,
-            blocks: Blocks::default(),
-            owned,
-        }
+    /// Finds the zones, and reads those that pass their checks. It looks only where zones lie in
+    /// a core, at the start of each segment, and so touches little of the file.
+    pub fn read(dump: &Dump) -> Self {
+        let head = |saved: &Range<u64>| {
+            saved.start..saved.end.min(saved.start.saturating_add(SEGMENT_HEAD))
+        };
+        Self::find_in(dump, dump.saved.iter().map(head))
+    }
+
+    /// The same, but looks in every page, which can take as long as reading the file.
+    pub fn search(dump: &Dump) -> Self {
+        Self::find_in(dump, dump.memory.regions().iter().map(Region::range))
+    }
+
+    /// Whether any zone was found, read or not. If not, [`Malloc::search`] may still find one.
+    pub fn has_zones(&self) -> bool {
+        !self.allocators.is_empty() || !self.rejections.is_empty()
     }
 
     /// How many blocks are in use.
     pub fn count(&self) -> u64 {
         self.blocks.count.into()
     }
+
+    /// The blocks in use, in address order.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        self.blocks.spans.iter().flat_map(Span::in_use)
+    }
+
+    /// The block that holds `address`, if that is in the heap of a zone that was read.
+    pub fn block_at(&self, address: u64) -> Option<BlockState> {
+        let (block, in_use) = self.blocks.at(address)?;
+        Some(if in_use { BlockState::InUse(block) } else { BlockState::Free(block) })
+    }
+
+    /// Whether `address` is in the heap or the records of a zone that was read.
+    pub fn owns(&self, address: u64) -> bool {
+        self.owned.contains(address)
+    }
+
+    fn find_in(dump: &Dump, ranges: impl Iterator<Item = Range<u64>>) -> Self {
+        let reader = Reader::new(dump);
+        let zones = Zones::find(&reader, ranges);
+        let (mut all, mut allocators, mut rejections) = (Contents::default(), vec![], vec![]);
+        for Reading { address, allocator, contents } in read_zones(&zones) {
+            match contents {
+                Ok(contents) => {
+                    all.append(contents);
+                    allocators.push(allocator);
+                }
+                Err(fault) => {
+                    let noun = ["nano zone", "magazine zone", "xzone"][allocator as usize];
+                    rejections.push(format!("the {noun} at {address:#x}: {fault}"));
+                }
+            }
+        }
+        allocators.sort_unstable();
+        allocators.dedup();
+        all.add_cached();
+        rejections.extend(zones.unknown.iter().map(|address| {
+            format!("the zone at {address:#x}: it is of another make or version, or is missing")
+        }));
+
+        let blocks = Blocks::new(all.spans);
+        // A block of the program's own can begin with a zone's address too.
+        match zones.list.filter(|&list| blocks.at(list).is_none()) {
+            Some(list) if !allocators.is_empty() => all.records.push(list..list + PAGE),
+            None if !zones.known.is_empty() => {
+                rejections.push("the list of zones is missing, so there may be more".into())
+            }
+            _ => {}
+        }
+        let status = match (allocators.is_empty(), rejections.is_empty()) {
+            (true, _) => Status::Unknown,
+            (false, false) => Status::Partial,
+            (false, true) => Status::Read,
+        };
+        let bytes = blocks.spans.iter().map(Span::bytes).sum();
+        let owned = Ranges::new(all.mappings.into_iter().chain(all.records));
+        Self { status, allocators, rejections, bytes, blocks, owned }
+    }
+}
+
+/// How reading one zone went.
+struct Reading {
+    address: u64,
+    allocator: Allocator,
+    contents: Checked<Contents>,
+}
+
+/// Reads each zone, then rejects any that claims memory twice, or memory that another claims.
+fn read_zones(zones: &Zones) -> Vec<Reading> {
+    let xzones = zones.known.values().filter_map(|zone| match zone {
+        Zone::Xzone(zone) => Some(*zone),
+        _ => None,
+    });
+    let (mut readings, mut count) = (Vec::new(), 0);
+    for (&address, zone) in &zones.known {
+        let (allocator, contents) = match zone {
+            Zone::Nano(zone) => (Allocator::Nano, zone.read()),
+            Zone::Magazine(zone) => (Allocator::Magazine, zone.read()),
+            Zone::Xzone(zone) if zone.main == address => {
+                (Allocator::Xzone, zone.read(xzones.clone()))
+            }
+            Zone::Xzone(zone) if xzones.clone().any(|main| main.is_main_of(zone)) => continue,
+            Zone::Xzone(_) => (Allocator::Xzone, Err("its main zone is missing")),
+        };
+        let contents = contents.and_then(|zone| zone.check_count(&mut count).map(|()| zone));
+        readings.push(Reading { address, allocator, contents });
+    }
+    let mappings = readings.iter().enumerate().flat_map(|(index, reading)| {
+        let mappings = reading.contents.iter().flat_map(|contents| &contents.mappings);
+        mappings.map(move |mapping| (mapping.clone(), index))
+    });
+    for index in overlapping(mappings) {
+        readings[index].contents = Err("some of its memory is claimed twice");
+    }
+    readings
 }

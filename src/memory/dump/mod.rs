@@ -39,6 +39,8 @@ pub struct Dump {
     pub warnings: Vec<Error>,
     /// How many bits of a pointer are its address, if a note says so.
     pub(crate) address_bits: Option<u32>,
+    /// The pieces that the memory was saved in, sorted. `memory` joins those that adjoin.
+    pub(crate) saved: Vec<Range<u64>>,
     /// The segments of all images, sorted.
     segments: Vec<loaded::Extent>,
     shared_cache: Range<u64>,
@@ -100,6 +102,8 @@ impl Dump {
     /// Opens a core, a fridump folder or, with a base address, a file of raw memory.
     pub fn open(path: &Path, options: &DumpOptions) -> Result<Self, Error> {
         let contents = read(path, options).map_err(|cause| cause.at(path.display()))?;
+        let mut saved: Vec<_> = contents.regions.iter().map(Region::range).collect();
+        saved.sort_by_key(|range| range.start);
         let mut dump = Self {
             path: path.display().to_string(),
             cpu: contents.cpu,
@@ -108,6 +112,7 @@ impl Dump {
             images: contents.images,
             warnings: Vec::from_iter(contents.warning.map(|cause| cause.at(path.display()))),
             address_bits: contents.address_bits,
+            saved,
             segments: Vec::new(),
             shared_cache: 0..0,
         };

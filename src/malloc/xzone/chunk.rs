@@ -1,0 +1,138 @@
+//! A chunk: slices that are cut into the blocks of one size class.
+
+use bitfield_struct::bitfield;
+use foldhash::HashMap;
+
+use crate::malloc::blocks::{Span, low_bits};
+use crate::malloc::record::{Checked, Record, check};
+use crate::malloc::slots::{MAX_SLOTS, Slots};
+
+const CLASS_SIZE: u64 = 0x60;
+const CACHE_ENTRY_SIZE: u64 = 24;
+
+/// The first word of the slice record of a chunk with a free list.
+#[bitfield(u64)]
+struct State {
+    #[bits(11)]
+    head: u16,
+    #[bits(11)]
+    free_count: u32,
+    #[bits(6)]
+    owner: u8,
+    #[bits(36)]
+    __: u64,
+}
+
+const END_OF_LIST: u16 = 0x400;
+/// This head and the one above it: emptied, and given back to the kernel.
+const MADVISING: u16 = 0x7fe;
+const OWNED_BY_THREAD: u8 = 63;
+
+#[derive(Clone, Copy)]
+struct FreeList {
+    /// An offset into the chunk, in its units.
+    head: u16,
+    /// The blocks on the list, and those never handed out.
+    count: u32,
+}
+
+/// The free lists that threads have taken over, by the addresses of their chunks.
+pub struct ThreadCaches(HashMap<u64, FreeList>);
+
+impl ThreadCaches {
+    pub fn read(main: Record) -> Checked<Self> {
+        let mut caches = main.reader.list(main.u64(0x230), 0)?;
+        // A running thread has teardown number 0. It overrides the others, as later ones do earlier.
+        caches.sort_by_key(|cache| cache.u64(0x20).wrapping_sub(1));
+        let (mut lists, size) = (HashMap::default(), u64::from(main.u8(0xd4)) * CACHE_ENTRY_SIZE);
+        for cache in caches {
+            check(cache.u64(0x10) == main.address, "a thread's cache belongs to another zone")?;
+            main.reader.spend(size)?;
+            for entry in (0..size).step_by(CACHE_ENTRY_SIZE as usize).map(|at| cache.at(0x28 + at))
+            {
+                let list = FreeList { head: entry.u16(0x10), count: entry.u16(0x12).into() };
+                if list.head <= END_OF_LIST {
+                    lists.insert(entry.u64(0x8), list);
+                }
+            }
+        }
+        Ok(Self(lists))
+    }
+}
+
+/// The records of a zone's size classes. Index 0 is unused.
+pub fn classes(zone: Record<'_>) -> impl Iterator<Item = Record<'_>> {
+    (1..zone.u8(0xd2)).map(move |index| class(zone, index))
+}
+
+fn class(zone: Record, index: u8) -> Record {
+    zone.follow(0xd8).at(u64::from(index) * CLASS_SIZE)
+}
+
+pub struct Chunk<'a> {
+    slice: Record<'a>,
+    body: Record<'a>,
+    cookie: u64,
+    block_size: u64,
+    capacity: u32,
+}
+
+impl<'a> Chunk<'a> {
+    /// The chunk of `size` bytes at `body`, which `slice` describes and `zone` owns.
+    pub fn new(zone: Record, slice: Record<'a>, body: Record<'a>, size: u64) -> Checked<Self> {
+        let index = slice.u8(0x21);
+        let class = class(zone, index);
+        let is_class = (1..zone.u8(0xd2)).contains(&index) && class.u8(0x50) == index;
+        check(is_class, "a chunk has no size class")?;
+        let (block_size, capacity) = (class.u64(0x30), class.u32(0x44));
+        let fits = (1..=MAX_SLOTS).contains(&capacity)
+            && (1..=size / u64::from(capacity)).contains(&block_size)
+            && block_size.is_multiple_of(16);
+        check(fits, "a size class does not fit its chunk")?;
+        Ok(Self { slice, body, cookie: zone.u64(0x140), block_size, capacity })
+    }
+
+    /// For a chunk with a bit for each free block, and a count of the others.
+    pub fn read_bitmap(&self) -> Checked<Span> {
+        let in_use = u64::from(!self.slice.u32(0)) & low_bits(self.capacity);
+        let agrees = self.capacity <= 32 && in_use.count_ones() == self.slice.u32(0x4);
+        check(agrees, "a chunk's bitmap does not match its count")?;
+        Ok(Span::from_bitmaps(self.body.address, self.block_size, self.capacity, [(!0, in_use)]))
+    }
+
+    /// For a chunk whose free blocks are linked by offsets, in units of `unit` bytes.
+    pub fn read_free_lists(&self, unit: u32, caches: &ThreadCaches) -> Checked<Span> {
+        let own = (self.slice.u16(0x8).into(), self.slice.u16(0xa).into());
+        check(own == (self.block_size, self.capacity), "a chunk differs from its size class")?;
+        let mut slots = Slots::new(self.body.address, self.block_size, self.capacity);
+        let state = State::from_bits(self.slice.u64(0));
+        if state.head() >= MADVISING {
+            return slots.into_span(self.capacity, 0);
+        }
+        let mut list = FreeList { head: state.head(), count: state.free_count() };
+        let mut listed = self.walk(list, unit, &mut slots)?;
+        if state.owner() == OWNED_BY_THREAD {
+            // The chunk's own list has only what other threads have freed since.
+            check(listed <= list.count, "a free list does not match its count")?;
+            list = *caches.0.get(&self.body.address).ok_or("a chunk is in no thread's cache")?;
+            listed = self.walk(list, unit, &mut slots)?;
+        }
+        slots.into_span(list.count, listed)
+    }
+
+    /// Frees the slots on the list, and counts them.
+    fn walk(&self, list: FreeList, unit: u32, slots: &mut Slots) -> Checked<u32> {
+        let (mut next, mut listed, size) = (list.head, 0, self.block_size as u32);
+        while next != END_OF_LIST {
+            let offset = u32::from(next) * unit;
+            check(offset.is_multiple_of(size), "a free list leads into a block")?;
+            slots.free(offset / size)?;
+            let block = self.body.at(offset.into());
+            // The top byte may be a memory tag.
+            let has_cookie = (block.u64(0) ^ block.address ^ self.cookie) << 8 == 0;
+            check(has_cookie, "a free block lacks its cookie")?;
+            (next, listed) = (block.u16(0x8) & 0x7ff, listed + 1);
+        }
+        Ok(listed)
+    }
+}

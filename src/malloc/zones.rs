@@ -1,0 +1,143 @@
+//! Finding the zones, with no symbols.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::record::{ADDRESS_END, PAGE, Reader, Record, u64s};
+use super::{magazine, nano, xzone};
+
+/// The zone list is one page, and ends with a zero.
+const MAX_ZONES: usize = PAGE as usize / 8 - 1;
+/// How many zones of other makes may come before the first that is recognised.
+const MAX_LEADING_UNKNOWN: usize = 8;
+/// The list is mapped along with the first zones, and so lies about this close to them.
+const NEIGHBOURHOOD: u64 = 1 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Zone<'a> {
+    Nano(nano::Zone<'a>),
+    Magazine(magazine::Zone<'a>),
+    Xzone(xzone::Zone<'a>),
+}
+
+impl<'a> Zone<'a> {
+    /// The zone that has its state in this page, and its address.
+    fn in_page(page: Record<'a>) -> Option<(u64, Self)> {
+        let (offset, zone) = None
+            .or_else(|| Some((0, Self::Xzone(xzone::Zone::recognise(page)?))))
+            .or_else(|| {
+                Some((magazine::STATE_OFFSET, Self::Magazine(magazine::Zone::recognise(page)?)))
+            })
+            .or_else(|| Some((nano::STATE_OFFSET, Self::Nano(nano::Zone::recognise(page)?))))?;
+        Some((page.address - offset, zone))
+    }
+
+    /// The zone that starts at `address`.
+    fn at(reader: &'a Reader, address: u64) -> Option<Self> {
+        if address >= ADDRESS_END || !address.is_multiple_of(PAGE) {
+            return None;
+        }
+        let offsets = [0, magazine::STATE_OFFSET, nano::STATE_OFFSET].into_iter();
+        let mut zones = offsets.filter_map(|offset| Self::in_page(reader.at(address + offset)));
+        zones.find(|&(start, _)| start == address).map(|(_, zone)| zone)
+    }
+
+    /// The address of another zone that must exist if this one does.
+    fn partner(&self) -> Option<u64> {
+        match self {
+            Self::Nano(zone) => Some(zone.helper).filter(|&helper| helper != 0),
+            Self::Magazine(_) => None,
+            Self::Xzone(zone) => Some(zone.main),
+        }
+    }
+}
+
+/// Whether this is a `malloc_zone_t` of any make: it has an introspection table and a version.
+fn has_zone_header(zone: Record) -> bool {
+    zone.u64(0x60) != 0 && (1..64).contains(&zone.u32(0x68))
+}
+
+#[derive(Default)]
+pub struct Zones<'a> {
+    /// The zones of known designs, by address.
+    pub known: BTreeMap<u64, Zone<'a>>,
+    /// The addresses of the others, sorted.
+    pub unknown: Vec<u64>,
+    /// The page that lists every zone. Without it there may be more.
+    pub list: Option<u64>,
+}
+
+impl<'a> Zones<'a> {
+    /// Tests the pages in `ranges` until one is the zone list, which gives the rest.
+    pub fn find(reader: &'a Reader, ranges: impl Iterator<Item = Range<u64>>) -> Self {
+        let mut zones = Self::default();
+        zones.probe(reader, ranges);
+        if zones.list.is_none() {
+            let around = |&zone: &u64| zone.saturating_sub(NEIGHBOURHOOD)..zone + NEIGHBOURHOOD;
+            zones.probe(reader, Vec::from_iter(zones.known.keys().map(around)).into_iter());
+        }
+        for partner in Vec::from_iter(zones.known.values().filter_map(Zone::partner)) {
+            zones.add(reader, partner);
+        }
+        zones.unknown.sort_unstable();
+        zones.unknown.dedup();
+        zones
+    }
+
+    fn add(&mut self, reader: &'a Reader, address: u64) {
+        match Zone::at(reader, address) {
+            Some(zone) => _ = self.known.insert(address, zone),
+            None => self.unknown.push(address),
+        }
+    }
+
+    fn probe(&mut self, reader: &'a Reader, ranges: impl Iterator<Item = Range<u64>>) {
+        for range in ranges {
+            let first = reader.at(range.start.min(ADDRESS_END).next_multiple_of(PAGE));
+            let length = range.end.min(ADDRESS_END).saturating_sub(first.address);
+            for page in (0..length).step_by(PAGE as usize).map(|offset| first.at(offset)) {
+                if let Some((address, zone)) = Zone::in_page(page) {
+                    // Nano's state has no pointer to itself, so other data could pass for it.
+                    let is_sure =
+                        !matches!(zone, Zone::Nano(_)) || has_zone_header(reader.at(address));
+                    if is_sure && self.known.len() < MAX_ZONES {
+                        self.known.insert(address, zone);
+                    }
+                } else if let Some(entries) = self.list_in(page) {
+                    return self.add_list(page, &entries);
+                }
+            }
+        }
+    }
+
+    /// The entries of the zone list, if this page is it: the address of every zone, then zeros.
+    fn list_in(&self, page: Record<'a>) -> Option<Vec<u64>> {
+        if !(PAGE..ADDRESS_END).contains(&page.u64(0)) || page.u64(PAGE - 8) != 0 {
+            return None;
+        }
+        let bytes = page.bytes(PAGE as usize);
+        let mut words = u64s(&bytes);
+        let entries: Vec<_> = words.by_ref().take_while(|&word| word != 0).collect();
+        if words.any(|word| word != 0) {
+            return None;
+        }
+        let mut leading = entries.iter().take(MAX_LEADING_UNKNOWN + 1);
+        let first = leading.find_map(|&entry| Zone::at(page.reader, entry))?;
+        let mut expected = self.known.keys().copied().chain(first.partner());
+        expected.all(|zone| entries.contains(&zone)).then_some(entries)
+    }
+
+    fn add_list(&mut self, page: Record<'a>, entries: &[u64]) {
+        // Destroying a zone moves the last entry into its place, and clears nothing. So the
+        // entries of destroyed zones all come after the first entry of each live one.
+        let is_live = |index: usize| {
+            let entry = entries[index];
+            !entries[..index].contains(&entry)
+                && (has_zone_header(page.reader.at(entry))
+                    || Zone::at(page.reader, entry).is_some())
+        };
+        let count = (0..entries.len()).rfind(|&index| is_live(index)).map_or(0, |last| last + 1);
+        entries[..count].iter().for_each(|&entry| self.add(page.reader, entry));
+        self.list = Some(page.address);
+    }
+}
