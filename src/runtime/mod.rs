@@ -45,5 +45,5 @@ pub use process::{Reason, Runtime};
 pub(crate) use reader::Reader;
 pub use references::Ownership;
 pub(crate) use references::{Edge, Part, References, Via};
-pub use swift::demangle;
+pub use swift::{Property, SwiftClass, demangle};
 pub use value::{Member, Value};

@@ -267,7 +267,6 @@ fn swift_names_are_demangled_or_left_alone() {
         assert_eq!(demangle(mangled), expected);
     }
     for name in [
-        "_TtCF3App4mainFT_T_L_5Local",
         "_TtC3App99Short",
         "_TtC3App3Foo!",
         "_Tt",

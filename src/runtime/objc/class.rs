@@ -19,7 +19,7 @@ pub struct Class {
     pub name: Option<String>,
     /// The size of an instance's ivars. Allocations are often larger.
     pub instance_size: Option<u32>,
-    /// A Swift class's name from its type descriptor, when the runtime has not named it.
+    /// A Swift class's name from its type descriptor, unless `name` says as much.
     pub(in crate::runtime) swift_name: Option<String>,
     /// Only before macOS 10.15 and iOS 13.
     pub(in crate::runtime) has_packed_isa: bool,
@@ -57,9 +57,10 @@ impl Class {
         self.known_name().unwrap_or_else(|| format!("class {:#x}", self.address).into())
     }
 
-    /// The demangled name, if anything gives it.
+    /// The name as its language spells it, if anything gives it.
     pub fn known_name(&self) -> Option<Cow<'_, str>> {
-        self.name.as_deref().map(swift::demangle).or(self.swift_name.as_deref().map(Cow::from))
+        let described = self.swift_name.as_deref().map(Cow::from);
+        described.or_else(|| self.name.as_deref().map(swift::demangle))
     }
 
     /// Whether this is a metaclass.

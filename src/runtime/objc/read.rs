@@ -12,6 +12,15 @@ pub(in crate::runtime) const SIZE_LIMIT: u32 = 1 << 28;
 
 impl Reader<'_> {
     pub fn read(&self, address: u64) -> Result<Class, Fault> {
+        let mut class = self.read_objc(address)?;
+        if class.is_swift() {
+            class.swift_name = swift::class_name(*self, address, class.name.as_deref());
+        }
+        Ok(class)
+    }
+
+    /// A class as the Objective-C runtime knows it, without the name that Swift has for it.
+    pub(in crate::runtime) fn read_objc(&self, address: u64) -> Result<Class, Fault> {
         let size = self.memory.pointer_size();
         let isa = self.memory.pointer(address).ok_or(Fault::Unmapped)?;
         let field = |index: u64| self.memory.pointer(address + index * size).ok_or(Fault::Unmapped);
@@ -43,11 +52,6 @@ impl Reader<'_> {
         }
         (class.ro, class.instance_size) = (Some(data), Some(instance_size));
         class.name = self.string_at(data.address + 8 + 2 * size);
-        if class.name.is_none() && class.is_swift() && size == 8 {
-            class.swift_name = self
-                .follow(address + 0x40)
-                .and_then(|descriptor| swift::descriptor_name(self, descriptor));
-        }
         Ok(class)
     }
 
