@@ -28,6 +28,10 @@ impl Words<'_> {
         u64_at(&self.0, index * 8).unwrap_or(0)
     }
 
+    pub fn count(&self) -> u64 {
+        self.0.len() as u64 / 8
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = u64> {
         self.0.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word))
     }

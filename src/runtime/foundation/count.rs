@@ -2,6 +2,7 @@
 
 use bitfield_struct::bitfield;
 
+use super::field::Instance;
 use crate::runtime::Count;
 
 /// The word after the isa of a Core Foundation object.
@@ -74,6 +75,11 @@ impl Counter {
 }
 
 impl CfInfo {
+    /// `None` unless the object is a CF object.
+    pub fn of(object: Instance) -> Option<Self> {
+        object.word(8).map(Self).filter(|info| info.count().is_some())
+    }
+
     fn count(self) -> Option<Count> {
         if self.type_id() == 0 || self.reserved() > 1 {
             return None;
@@ -83,7 +89,7 @@ impl CfInfo {
             _ if self.deallocated() => return None,
             _ if self.has_custom_count() => Count::Uncounted,
             // Constants have no count.
-            0 => Count::Uncounted,
+            0 | 0xffff_ffff => Count::Uncounted,
             count @ ..USUAL_COUNT => Count::Live(count),
             count => Count::Doubtful(count),
         })

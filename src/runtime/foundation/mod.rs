@@ -1,10 +1,23 @@
-//! Foundation's and Core Foundation's objects.
+//! Foundation's and Core Foundation's objects: their counts, values and references.
+//!
+//! [`rows`] says which fields each class has. A [`Layout`] finds them in the class's own ivar list,
+//! and reads an instance only if it is consistent with them.
 
+mod cf_collections;
+mod collection;
 mod count;
+mod data;
+mod field;
+mod layout;
+mod library;
+mod ns_collections;
+mod number;
+mod rows;
+mod text;
 
 pub(crate) use count::Counter;
-
-use super::{Class, Reader, References, Value};
+pub(crate) use layout::Layout;
+pub(crate) use library::Library;
 
 /// Whether the instances of the class with this name lie in images, and never on the heap.
 pub(crate) fn is_static_class(name: &str) -> bool {
@@ -29,23 +42,4 @@ pub(crate) fn is_static_class(name: &str) -> bool {
 /// Whether `NSZombieEnabled` gives freed objects the class with this name.
 pub(crate) fn is_zombie(name: &str) -> bool {
     name.starts_with("_NSZombie_")
-}
-
-/// Where the instances of one class keep their contents.
-#[derive(Debug)]
-pub(crate) struct Layout;
-
-impl Layout {
-    /// For the first of `lineage`, which goes on with its superclasses.
-    pub fn of(_reader: Reader, _lineage: &[Class]) -> Option<Self> {
-        None
-    }
-
-    /// `None` if the object fails the layout's checks.
-    pub fn value(&self, _reader: Reader, _address: u64) -> Option<Value> {
-        None
-    }
-
-    /// Adds nothing if the object fails the layout's checks.
-    pub fn references(&self, _reader: Reader, _address: u64, _out: &mut References) {}
 }

@@ -1,0 +1,201 @@
+//! From a class to its rows, and from an instance to its contents.
+
+use super::collection::Collection;
+use super::count::CfInfo;
+use super::data::Data;
+use super::field::{Declared, Fields, Instance, Role};
+use super::library::Library;
+use super::rows::{Form, ROWS, Row, Shape};
+use super::text::Text;
+use super::{cf_collections, ns_collections, number};
+use crate::runtime::{Class, Ownership, Reader, References, Value, Via};
+
+/// The text of ivar names and types that is read for one class.
+const IVAR_BUDGET: usize = 1 << 14;
+
+/// Where the instances of one class keep their contents.
+#[derive(Debug)]
+pub(crate) struct Layout {
+    /// More than one only if the class lists no ivars, and several of its forms have its size.
+    /// An instance is read in the first whose checks it passes.
+    forms: Vec<(Shape, Fields)>,
+    root_class: u64,
+    library: Library,
+}
+
+enum Contents<'m> {
+    Plain(Value),
+    Text(Text),
+    Data(Data),
+    Collection(Collection<'m>),
+    /// A collection that refers only to other constants.
+    Constant(Collection<'m>),
+    /// They are in the object at [`Role::Items`].
+    Inner,
+}
+
+/// An instance that has passed the checks of its shape.
+struct Checked<'a> {
+    object: Instance<'a>,
+    shape: Shape,
+    contents: Contents<'a>,
+}
+
+impl Layout {
+    /// For the first of `lineage`, which goes on with its superclasses.
+    pub fn of(reader: Reader, lineage: &[Class]) -> Option<Self> {
+        Self::in_library(reader, lineage, Library::default())
+    }
+
+    /// The same, for a process whose Core Foundation is known.
+    pub fn in_library(reader: Reader, lineage: &[Class], library: Library) -> Option<Self> {
+        // Other subclasses may keep their contents in their own way.
+        let is_observed = lineage.first()?.name.as_ref()?.starts_with("NSKVONotifying_");
+        let class = lineage.get(usize::from(is_observed))?;
+        let (name, size) = (class.name.as_deref()?, class.instance_size?.next_multiple_of(8));
+        let mut rows = ROWS.iter().filter(|row| row.classes.contains(&name)).peekable();
+        rows.peek()?;
+
+        let ivars = reader.ivars(class, &mut { IVAR_BUDGET }).unwrap_or_default();
+        let has_size = |row: &Row| row.specs.is_empty() || row.sizes.contains(&size);
+        let forms: Vec<_> = if ivars.iter().all(|ivar| ivar.name.is_none()) {
+            rows.filter(|row| has_size(row))
+                .filter_map(|row| Some((row.shape, Fields::new(row.specs, |it| Some(it.usual))?)))
+                .collect()
+        } else {
+            // Only the instance size vouches for a field that no ivar stands for.
+            let declared = Declared::new(&ivars);
+            rows.filter(|row| has_size(row) || row.specs.iter().all(|spec| spec.name.is_some()))
+                .find_map(|row| Some((row.shape, Fields::new(row.specs, |it| declared.find(it))?)))
+                .into_iter()
+                .collect()
+        };
+        (!forms.is_empty()).then_some(Self { forms, root_class: lineage.last()?.address, library })
+    }
+
+    /// `None` if the object fails the layout's checks.
+    pub fn value(&self, reader: Reader, address: u64) -> Option<Value> {
+        let Checked { object, shape, contents } = self.check(reader, address)?;
+        match contents {
+            Contents::Inner => self.value_within(object, shape),
+            contents => contents.value(reader),
+        }
+    }
+
+    /// Adds nothing if the object fails the layout's checks.
+    pub fn references(&self, reader: Reader, address: u64, out: &mut References) {
+        let Some(Checked { object, shape, contents }) = self.check(reader, address) else { return };
+        let plain_words = object.fields.plain_words.iter().map(|offset| address + offset);
+        out.understood.extend(plain_words.map(|word| word..word + 8));
+        if let Some(end) = plain_header_size(shape) {
+            out.understood.push(address..address + end);
+        }
+        match contents {
+            Contents::Plain(_) | Contents::Constant(_) => {}
+            Contents::Text(text) => text.references(object, out),
+            Contents::Data(data) => data.references(out),
+            Contents::Collection(collection) => collection.references(out),
+            Contents::Inner => add_inner_objects(object, out),
+        }
+    }
+
+    fn check<'a>(&'a self, reader: Reader<'a>, address: u64) -> Option<Checked<'a>> {
+        // Offsets can be added to an address that is in the dump.
+        reader.memory.u64(address)?;
+        self.forms.iter().find_map(|&(shape, ref fields)| {
+            let object = Instance { reader, address, fields };
+            Some(Checked { object, shape, contents: self.contents(object, shape)? })
+        })
+    }
+
+    fn contents<'a>(&self, object: Instance<'a>, shape: Shape) -> Option<Contents<'a>> {
+        use Contents::{Collection, Constant, Inner, Plain};
+        let has_inner = || object.get(Role::Items).is_some_and(|word| word != 0);
+        Some(match shape {
+            Shape::List(form) => Collection(ns_collections::list(object, form)?.of_objects()?),
+            Shape::ConstantList(form) => Constant(ns_collections::list(object, form)?),
+            Shape::Empty(Form::Dictionary) => Plain(Value::Pairs { count: 0, first: Vec::new() }),
+            Shape::Empty(_) => Plain(Value::Elements { count: 0, first: Vec::new() }),
+            Shape::HashedSet => Collection(ns_collections::hashed_set(object, self.root_class)?),
+            Shape::HashedPairs => Collection(ns_collections::hashed_pairs(object)?),
+            Shape::HashedColumns => Collection(ns_collections::hashed_columns(object)?),
+            Shape::Slices(form) => Collection(ns_collections::slices(object, form)?),
+            Shape::CfArray => Collection(cf_collections::array(object)?),
+            Shape::CfHash => Collection(cf_collections::hash(object)?),
+            Shape::CfType => Collection(cf_collections::bare_hash(object)?),
+            Shape::Wrapper | Shape::Subdata => has_inner().then_some(Inner)?,
+            Shape::Url => CfInfo::of(object).and(has_inner().then_some(Inner))?,
+            Shape::CfString => Contents::Text(Text::of_cf_string(object)?),
+            Shape::PathString => Contents::Text(Text::of_path(object)?),
+            Shape::CfNumber => Plain(number::cf_number(object, self.library)?),
+            Shape::Boolean => Plain(number::boolean(object, self.library)?),
+            Shape::Integer => Plain(number::integer(object)?),
+            Shape::Float => Plain(number::float(object)?),
+            Shape::Decimal => Plain(number::decimal(object)?),
+            Shape::Date => Plain(number::date(object)?),
+            Shape::Data => Contents::Data(Data::read(object, false)?),
+            Shape::OwnedData => Contents::Data(Data::read(object, true)?),
+            Shape::EmptyData => Contents::Data(Data::empty(object)),
+            Shape::CfData => Contents::Data(Data::of_cf_data(object)?),
+            Shape::DispatchData => Contents::Data(Data::of_dispatch_data(object)?),
+        })
+    }
+
+    /// The value of an object that keeps its contents in another. It goes only one object deep.
+    fn value_within(&self, object: Instance, shape: Shape) -> Option<Value> {
+        let (reader, word) = (object.reader, object.get(Role::Items)?);
+        let address = word & reader.pointer_mask;
+        let layout = reader.memory.pointer(address).and_then(|isa| {
+            let class = reader.read(isa.address()? & reader.class_mask).ok()?;
+            Self::in_library(reader, &reader.lineage(&class), self.library)
+        });
+        let inner = layout.as_ref().and_then(|layout| layout.check(reader, address));
+        match (shape, inner.map(|inner| inner.contents)) {
+            (Shape::Wrapper, Some(Contents::Collection(inner))) => Some(inner.value(reader)),
+            (Shape::Subdata, Some(Contents::Data(data))) => {
+                Some(data.part(object.get(Role::Start)?, object.get(Role::Count)?)?.value(reader))
+            }
+            (Shape::Url, Some(Contents::Text(text))) => Some(Value::Url(text.start_of(reader)?.0)),
+            // A tagged string, which only the process's key can decode.
+            (Shape::Url, None) => Some(Value::Fields(vec![("string".into(), Value::Object(word))])),
+            _ => None,
+        }
+    }
+}
+
+impl Contents<'_> {
+    fn value(self, reader: Reader) -> Option<Value> {
+        match self {
+            Self::Plain(value) => Some(value),
+            Self::Text(text) => {
+                text.start_of(reader).map(|(text, is_cut)| Value::String { text, is_cut })
+            }
+            Self::Data(data) => Some(data.value(reader)),
+            Self::Collection(entries) | Self::Constant(entries) => Some(entries.value(reader)),
+            Self::Inner => None,
+        }
+    }
+}
+
+/// The bytes at the start of a CF object that hold flags and numbers, which can look like pointers.
+fn plain_header_size(shape: Shape) -> Option<u64> {
+    match shape {
+        Shape::CfData => Some(16),
+        Shape::Url | Shape::CfNumber => Some(24),
+        Shape::CfArray => Some(32),
+        Shape::CfHash | Shape::CfType => Some(40),
+        _ => None,
+    }
+}
+
+fn add_inner_objects(object: Instance, out: &mut References) {
+    // Copies that share their inner objects may have retained them only once.
+    let is_shared = object.get(Role::Cow).is_some_and(|cow| cow != 0);
+    let ownership = if is_shared { Ownership::Unknown } else { Ownership::Strong };
+    for role in [Role::Items, Role::Companion] {
+        if let Some((slot, word)) = object.slot(role).zip(object.get(role)) {
+            out.object(slot, word, ownership, Via::Offset);
+            out.understood.push(slot..slot + 8);
+        }
+    }
+}

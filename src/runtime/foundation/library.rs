@@ -1,0 +1,26 @@
+//! What Core Foundation's image says that its classes do not.
+
+use crate::memory::Dump;
+
+/// Facts about the Core Foundation that one process had loaded.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Library {
+    /// `CFNumber` had other type codes before iOS 11 and macOS 10.13.
+    pub(super) has_old_numbers: bool,
+    /// The address of `@YES`.
+    pub(super) true_address: Option<u64>,
+}
+
+impl Library {
+    pub fn of(dump: &Dump) -> Self {
+        let Some(image) = dump.images.iter().find(|image| image.name() == "CoreFoundation") else {
+            return Self::default();
+        };
+        let release = image.header.as_ref().and_then(|header| header.minimum_os);
+        let mut symbols = image.symbols(&dump.memory, "___kCFBooleanTrue").into_iter();
+        Self {
+            has_old_numbers: release.is_some_and(|os| os.is_before_ios(11)),
+            true_address: symbols.next().map(|(_, address)| address),
+        }
+    }
+}
