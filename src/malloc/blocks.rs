@@ -252,3 +252,80 @@ impl Blocks {
         span.block_from(index as u32 * 64 + bit.expect("the number is below the count"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::{Block, Blocks, Span};
+
+    /// The blocks of a span with these quanta, each with whether it is in use, and the span.
+    fn build(address: u64, quantum: u64, runs: &[(u32, bool)]) -> (Vec<(Block, bool)>, Span) {
+        // Bits that mean nothing are set: those of `in_use` inside blocks, and all past the end.
+        let (mut bitmaps, mut model, mut quanta) = (vec![(0, !0); 64], Vec::new(), 0);
+        for &(length, in_use) in runs {
+            let (starts, used): &mut (u64, u64) = &mut bitmaps[quanta as usize / 64];
+            // Free memory at the very start needs no start bit.
+            *starts |= u64::from(in_use || quanta != 0) << (quanta % 64);
+            *used ^= u64::from(!in_use) << (quanta % 64);
+            let address = address + u64::from(quanta) * quantum;
+            model.push((Block { address, size: u64::from(length) * quantum }, in_use));
+            quanta += length;
+        }
+        bitmaps[quanta as usize / 64].0 |= !0 << (quanta % 64);
+        (model, Span::from_bitmaps(address, quantum, quanta, bitmaps))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn spans_answer_as_a_list_of_blocks_does(
+            spans in prop::collection::vec((
+                prop::sample::select(&[16u64, 48, 512][..]),
+                prop::collection::vec((prop_oneof![1u32..4, Just(64), 1u32..200], any::<bool>()), 0..20),
+                any::<prop::sample::Index>(),
+            ), 0..5),
+        ) {
+            let (mut model, mut built) = (Vec::new(), Vec::new());
+            for (index, (quantum, runs, released)) in (1..).zip(spans) {
+                let (mut blocks, mut span) = build(index << 24, quantum, &runs);
+                if !blocks.is_empty() {
+                    let (block, in_use) = released.get_mut(&mut blocks);
+                    let longer = Block { size: block.size + quantum, ..*block };
+                    prop_assert!(!span.release(longer));
+                    prop_assert_eq!(span.release(*block), std::mem::take(in_use));
+                }
+                let mut visited = Vec::new();
+                span.for_each(|block, in_use| visited.push((block, in_use)));
+                prop_assert_eq!(&visited, &blocks);
+                let in_use = blocks.iter().filter(|(_, in_use)| *in_use).map(|&(block, _)| block);
+                prop_assert_eq!(span.bytes(), in_use.clone().map(|block| block.size).sum::<u64>());
+                prop_assert!(span.in_use().eq(in_use));
+                model.extend(blocks);
+                built.insert(0, span);
+            }
+
+            let (blocks, mut number) = (Blocks::new(built), 0);
+            for &(block, in_use) in &model {
+                for address in [block.address, block.address + block.size / 2, block.range().end - 1] {
+                    prop_assert_eq!(blocks.at(address), Some((block, in_use)));
+                    prop_assert_eq!(blocks.number_at(address), in_use.then_some((number, block.address)));
+                }
+                if in_use {
+                    prop_assert_eq!(blocks.get(number), block);
+                    number += 1;
+                }
+            }
+            prop_assert_eq!(blocks.count, number);
+            for span in &blocks.spans {
+                prop_assert_eq!((blocks.at(span.address - 1), blocks.at(span.range().end)), (None, None));
+            }
+        }
+    }
+}

@@ -10,6 +10,8 @@ mod core;
 mod gallery;
 mod macho;
 mod objc;
+mod pages;
+mod zones;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +19,7 @@ pub use core::{Style, note};
 pub use gallery::gallery;
 pub use macho::command;
 pub use objc::{Class, Own};
+pub use pages::Pages;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {

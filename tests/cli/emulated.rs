@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::run::{Folder, number, testdata};
+use crate::run::{Folder, number, testdata, unpacked};
 
 fn unpack(name: &str) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    lzma_rs::xz_decompress(&mut &testdata(&format!("heaps/{name}.xz"))[..], &mut bytes).unwrap();
-    bytes
+    unpacked(&format!("heaps/{name}"))
 }
 
 fn open(layout: &str, style: &str) -> (Folder, Value) {

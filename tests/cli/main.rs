@@ -10,6 +10,7 @@ mod graph;
 mod images;
 mod layers;
 mod lldb;
+mod malloc;
 mod manual;
 mod pasted;
 mod run;

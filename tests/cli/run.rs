@@ -87,6 +87,13 @@ pub fn testdata(name: &str) -> Vec<u8> {
     std::fs::read(format!("testdata/{name}")).unwrap()
 }
 
+/// A file that `testdata/` keeps with `.xz` after its name.
+pub fn unpacked(name: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    lzma_rs::xz_decompress(&mut &testdata(&format!("{name}.xz"))[..], &mut bytes).unwrap();
+    bytes
+}
+
 /// Property tests are seeded, so that a failure comes back.
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
