@@ -11,6 +11,7 @@ pub const STATE_OFFSET: u64 = 0x4000;
 const ZONE_SIZE: u64 = 0x5000;
 const MAGAZINE_SIZE: u64 = 0xa00;
 const MAX_MAGAZINES: u64 = 64;
+const FREE_LISTS: u64 = 256;
 const LARGE_ENTRY_SIZE: u64 = 24;
 const LARGE_CACHE_ENTRIES: u64 = 64;
 /// Where a region's map of its blocks starts.
@@ -83,6 +84,14 @@ fn is_rack(rack: Record, geometry: &Geometry) -> bool {
         && rack.u32(0x4) == geometry.kind
 }
 
+/// A magazine can straddle two pages, and the first is rightly absent if it is all zero. It was
+/// not if the bitmap in the second says that a free list in the first has a block.
+fn has_lost_its_start(magazine: Record) -> bool {
+    let has_block = |list: u64| magazine.u8(0x828 + list / 8) >> (list % 8) & 1 != 0;
+    !magazine.is_present(8)
+        && (0..FREE_LISTS).any(|list| has_block(list) && magazine.u64(0x20 + list * 8) == 0)
+}
+
 struct Rack<'a> {
     rack: Record<'a>,
     geometry: &'static Geometry,
@@ -114,6 +123,7 @@ impl<'a> Rack<'a> {
 
         for magazine in &self.magazines {
             contents.add_record(magazine.address, MAGAZINE_SIZE);
+            check(!has_lost_its_start(*magazine), "a page of a magazine is missing")?;
             // The last block freed is set aside for the next request, and stays marked as in use.
             let size = u64::from(magazine.u16(0x10)) * self.geometry.quantum;
             let last_free = Block { address: magazine.u64(0x8), size };
@@ -143,6 +153,7 @@ impl<'a> Rack<'a> {
             |&at: &u64| at < ADDRESS_END && at.is_multiple_of(self.geometry.region_size);
         check(regions.iter().all(is_region), "a region is not aligned")?;
         check(regions.is_sorted_by(|a, b| a < b), "a rack has a region twice")?;
+        reader.spend((regions.len() * size_of::<(Record, Contents)>()) as u64)?;
         Ok(regions.into_iter().map(|region| reader.at(region)).collect())
     }
 

@@ -124,7 +124,8 @@ impl<'a> Zones<'a> {
         let mut leading = entries.iter().take(MAX_LEADING_UNKNOWN + 1);
         let first = leading.find_map(|&entry| Zone::at(page.reader, entry))?;
         let mut expected = self.known.keys().copied().chain(first.partner());
-        expected.all(|zone| entries.contains(&zone)).then_some(entries)
+        let listed: foldhash::HashSet<_> = entries.iter().copied().collect();
+        expected.all(|zone| listed.contains(&zone)).then_some(entries)
     }
 
     fn add_list(&mut self, page: Record<'a>, entries: &[u64]) {
