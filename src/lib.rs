@@ -7,6 +7,7 @@
 //! | [`word`] | The `isa_t` layouts and tagged pointers |
 //! | [`paste`], [`crash`] | Text in; words and verdicts out |
 //! | [`memory`] | One address space over an image, a core, raw regions or a shared cache |
+//! | [`malloc`] | The blocks that Apple's allocator has in use in a dump |
 //! | [`runtime`] | Classes, ivars, names and the isa graph's rules |
 //! | [`heap`] | The census, references and cycles of a dump |
 
