@@ -12,6 +12,7 @@ use objc_isa::word::Family;
 use wildmatch::WildMatch;
 
 use super::Status;
+use super::advice::with_advice;
 use super::options::{BinaryArgs, DumpArgs, ImageArgs, PlacementArgs};
 use crate::report;
 
@@ -21,7 +22,7 @@ pub fn complain(error: &Error) -> Status {
         report::warn(error);
         Status::Done
     } else {
-        report::error(error);
+        report::error(with_advice(error));
         Status::Error
     }
 }
@@ -94,7 +95,7 @@ impl PlacementArgs {
 
 impl DumpArgs {
     pub fn is_dump(&self, path: &Path) -> bool {
-        self.base.is_some() || Dump::is_at(path)
+        Dump::is_at(path) || (self.base.is_some() && Dump::may_be_raw(path))
     }
 
     pub fn open(&self, path: &Path) -> Result<Heap, Error> {

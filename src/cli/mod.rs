@@ -1,5 +1,6 @@
 //! Arguments, one call into the library, a view, and an exit status.
 
+mod advice;
 mod applicable;
 mod class_filter;
 mod crash;
@@ -145,7 +146,9 @@ pub fn main() -> ExitCode {
         match error.chain().next().and_then(|cause| cause.downcast_ref::<io::Error>()) {
             Some(error) if error.kind() == io::ErrorKind::BrokenPipe => return Status::Done,
             Some(error) => report::error(format_args!("cannot write the output: {error}")),
-            None => report::error(format_args!("{error:#}")),
+            None => report::error(
+                error.downcast_ref().map_or_else(|| format!("{error:#}"), advice::with_advice),
+            ),
         }
         Status::Error
     });

@@ -63,6 +63,7 @@ impl Args {
         let for_dumps = [
             ("--top", self.top.is_some()),
             ("--sort", self.sort.is_some()),
+            ("--base", self.dump.base.is_some()),
             ("--binaries", !self.dump.binaries.binaries.is_empty()),
         ];
         let for_images = [

@@ -1,5 +1,6 @@
 //! A shared view of a mapped file or of a buffer.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::ops::{Deref, Range};
 use std::path::Path;
@@ -53,6 +54,12 @@ impl Bytes {
 impl From<Vec<u8>> for Bytes {
     fn from(buffer: Vec<u8>) -> Self {
         Self { range: 0..buffer.len(), owner: Arc::new(Owner::Buffer(buffer)) }
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} bytes", self.len())
     }
 }
 

@@ -29,6 +29,21 @@ pub enum Cause {
     /// It is understood, and holds no classes or objects that can be read.
     #[error("{0}")]
     NothingToRead(&'static str),
+    /// It has no known format. It may be raw memory, which is read only with a base address.
+    #[error("not a Mach-O file, archive or core")]
+    UnknownFormat,
+    /// It is JSON, and so perhaps a crash report.
+    #[error("this is JSON")]
+    Json,
+    /// It holds images, and a dump was wanted.
+    #[error("this is a binary, not a dump")]
+    NotADump,
+    /// It is a dump of a 32-bit process.
+    #[error("32-bit dumps are not read")]
+    Dump32Bit,
+    /// A base address was given for a core or a folder of regions.
+    #[error("this dump has its own addresses")]
+    NeedlessBase,
 }
 
 impl Cause {

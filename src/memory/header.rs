@@ -65,6 +65,7 @@ pub struct Segment {
     pub range: Range<u64>,
     pub(super) file_offset: u64,
     pub(super) file_size: u64,
+    pub(super) readable: bool,
     pub(super) writable: bool,
 }
 
@@ -101,7 +102,10 @@ pub struct Header {
     /// As its load command numbers it, which tells more platforms apart.
     pub(crate) platform: macho::Platform,
     pub(super) file_type: macho::FileType,
+    /// Whether it is, or was cut out of, a part of a shared cache.
     pub(super) in_cache: bool,
+    /// Whether it tells the loader how to slide its pointers.
+    has_rebases: bool,
     pub(super) encrypted: bool,
     pub(super) libraries: Vec<Arc<str>>,
     pub(super) symtab: Option<SymtabCommand<LE>>,
@@ -113,7 +117,19 @@ impl Header {
         for command in commands {
             header.add(command?)?;
         }
+        header.in_cache |= header.has_cache_layout();
         Ok(header)
+    }
+
+    /// Apple's extractor clears the flag that marks a library of the cache. The layout still shows
+    /// it: a linker puts segments next to each other, and the cache sorts them by protection.
+    fn has_cache_layout(&self) -> bool {
+        const FAR_APART: u64 = 1 << 20;
+        let mut gaps =
+            self.segments.windows(2).map(|pair| pair[1].range.start.abs_diff(pair[0].range.end));
+        [macho::MH_DYLIB, macho::MH_DYLINKER].contains(&self.file_type)
+            && !self.has_rebases
+            && gaps.any(|gap| gap >= FAR_APART)
     }
 
     fn add(&mut self, command: LoadCommandData<LE>) -> Result<(), Cause> {
@@ -122,6 +138,10 @@ impl Header {
             Command::EncryptionInfo64(info) => self.encrypted = info.cryptid.get(LE) != 0,
             Command::Segment32(segment, sections) => self.add_segment(segment, sections)?,
             Command::Segment64(segment, sections) => self.add_segment(segment, sections)?,
+            Command::DyldInfo(info) => self.has_rebases |= info.rebase_size.get(LE) != 0,
+            Command::LinkeditData(data) if command.cmd() == macho::LC_DYLD_CHAINED_FIXUPS => {
+                self.has_rebases |= data.datasize.get(LE) != 0
+            }
             Command::Uuid(uuid) => self.uuid = Some(uuid.uuid),
             Command::Symtab(symtab) => self.symtab = Some(*symtab),
             Command::IdDylib(id) => {
@@ -160,6 +180,7 @@ impl Header {
             range: range(segment.vmaddr(LE).into(), segment.vmsize(LE).into()),
             file_offset,
             file_size,
+            readable: segment.initprot(LE).0 & macho::VM_PROT_READ.0 != 0,
             writable: segment.initprot(LE).0 & macho::VM_PROT_WRITE.0 != 0,
         });
         self.sections.extend(segment.sections(LE, sections)?.iter().map(|section| Section {
@@ -184,7 +205,7 @@ impl Header {
         self.segments.iter().find(|segment| segment.name == name)
     }
 
-    /// Linkers write one. Taking only a few keeps a spoiled header from repeating the work.
+    /// A linker writes one section of a name. The limit is for a damaged header with thousands.
     pub(crate) fn sections_named(&self, name: &str) -> impl Iterator<Item = &Section> {
         self.sections.iter().filter(move |section| section.name == name).take(4)
     }
@@ -216,6 +237,7 @@ fn start(data: &[u8]) -> Result<(Header, LoadCommandIterator<'_, LE>), Cause> {
             install_name: None,
             segments: Vec::new(),
             sections: Vec::new(),
+            has_rebases: false,
             encrypted: false,
             libraries: Vec::new(),
             symtab: None,

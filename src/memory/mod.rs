@@ -1,28 +1,29 @@
 //! One address space over an image, a core, raw regions or a shared cache, and layers of them.
 //!
-//! Fixups end here: reading a pointer gives null, an address or an import.
+//! [`find_images`] gives the [`Image`]s in files, and [`Dump::open`] reads a process's memory.
+//! Both end in a [`Memory`]. Fixups end here too: a [`Pointer`] is null, an address or an import.
 
-mod address_space;
 mod bytes;
-mod cache;
-mod container;
 mod dump;
 mod error;
-mod fixups;
+mod file_kind;
 mod header;
 mod image;
-mod kind;
-mod loader;
+mod layer;
+#[expect(clippy::module_inception, reason = "the file is named after its type")]
+mod memory;
+mod pointer;
 mod ranges;
-mod relocations;
+mod slide_info;
 mod symbols;
 
-pub(crate) use address_space::Region;
-pub use address_space::{Import, Memory, Pointer};
 pub(crate) use bytes::{Bytes, u32_at, u64_at};
-pub use container::find_images;
 pub use dump::{Dump, DumpOptions, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
 pub use header::{Cpu, Header, Section, Segment};
 pub use image::Image;
+pub use image::container::find_images;
+pub(crate) use layer::Region;
+pub use memory::Memory;
+pub use pointer::{Import, Pointer};
 pub(crate) use ranges::Ranges;

@@ -196,7 +196,10 @@ fn each_broken_rule_is_named() {
         let mut file = testdata("images/classic-x86_64");
         file[offset..offset + 8].copy_from_slice(&word.to_le_bytes());
         folder.write(rule, file);
-        assert_eq!(folder.isa(format!("verify {rule} --json")).records("check")[0]["rule"], rule);
+        assert_eq!(
+            folder.isa(format!("verify {rule} --json")).records_with_status(1, "check")[0]["rule"],
+            rule
+        );
         assert_eq!(folder.isa(format!("scan {rule} --tree")).stdout.matches("Tree").count(), 1);
         folder.isa(format!("verify {rule}"))
     });
@@ -209,7 +212,7 @@ fn a_class_too_high_for_shiftcls_fails() {
     process.define(Class { name: "NSLock", image: FOUNDATION, ..Class::default() });
     process.write_cache(folder.path(), 2);
     assert_eq!(
-        folder.isa("verify . --layout arm64 --json").records("check")[0]["rule"],
+        folder.isa("verify . --layout arm64 --json").records_with_status(1, "check")[0]["rule"],
         "shiftcls"
     );
 }

@@ -1,215 +1,187 @@
-//! Laying a dump over the files that it was loaded from. Only an equal UUID is a match.
+//! Laying a dump over the files and the shared cache that it was loaded from.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use object::macho;
+use foldhash::HashSet;
 
 use super::dyld::CacheInUse;
-use super::{Dump, LoadedImage};
-use crate::memory::cache::Cache;
+use super::file_search::{FileSearch, Files};
+use super::{LoadedImage, cache_search};
 use crate::memory::image::Source;
-use crate::memory::{Cause, Error, Image, find_images};
+use crate::memory::image::cache::Cache;
+use crate::memory::image::container::{find_images, slices_of};
+use crate::memory::{Cause, Cpu, Error, Header, Memory};
 
-/// Where macOS keeps its shared cache: from 13, and on 11 and 12.
-const SYSTEM_CACHES: [&str; 2] =
-    ["/System/Volumes/Preboot/Cryptexes/OS/System/Library/dyld", "/System/Library/dyld"];
-
-pub fn supply(dump: &mut Dump, in_use: Option<CacheInUse>, given: &[PathBuf]) -> Result<(), Error> {
-    let mut search = Search::new(dump, in_use);
-    for path in given {
-        search.look_in(path, true)?;
-    }
-    // On the machine that made the dump, the files are where they were.
-    for (index, image) in dump.images.iter().enumerate() {
-        let recorded = image.path.as_deref().map(Path::new).filter(|path| path.is_absolute());
-        if let Some(path) = recorded.filter(|path| search.wants(index) && path.is_file()) {
-            search.look_in(path, false)?;
-        }
-    }
-    for folder in SYSTEM_CACHES.iter().map(Path::new) {
-        if search.cache.is_none()
-            && folder.is_dir()
-            && (0..dump.images.len()).any(|index| search.wants(index))
-        {
-            search.look_in(folder, false)?;
-        }
-    }
-
-    let Search { files, cache, mut warnings, mismatches, .. } = search;
-    warnings.extend(
-        mismatches
-            .into_iter()
-            .filter(|(index, _)| !files.contains_key(index))
-            .map(|(_, error)| error),
-    );
-    if warnings.is_empty() && files.is_empty() && cache.is_none() && !given.is_empty() {
-        let why = if dump.images.is_empty() {
-            "does not say where its images were loaded"
-        } else {
-            "has no image with their UUIDs"
-        };
-        warnings.push(
-            Cause::Unsupported(format!("the binaries were not used: the dump {why}"))
-                .at(&dump.path),
-        );
-    }
-    let mut files: Vec<_> = files.into_iter().collect();
-    files.sort_by_key(|(index, _)| *index);
-    let mut beneath = Vec::new();
-    for (index, file) in files {
-        let image = &mut dump.images[index];
-        if image.header.is_none() {
-            image.set_header(file.header.clone());
-        }
-        if file.header.encrypted {
-            warnings.push(
-                Cause::NothingToRead("its __TEXT, which holds the class names, is encrypted")
-                    .at(&file),
-            );
-        }
-        if !is_dsym(&file) {
-            match file.load_at(image.slide()) {
-                Ok(memory) => beneath.push(memory),
-                Err(cause) => warnings.push(cause.at(&file)),
-            }
-        }
-        image.file = Some(file);
-    }
-    dump.memory.lay_over(beneath);
-    if let Some((cache, slide)) = cache {
-        dump.memory.lay_over(vec![cache.memory(slide)]);
-        LoadedImage::read_headers(&mut dump.images, &dump.memory);
-    }
-    dump.warnings.extend(warnings);
-    Ok(())
-}
-
-/// A dSYM has only its symbols to offer.
-fn is_dsym(file: &Image) -> bool {
-    file.header.file_type == macho::MH_DSYM
-}
-
-struct Search<'dump> {
-    dump: &'dump Dump,
-    in_use: Option<CacheInUse>,
-    by_uuid: HashMap<[u8; 16], usize>,
-    by_name: HashMap<String, usize>,
-    /// By the index of the image.
-    files: HashMap<usize, Image>,
+/// What has been found for a dump's images.
+pub struct Binaries {
+    files: Files,
+    /// With its slide.
     cache: Option<(Arc<Cache>, u64)>,
-    mismatches: Vec<(usize, Error)>,
     warnings: Vec<Error>,
 }
 
-impl<'dump> Search<'dump> {
-    fn new(dump: &'dump Dump, in_use: Option<CacheInUse>) -> Self {
-        let identified = || {
-            dump.images.iter().enumerate().filter_map(|(index, image)| Some((image.uuid?, index)))
-        };
-        Self {
-            dump,
-            in_use,
-            by_uuid: identified().collect(),
-            by_name: identified().map(|(_, index)| (dump.images[index].name(), index)).collect(),
-            files: HashMap::default(),
-            cache: None,
-            mismatches: Vec::new(),
-            warnings: Vec::new(),
+impl Binaries {
+    /// Puts them beneath `memory`, and returns what could not be used.
+    pub fn lay_beneath(self, memory: &mut Memory, images: &mut [LoadedImage]) -> Vec<Error> {
+        let Self { files, cache, mut warnings } = self;
+        let cache = cache.map(|(cache, slide)| cache.memory(slide));
+        let mut beneath = Vec::new();
+        for (index, file) in files.binaries {
+            let image = &mut images[index];
+            // A simulator's libraries are files as well, but the process had the cache's copies.
+            let is_cached =
+                cache.as_ref().is_some_and(|cache| cache.top_layer_holds(image.address));
+            if is_cached && !file.header.in_cache {
+                continue;
+            }
+            if file.header.encrypted {
+                let why = "its __TEXT, which holds the class names, is encrypted";
+                warnings.push(Cause::NothingToRead(why).at(&file));
+            }
+            image.adopt_header(&file.header);
+            match file.load_at(image.slide()) {
+                Ok(loaded) => beneath.push(loaded),
+                Err(cause) => warnings.push(cause.at(&file)),
+            }
+            image.file = Some(file);
+        }
+        for (index, dsym) in files.dsyms {
+            images[index].adopt_header(&dsym.header);
+            images[index].dsym = Some(dsym);
+        }
+        memory.lay_over(beneath);
+        if let Some(cache) = cache {
+            memory.lay_over(vec![cache]);
+            LoadedImage::read_headers(images, memory);
+        }
+        warnings
+    }
+}
+
+pub struct Search<'a> {
+    memory: &'a Memory,
+    images: &'a [LoadedImage],
+    in_use: Option<CacheInUse>,
+    files: FileSearch<'a>,
+    cache: Option<(Arc<Cache>, u64)>,
+    /// The given paths that hold a cache.
+    given_caches: Vec<&'a Path>,
+    warnings: Vec<Error>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(memory: &'a Memory, images: &'a [LoadedImage], in_use: Option<CacheInUse>) -> Self {
+        let (files, given_caches, warnings) = (FileSearch::new(images), Vec::new(), Vec::new());
+        Self { memory, images, in_use, files, cache: None, given_caches, warnings }
+    }
+
+    /// Looks in the `given` paths, and then where the files were when the dump at `dump` was made.
+    pub fn run(
+        mut self,
+        given: &'a [PathBuf],
+        dump: &str,
+        cpu: Option<Cpu>,
+    ) -> Result<Binaries, Error> {
+        given.iter().try_for_each(|path| self.look_in_given(path))?;
+        self.look_at_recorded_paths();
+        for folder in cache_search::usual_folders(self.images) {
+            if self.cache.is_none() && folder.is_dir() && self.wanted().next().is_some() {
+                self.look_in(&folder);
+            }
+        }
+
+        if self.cache.is_none() {
+            let why = "this shared cache is not the one that the process used, so it was left out";
+            let others = self.given_caches.iter();
+            self.warnings
+                .extend(others.map(|path| Cause::Unsupported(why.into()).at(path.display())));
+        }
+        self.warnings.extend(self.files.other_builds(cpu.map(Cpu::is_intel)));
+        if let Some(why) = self.why_nothing_was_used().filter(|_| !given.is_empty()) {
+            self.warnings
+                .push(Cause::Unsupported(format!("the binaries were not used: {why}")).at(dump));
+        }
+        Ok(Binaries { files: self.files.found, cache: self.cache, warnings: self.warnings })
+    }
+
+    fn why_nothing_was_used(&self) -> Option<&'static str> {
+        let Files { binaries, dsyms } = &self.files.found;
+        let has_any = !binaries.is_empty() || !dsyms.is_empty() || self.cache.is_some();
+        if has_any || !self.warnings.is_empty() {
+            None
+        } else if self.images.is_empty() {
+            Some("the dump does not say where its images were loaded")
+        } else if self.files.recognised.is_empty() {
+            Some("the dump has no image with their UUIDs")
+        } else {
+            Some("the process had the shared cache's copies of them; give that cache")
         }
     }
 
-    fn wants(&self, index: usize) -> bool {
-        !self.files.contains_key(&index) && self.dump.images[index].is_partial(&self.dump.memory)
+    /// The images that the dump has only a part of, and that have no file yet.
+    fn wanted(&self) -> impl Iterator<Item = &'a LoadedImage> {
+        let lacking = (self.images.iter().enumerate())
+            .filter(|(index, _)| !self.files.found.binaries.contains_key(index));
+        lacking.map(|(_, image)| image).filter(|image| image.is_partial(self.memory))
     }
 
-    /// A path that the user gave must be readable; one that is only tried need not be.
-    fn look_in(&mut self, path: &Path, given: bool) -> Result<(), Error> {
-        let (mut errors, mut any) = (Vec::new(), false);
-        let mut caches: Vec<(Arc<Cache>, Vec<Image>)> = Vec::new();
-        find_images(path, &mut |image| match image {
-            Err(error) => errors.push(error),
-            Ok(image) => {
-                any = true;
-                match (&image.source, caches.last_mut()) {
-                    (Source::File(_), _) => self.offer_file(image),
-                    (Source::Cache(cache), Some((last, images))) if Arc::ptr_eq(cache, last) => {
-                        images.push(image)
-                    }
-                    (Source::Cache(cache), _) => caches.push((cache.clone(), vec![image])),
-                }
-            }
-        });
-        for (cache, images) in &caches {
-            if self.cache.is_none() {
-                self.cache = self.cache_slide(cache, images).map(|slide| (cache.clone(), slide));
-            }
+    /// A path that the user gave must hold something that can be read.
+    fn look_in_given(&mut self, path: &'a Path) -> Result<(), Error> {
+        let Seen { has_images, has_cache, mut errors } = self.look_in(path);
+        if !has_images && let Some(error) = errors.pop() {
+            return Err(error);
         }
-        if !caches.is_empty() && self.cache.is_none() {
-            let cause = Cause::Unsupported(
-                "this shared cache is not the one that the process used, so it was left out".into(),
-            );
-            self.warnings.push(cause.at(path.display()));
-        }
-        match (given, any, errors.pop()) {
-            (true, false, Some(error)) => return Err(error),
-            (true, _, last) => {
-                let errors = errors.into_iter().chain(last);
-                self.warnings
-                    .extend(errors.filter(|error| !matches!(error.cause, Cause::NothingToRead(_))));
-            }
-            _ => {}
-        }
+        errors.retain(|error| !matches!(error.cause, Cause::NothingToRead(_)));
+        self.warnings.extend(errors);
+        self.given_caches.extend(has_cache.then_some(path));
         Ok(())
     }
 
-    fn offer_file(&mut self, file: Image) {
-        if let Some(&index) = file.header.uuid.and_then(|uuid| self.by_uuid.get(&uuid)) {
-            let has_better = self.files.get(&index).is_some_and(|other| {
-                !is_dsym(other) && (is_dsym(&file) || !other.header.encrypted)
-            });
-            if !has_better && self.dump.images[index].is_laid_out_as(&file.header) {
-                self.files.insert(index, file);
-            }
-        } else if let Some(&index) = self.by_name.get(file.name())
-            && self.mismatches.iter().all(|(other, _)| *other != index)
-        {
-            let [found, wanted] = [file.header.uuid, self.dump.images[index].uuid]
-                .map(|uuid| hex::encode_upper(uuid.unwrap_or_default()));
-            let cause = Cause::Unsupported(format!(
-                "not used: its UUID is {found}, and the process loaded {wanted}"
-            ));
-            self.mismatches.push((index, cause.at(file)));
-        }
+    /// A dump chooses these paths, so each is read only as a Mach-O file, and only once.
+    fn look_at_recorded_paths(&mut self) {
+        let recorded = self.wanted().filter_map(|image| image.path.as_deref().map(Path::new));
+        let mut seen = HashSet::default();
+        let paths: Vec<_> = recorded
+            .filter(|path| {
+                path.is_absolute() && path.canonicalize().is_ok_and(|file| seen.insert(file))
+            })
+            .collect();
+        paths.into_iter().flat_map(slices_of).for_each(|file| self.files.offer(file));
     }
 
-    /// One slide covers a whole cache, but a library keeps its UUID from one cache to the next. So
-    /// nearly all that both have must agree on the slide, and no other may lie where one of them does.
-    fn cache_slide(&self, cache: &Cache, images: &[Image]) -> Option<u64> {
-        if let Some(in_use) = self.in_use {
-            return (in_use.uuid == cache.uuid).then_some(in_use.slide);
-        }
-        let headers = || images.iter().map(|image| &image.header);
-        let matched = headers().filter_map(|header| {
-            Some(
-                self.dump.images[*self.by_uuid.get(&header.uuid?)?]
-                    .address
-                    .wrapping_sub(header.base()),
-            )
+    fn look_in(&mut self, path: &Path) -> Seen {
+        let mut seen = Seen::default();
+        let mut caches: Vec<(Arc<Cache>, Vec<Header>)> = Vec::new();
+        find_images(path, &mut |image| {
+            let image = match image {
+                Ok(image) => image,
+                Err(error) => return seen.errors.push(error),
+            };
+            seen.has_images = true;
+            match (&image.source, caches.last_mut()) {
+                (Source::File(_), _) => self.files.offer(image),
+                (Source::Cache(cache), Some((last, headers))) if Arc::ptr_eq(cache, last) => {
+                    headers.push(image.header)
+                }
+                (Source::Cache(cache), _) => caches.push((cache.clone(), vec![image.header])),
+            }
         });
-        let mut slides: Vec<_> = matched.collect();
-        slides.sort_unstable();
-        // dyld, or a library that was overridden, may have been loaded from disk.
-        let slide = slides
-            .chunk_by(u64::eq)
-            .max_by_key(|run| run.len())
-            .filter(|run| 20 * run.len() >= 19 * slides.len())?[0];
-        let by_address: HashMap<_, _> =
-            headers().map(|header| (header.base().wrapping_add(slide), header.uuid)).collect();
-        let mut identified = self.dump.images.iter().filter(|loaded| loaded.uuid.is_some());
-        identified
-            .all(|loaded| by_address.get(&loaded.address).is_none_or(|uuid| *uuid == loaded.uuid))
-            .then_some(slide)
+        seen.has_cache = !caches.is_empty();
+        if self.cache.is_none() {
+            self.cache = caches.into_iter().find_map(|(cache, headers)| {
+                let slide = cache_search::slide(&cache, &headers, self.images, self.in_use)?;
+                Some((cache, slide))
+            });
+        }
+        seen
     }
+}
+
+/// What a path turned out to hold.
+#[derive(Default)]
+struct Seen {
+    has_images: bool,
+    has_cache: bool,
+    errors: Vec<Error>,
 }

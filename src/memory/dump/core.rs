@@ -3,10 +3,12 @@
 use object::LittleEndian as LE;
 use object::read::macho::LoadCommandVariant as Command;
 
-use super::{Contents, LoadedImage, Thread};
+use super::LoadedImage;
+use super::contents::Contents;
+use super::threads::ThreadReader;
 use crate::memory::bytes::{array_at, text, u32_at, u64_at};
 use crate::memory::header::commands;
-use crate::memory::{Bytes, Cause, Header, Region};
+use crate::memory::{Bytes, Cause, Header, Ranges, Region};
 
 /// gcore's file-reference and compressed-data commands.
 const GCORE_PRIVATE: [u32; 2] = [0x141, 0x142];
@@ -15,9 +17,7 @@ const KERNEL: &str = "this is a kernel core; give a core of one process";
 pub fn read(file: &Bytes) -> Result<Contents, Cause> {
     let header = Header::parse(file)?;
     if header.pointer_size != 8 {
-        return Err(Cause::Unsupported(
-            "32-bit dumps are not read; `isa decode` takes their words".into(),
-        ));
+        return Err(Cause::Dump32Bit);
     }
     let mut contents = Contents { cpu: Some(header.cpu), ..Contents::default() };
     let (mut promised, mut held) = (0u64, 0);
@@ -41,12 +41,11 @@ pub fn read(file: &Bytes) -> Result<Contents, Cause> {
     }
     contents.regions.sort_by_key(|region| region.address);
 
+    let mut threads = ThreadReader::new(&header, contents.regions.clone());
     for command in commands(file)? {
         let command = command?;
         match command.variant()? {
-            Command::Thread(_, states) => {
-                contents.threads.extend(thread(states, header.cpu.is_intel(), &contents.regions))
-            }
+            Command::Thread(_, states) => contents.threads.extend(threads.read(states)),
             Command::Note(note) => {
                 let payload = file.slice(note.offset.get(LE), note.size.get(LE));
                 read_note(&text(&note.data_owner), &payload, file, &mut contents)?;
@@ -60,13 +59,12 @@ pub fn read(file: &Bytes) -> Result<Contents, Cause> {
         }
     }
 
-    let stacks: foldhash::HashSet<_> =
-        contents.threads.iter().map(|thread| thread.stack.clone()).collect();
+    let stacks = Ranges::new(contents.threads.iter().map(|thread| thread.stack.clone()));
     if held == 0 {
         Err(contents.warning.unwrap_or(Cause::NothingToRead("the core holds no memory")))
     } else if contents.regions.iter().all(|region| region.address >> 48 == 0xffff) {
         Err(Cause::Unsupported(KERNEL.into()))
-    } else if contents.regions.iter().all(|region| stacks.contains(&region.range())) {
+    } else if contents.regions.iter().all(|region| stacks.contains(region.address)) {
         Err(Cause::NothingToRead(
             "the core holds only stacks; save it with `process save-core --style modified-memory`",
         ))
@@ -130,41 +128,4 @@ fn image_infos(note: &[u8], file: &[u8]) -> Option<Vec<LoadedImage>> {
             .filter_map(image)
             .collect(),
     )
-}
-
-const X86_64_REGISTERS: [&str; 17] = [
-    "rax", "rbx", "rcx", "rdx", "rdi", "rsi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13",
-    "r14", "r15", "rip",
-];
-const ARM64_REGISTERS: [&str; 33] = [
-    "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14",
-    "x15", "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27",
-    "x28", "fp", "lr", "sp", "pc",
-];
-
-/// `regions` are sorted.
-fn thread(mut states: &[u8], is_intel: bool, regions: &[Region]) -> Option<Thread> {
-    let (names, body): (&[&str], _) = loop {
-        let (flavour, count) = (u32_at(states, 0)?, u32_at(states, 4)?);
-        let (body, rest) = states[8..].split_at_checked(count as usize * 4)?;
-        match (is_intel, flavour) {
-            (true, 4) => break (&X86_64_REGISTERS, body),
-            (false, 6) => break (&ARM64_REGISTERS, body),
-            // The kernel's wrapper around one more flavour and count.
-            (true, 7) | (false, 1) => states = body,
-            _ => states = rest,
-        }
-    };
-    let values = body.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value));
-    let registers: Vec<_> = names.iter().copied().zip(values).collect();
-    // arm64e signs the stack pointer in a saved state.
-    let signed = registers.iter().find(|(name, _)| name.ends_with("sp"))?.1;
-    let holding = |sp: u64| {
-        let below = &regions[..regions.partition_point(|region| region.address <= sp)];
-        below.last().map(Region::range).filter(|range| range.contains(&sp))
-    };
-    let candidates = [47, 36].map(|bits| signed & ((1 << bits) - 1));
-    let found = candidates.into_iter().find_map(|sp| Some((sp, holding(sp)?)));
-    let (sp, stack) = found.unwrap_or((candidates[0], 0..0));
-    Some(Thread { registers, sp, stack })
 }

@@ -10,6 +10,7 @@ use crate::memory::symbols::Symbols;
 use crate::memory::{Header, Image, Memory};
 
 /// An executable or library in a dump's process.
+#[derive(Debug)]
 pub struct LoadedImage {
     /// Its path on the machine that ran it.
     pub path: Option<String>,
@@ -70,7 +71,7 @@ impl LoadedImage {
 
     /// Reads the headers that `images` still lack.
     pub(super) fn read_headers(images: &mut [Self], memory: &Memory) {
-        // A few KiB each, in a real process.
+        // The bytes of load commands that may still be parsed. Real images have a few KiB each.
         let mut budget: u32 = 32 << 20;
         for image in images.iter_mut().filter(|image| image.header.is_none()) {
             let size = memory
@@ -85,7 +86,14 @@ impl LoadedImage {
         }
     }
 
-    pub(super) fn set_header(&mut self, header: Header) {
+    /// Takes a file's header, unless the dump had one.
+    pub(super) fn adopt_header(&mut self, header: &Header) {
+        if self.header.is_none() {
+            self.set_header(header.clone());
+        }
+    }
+
+    fn set_header(&mut self, header: Header) {
         self.segments.clear();
         for (name, Range { start, end }) in self.segments_of(&header) {
             self.add_segment(name.into(), start, end.wrapping_sub(start));
@@ -96,7 +104,7 @@ impl LoadedImage {
         self.header = Some(header);
     }
 
-    /// Where `header` puts this image's segments. A dSYM's last two were never loaded.
+    /// Where `header` puts this image's segments. A dSYM's __LINKEDIT and __DWARF were never loaded.
     fn segments_of<'h>(
         &self,
         header: &'h Header,

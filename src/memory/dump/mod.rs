@@ -1,17 +1,23 @@
 //! A process's memory, its threads and the images that it had loaded.
 
 mod binaries;
+mod cache_search;
+mod contents;
 mod core;
 mod dyld;
+mod file_search;
 mod loaded;
 mod regions;
+mod threads;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use loaded::{LoadedImage, Symbol};
+pub use threads::Thread;
 
-use super::kind::Kind;
+use self::contents::Contents;
+use super::file_kind::FileKind;
 use super::{Bytes, Cause, Cpu, Error, Memory, Region};
 
 /// How to open a dump.
@@ -24,6 +30,7 @@ pub struct DumpOptions {
 }
 
 /// A memory dump of a 64-bit process.
+#[derive(Debug)]
 pub struct Dump {
     /// Where it was read from.
     pub path: String,
@@ -46,19 +53,8 @@ pub struct Dump {
     shared_cache: Range<u64>,
 }
 
-/// A thread's state.
-#[derive(Clone, Debug)]
-pub struct Thread {
-    /// Its general registers, by name.
-    pub registers: Vec<(&'static str, u64)>,
-    /// Its stack pointer, without a signature.
-    pub sp: u64,
-    /// The part of the dump that holds its stack pointer.
-    pub stack: Range<u64>,
-}
-
 /// What an address belongs to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Place<'dump> {
     /// A loaded image.
     Image {
@@ -79,24 +75,16 @@ pub enum Place<'dump> {
     Absent,
 }
 
-/// What a core or a set of raw regions gives, before anything is worked out.
-#[derive(Default)]
-struct Contents {
-    cpu: Option<Cpu>,
-    regions: Vec<Region>,
-    /// The regions that may hold Mach-O headers.
-    read_only: Vec<Region>,
-    threads: Vec<Thread>,
-    images: Vec<LoadedImage>,
-    address_bits: Option<u32>,
-    warning: Option<Cause>,
-}
-
 impl Dump {
     /// Whether `path` is a core or a folder of regions, rather than something that holds images.
     pub fn is_at(path: &Path) -> bool {
-        let is_core = |bytes: Bytes| matches!(Kind::of(&bytes), Ok(Kind::Core));
+        let is_core = |bytes: Bytes| matches!(FileKind::of(&bytes), Ok(FileKind::Core));
         Bytes::map(path).is_ok_and(is_core) || regions::is_folder(path)
+    }
+
+    /// Whether `path` could be read as raw memory: it is no folder and no whole binary.
+    pub fn may_be_raw(path: &Path) -> bool {
+        !path.is_dir() && !Bytes::map(path).is_ok_and(|bytes| regions::is_whole_binary(&bytes))
     }
 
     /// Opens a core, a fridump folder or, with a base address, a file of raw memory.
@@ -123,7 +111,9 @@ impl Dump {
         let mut addresses = foldhash::HashSet::default();
         dump.images.retain(|image| addresses.insert(image.address));
         LoadedImage::read_headers(&mut dump.images, &dump.memory);
-        binaries::supply(&mut dump, cache, &options.binaries)?;
+        let search = binaries::Search::new(&dump.memory, &dump.images, cache);
+        let binaries = search.run(&options.binaries, &dump.path, dump.cpu)?;
+        dump.warnings.extend(binaries.lay_beneath(&mut dump.memory, &mut dump.images));
         dump.cpu =
             dump.cpu.or(dump.images.iter().find_map(|image| Some(image.header.as_ref()?.cpu)));
         (dump.segments, dump.shared_cache) = loaded::extents(&mut dump.images);
@@ -217,18 +207,17 @@ impl Dump {
 
 fn read(path: &Path, options: &DumpOptions) -> Result<Contents, Cause> {
     if path.is_dir() {
-        return regions::folder(path);
+        let contents = regions::folder(path)?;
+        return if options.base.is_some() { Err(Cause::NeedlessBase) } else { Ok(contents) };
     }
     let bytes = Bytes::map(path)?;
-    match (options.base, Kind::of(&bytes)) {
-        (None, Ok(Kind::Core)) => core::read(&bytes),
-        (Some(_), Ok(Kind::Core)) => {
-            Err(Cause::Unsupported("a core has its own addresses; leave out --base".into()))
+    match (options.base, FileKind::of(&bytes)) {
+        (None, Ok(FileKind::Core)) => core::read(&bytes),
+        (Some(_), Ok(FileKind::Core)) => Err(Cause::NeedlessBase),
+        (Some(base), _) if !bytes.is_empty() && !regions::is_whole_binary(&bytes) => {
+            Ok(regions::raw(vec![Region::new(base, bytes)]))
         }
-        (Some(base), _) if !bytes.is_empty() => Ok(regions::raw(vec![Region::new(base, bytes)])),
-        (_, Ok(_)) => Err(Cause::Unsupported(
-            "this is a binary, not a dump; `isa scan` lists its classes".into(),
-        )),
+        (_, Ok(_)) => Err(Cause::NotADump),
         (_, Err(cause)) => Err(cause),
     }
 }

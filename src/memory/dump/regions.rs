@@ -3,8 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use super::Contents;
-use crate::memory::{Bytes, Cause, Region};
+use object::macho;
+
+use super::contents::Contents;
+use crate::memory::file_kind::FileKind;
+use crate::memory::{Bytes, Cause, Header, Region};
 
 pub fn is_folder(path: &Path) -> bool {
     fs::read_dir(path).is_ok_and(|entries| entries.flatten().any(|entry| address(&entry).is_some()))
@@ -32,6 +35,20 @@ pub fn folder(path: &Path) -> Result<Contents, Cause> {
 
 pub fn raw(regions: Vec<Region>) -> Contents {
     Contents { read_only: regions.clone(), regions, ..Contents::default() }
+}
+
+/// Raw memory may start with a loaded image's header, but it does not end where that file would.
+pub fn is_whole_binary(bytes: &[u8]) -> bool {
+    let ends_as_file = |header: Header| {
+        let end =
+            header.segments.last().map(|last| last.file_offset.saturating_add(last.file_size));
+        header.file_type == macho::MH_OBJECT || end == Some(bytes.len() as u64)
+    };
+    match FileKind::of(bytes) {
+        Ok(FileKind::Image) => Header::parse(bytes).is_ok_and(ends_as_file),
+        Ok(FileKind::Fat32 | FileKind::Fat64 | FileKind::Archive | FileKind::Zip) => true,
+        Ok(FileKind::Core | FileKind::Cache) | Err(_) => false,
+    }
 }
 
 /// fridump names a whole range in hex, and the pieces of a large one in decimal.

@@ -1,52 +1,23 @@
 //! The dyld shared cache and its subcaches.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use object::macho::{
-    DyldCacheHeader, DyldCacheMappingAndSlideInfo, DyldCacheSlidePointer3, DyldCacheSlidePointer5,
-};
+use object::macho::{DyldCacheHeader, DyldCacheMappingAndSlideInfo};
 use object::read::macho::{
     DyldCache, DyldCacheMappingSlice, DyldCacheSlideInfo, DyldSubCacheSlice,
 };
 use object::{LittleEndian as LE, U64};
 
-use super::bytes::text;
-use super::image::Source;
-use super::{Bytes, Cause, Error, Header, Image, Memory, Region};
+use crate::memory::bytes::text;
+use crate::memory::slide_info::{PointerFormat, SlideInfo};
+use crate::memory::{Bytes, Cause, Memory, Region};
 
+#[derive(Debug)]
 pub struct Cache {
     pub uuid: [u8; 16],
     pub unslid: Memory,
-}
-
-/// How a mapping stores pointers. They are decoded when read: a cache has millions.
-#[derive(Clone, Copy, PartialEq)]
-pub struct SlideInfo {
-    format: PointerFormat,
-    slide: u64,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum PointerFormat {
-    V2 { delta_mask: u64, value_add: u64 },
-    V3 { auth_value_add: u64 },
-    V5 { value_add: u64 },
-}
-
-impl SlideInfo {
-    pub fn target(self, word: u64) -> u64 {
-        let (v3, v5) = (DyldCacheSlidePointer3(word), DyldCacheSlidePointer5(word));
-        let (stored, base) = match self.format {
-            PointerFormat::V2 { delta_mask, value_add } => (word & !delta_mask, value_add),
-            PointerFormat::V3 { auth_value_add } if v3.is_auth() => {
-                (v3.runtime_offset(), auth_value_add)
-            }
-            PointerFormat::V3 { .. } => (v3.target(), 0),
-            PointerFormat::V5 { value_add } => (v5.runtime_offset(), value_add),
-        };
-        if stored == 0 { 0 } else { stored.wrapping_add(base).wrapping_add(self.slide) }
-    }
+    /// The path and unslid address of each library.
+    pub libraries: Vec<(String, u64)>,
 }
 
 impl Cache {
@@ -70,8 +41,8 @@ pub fn is_subcache(path: &Path) -> bool {
     })
 }
 
-/// The images of the cache whose main file is `main`.
-pub fn images(path: &Path, main: &Bytes) -> Result<Vec<Result<Image, Error>>, Cause> {
+/// The cache whose main file is `main`.
+pub fn open(path: &Path, main: &Bytes) -> Result<Cache, Cause> {
     let header = DyldCacheHeader::<LE>::parse(&**main)?;
     let is_64_bit = header
         .parse_magic()
@@ -91,19 +62,13 @@ pub fn images(path: &Path, main: &Bytes) -> Result<Vec<Result<Image, Error>>, Ca
     for subcache in subcaches(path, main)? {
         regions.extend(mappings(&subcache)?);
     }
-    let cache =
-        Arc::new(Cache { uuid: header.uuid, unslid: Memory::new(regions, Default::default(), 8) });
-
     // A library is listed once for each of its names.
     let mut seen = foldhash::HashSet::default();
-    let images = listed.iter().filter(|info| seen.insert(info.address.get(LE))).map(|info| {
-        let path =
-            format!("{}({})", path.display(), text(info.path(LE, &**main).unwrap_or_default()));
-        let header = Header::parse(cache.unslid.rest(info.address.get(LE)))
-            .map_err(|cause| cause.at(&path))?;
-        Ok(Image { path, header, source: Source::Cache(cache.clone()) })
-    });
-    Ok(images.collect())
+    let libraries = (listed.iter())
+        .filter(|info| seen.insert(info.address.get(LE)))
+        .map(|info| (text(info.path(LE, &**main).unwrap_or_default()), info.address.get(LE)))
+        .collect();
+    Ok(Cache { uuid: header.uuid, unslid: Memory::new(regions, Vec::new(), 8), libraries })
 }
 
 fn subcaches(path: &Path, main: &Bytes) -> Result<Vec<Bytes>, Cause> {

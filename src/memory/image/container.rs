@@ -2,6 +2,7 @@
 
 use std::io::{Cursor, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use object::macho::{FatArch32, FatArch64};
 use object::read::archive::ArchiveFile;
@@ -9,10 +10,10 @@ use object::read::macho::{FatArch, MachOFatFile};
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
-use super::bytes::text;
-use super::image::Source;
-use super::kind::Kind;
-use super::{Bytes, Cause, Cpu, Error, Header, Image, cache};
+use super::{Image, Source, cache};
+use crate::memory::bytes::text;
+use crate::memory::file_kind::FileKind;
+use crate::memory::{Bytes, Cause, Cpu, Error, Header};
 
 /// The largest Mach-O file that is unpacked from a zip, into memory.
 const MAX_UNZIPPED: u64 = 2 << 30;
@@ -31,7 +32,7 @@ const MAX_UNZIP_RATIO: u64 = 200;
 /// assert_eq!(architectures, ["x86_64", "arm64"]);
 /// ```
 pub fn find_images(path: &Path, visit: &mut dyn FnMut(Result<Image, Error>)) {
-    let mut finder = Finder { visit };
+    let mut finder = Finder { visit, opens_archives: true };
     if !path.is_dir() {
         return finder.attempt(&path.display().to_string(), |finder, name| {
             finder.file(path, name, &Bytes::map(path)?)
@@ -54,17 +55,28 @@ pub fn find_images(path: &Path, visit: &mut dyn FnMut(Result<Image, Error>)) {
                 return Ok(());
             }
             let bytes = Bytes::map(entry.path())?;
-            match Kind::of(&bytes) {
+            match FileKind::of(&bytes) {
                 // An app's own zips are its data, and their errors would be noise.
-                Err(_) | Ok(Kind::Zip) => Ok(()),
-                Ok(Kind::Cache) if cache::is_subcache(entry.path()) => Ok(()),
+                Err(_) | Ok(FileKind::Zip) => Ok(()),
+                Ok(FileKind::Cache) if cache::is_subcache(entry.path()) => Ok(()),
                 Ok(_) => finder.file(entry.path(), name, &bytes),
             }
         });
     }
 }
 
+/// The slices of the thin or fat Mach-O file at `path`. Nothing else is unpacked or read.
+pub fn slices_of(path: &Path) -> Vec<Image> {
+    let mut slices = Vec::new();
+    let mut finder = Finder { visit: &mut |image| slices.extend(image), opens_archives: false };
+    finder.attempt(&path.display().to_string(), |finder, name| {
+        finder.binary(name, &Bytes::map(path)?)
+    });
+    slices
+}
+
 struct Finder<'a> {
+    opens_archives: bool,
     visit: &'a mut dyn FnMut(Result<Image, Error>),
 }
 
@@ -77,14 +89,24 @@ impl Finder<'_> {
     }
 
     fn file(&mut self, path: &Path, name: &str, bytes: &Bytes) -> Result<(), Cause> {
-        match Kind::of(bytes)? {
-            Kind::Zip => self.zip(name, bytes),
-            Kind::Cache => {
-                cache::images(path, bytes)?.into_iter().for_each(&mut self.visit);
-                Ok(())
-            }
+        match FileKind::of(bytes)? {
+            FileKind::Zip => self.zip(name, bytes),
+            FileKind::Cache => self.cache(path, name, bytes),
             _ => self.binary(name, bytes),
         }
+    }
+
+    fn cache(&mut self, path: &Path, name: &str, bytes: &Bytes) -> Result<(), Cause> {
+        let cache = Arc::new(cache::open(path, bytes)?);
+        for (library, address) in &cache.libraries {
+            self.attempt(&format!("{name}({library})"), |finder, name| {
+                let header = Header::parse(cache.unslid.rest(*address))?;
+                let source = Source::Cache(cache.clone());
+                (finder.visit)(Ok(Image { path: name.into(), header, source }));
+                Ok(())
+            });
+        }
+        Ok(())
     }
 
     fn zip(&mut self, name: &str, bytes: &Bytes) -> Result<(), Cause> {
@@ -94,10 +116,10 @@ impl Finder<'_> {
             self.attempt(&format!("{name}({member})"), |finder, name| {
                 let mut member = zip.by_index(index).map_err(Cause::damaged)?;
                 let mut data = Vec::new();
-                member.by_ref().take(Kind::PREFIX).read_to_end(&mut data)?;
+                member.by_ref().take(FileKind::PREFIX).read_to_end(&mut data)?;
                 if !matches!(
-                    Kind::of(&data),
-                    Ok(Kind::Image | Kind::Fat32 | Kind::Fat64 | Kind::Archive)
+                    FileKind::of(&data),
+                    Ok(FileKind::Image | FileKind::Fat32 | FileKind::Fat64 | FileKind::Archive)
                 ) {
                     return Ok(());
                 }
@@ -116,9 +138,9 @@ impl Finder<'_> {
     }
 
     fn binary(&mut self, name: &str, bytes: &Bytes) -> Result<(), Cause> {
-        match Kind::of(bytes)? {
-            Kind::Fat32 => self.fat::<FatArch32>(name, bytes),
-            Kind::Fat64 => self.fat::<FatArch64>(name, bytes),
+        match FileKind::of(bytes)? {
+            FileKind::Fat32 => self.fat::<FatArch32>(name, bytes),
+            FileKind::Fat64 => self.fat::<FatArch64>(name, bytes),
             _ => self.slice(name, bytes),
         }
     }
@@ -145,7 +167,7 @@ impl Finder<'_> {
     }
 
     fn slice(&mut self, name: &str, bytes: &Bytes) -> Result<(), Cause> {
-        if Kind::of(bytes)? != Kind::Archive {
+        if FileKind::of(bytes)? != FileKind::Archive || !self.opens_archives {
             return self.image(name, bytes);
         }
         for member in ArchiveFile::parse(&**bytes)?.members() {
@@ -158,9 +180,9 @@ impl Finder<'_> {
     }
 
     fn image(&mut self, name: &str, bytes: &Bytes) -> Result<(), Cause> {
-        match Kind::of(bytes)? {
-            Kind::Image => {}
-            Kind::Core => {
+        match FileKind::of(bytes)? {
+            FileKind::Image => {}
+            FileKind::Core => {
                 return Err(Cause::NothingToRead(
                     "a core is read only when it is named itself, as the dump",
                 ));

@@ -6,7 +6,7 @@ use super::Cause;
 use super::bytes::u32_at;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum FileKind {
     Image,
     Core,
     Fat32,
@@ -16,7 +16,7 @@ pub enum Kind {
     Cache,
 }
 
-impl Kind {
+impl FileKind {
     /// How many bytes `of` looks at.
     pub const PREFIX: u64 = 20;
 
@@ -53,11 +53,11 @@ impl Kind {
                 "this is a property list, such as Xcode's .memgraph, which only Apple's heap and leaks read; \
                  save a core with lldb's `process save-core`"
             }
-            [b'{', ..] => "this is JSON; `isa crash` reads crash reports",
+            [b'{', ..] => return Err(Cause::Json),
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
                 return Err(Cause::NothingToRead("it is LLVM bitcode; give the linked binary"));
             }
-            _ => "not a Mach-O file, archive or core; for raw memory, give its address with --base",
+            _ => return Err(Cause::UnknownFormat),
         };
         Err(Cause::Unsupported(unsupported.into()))
     }

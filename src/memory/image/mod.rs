@@ -1,16 +1,22 @@
 //! One Mach-O image, wherever it was found.
 
+pub(super) mod cache;
+pub(super) mod container;
+mod fixups;
+mod loader;
+mod relocations;
+
 use std::fmt;
 use std::sync::Arc;
 
 use object::macho;
 
-use super::cache::Cache;
+use self::cache::Cache;
 use super::symbols::Symbols;
-use super::{Bytes, Cause, Error, Header, Memory, Region, fixups, relocations};
+use super::{Bytes, Cause, Error, Header, Memory, Region};
 
 /// An executable, library, bundle or object file, for one architecture.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Image {
     /// Its file, followed by its name in an archive or shared cache: `libA.a(a.o)`.
     pub path: String,
@@ -19,7 +25,7 @@ pub struct Image {
     pub(super) source: Source,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) enum Source {
     File(Bytes),
     Cache(Arc<Cache>),
@@ -53,11 +59,13 @@ impl Image {
         }))
     }
 
+    /// Xcode keeps a device's libraries so. Their data holds pointers in the cache's own packed
+    /// form, and nothing says how to unpack them, so only __TEXT and the symbols can be used.
     fn is_cut_out(&self) -> bool {
         self.header.in_cache && matches!(self.source, Source::File(_))
     }
 
-    /// Whatever of it can be trusted, `slide` bytes above its own addresses.
+    /// The parts of it that are as a process has them, `slide` bytes above its own addresses.
     pub(super) fn load_at(&self, slide: u64) -> Result<Memory, Cause> {
         let header = &self.header;
         match &self.source {

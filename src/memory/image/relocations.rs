@@ -5,8 +5,8 @@ use object::macho::{self, Relocation};
 use object::{LittleEndian as LE, ReadRef};
 
 use super::loader::{Loader, import};
-use super::symbols::Symbols;
-use super::{Bytes, Cause, Header, Memory, Pointer};
+use crate::memory::symbols::Symbols;
+use crate::memory::{Bytes, Cause, Header, Memory, Pointer};
 
 /// Loads an object file at its own addresses.
 pub fn load(header: &Header, file: &Bytes) -> Result<Memory, Cause> {

@@ -1,119 +1,16 @@
 //! Reading by address.
 
 use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::Arc;
 
-use super::Bytes;
 use super::bytes::{MAX_TEXT, array_at, text};
-use super::cache::SlideInfo;
-
-/// A symbol that another image defines.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Import {
-    /// The symbol, with its leading underscore.
-    pub symbol: String,
-    /// The install name of its library, unless any library may supply it.
-    pub library: Option<Arc<str>>,
-}
-
-/// What a pointer slot holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Pointer {
-    /// Nothing.
-    Null,
-    /// An address. In a dump it may still carry a signature or flags.
-    Address(u64),
-    /// Whatever the loader will bind there.
-    Import(Arc<Import>),
-}
-
-impl Pointer {
-    /// The address, if it is one.
-    pub fn address(&self) -> Option<u64> {
-        match self {
-            Self::Address(address) => Some(*address),
-            _ => None,
-        }
-    }
-
-    /// The same pointer with only the address bits in `mask`.
-    pub(crate) fn masked(self, mask: u64) -> Self {
-        self.address().map_or(self, |address| Self::Address(address & mask))
-    }
-}
-
-/// Bytes at an address.
-#[derive(Clone)]
-pub(crate) struct Region {
-    pub address: u64,
-    pub bytes: Bytes,
-    /// How pointers are stored, in a shared cache.
-    pub(super) slide_info: Option<SlideInfo>,
-}
-
-impl Region {
-    pub(super) fn new(address: u64, bytes: Bytes) -> Self {
-        // Leaves room to add any 32-bit offset to an address that can be read.
-        const END: u64 = u64::MAX - (1 << 40);
-        Self { address, bytes: bytes.slice(0, END.saturating_sub(address)), slide_info: None }
-    }
-
-    pub fn range(&self) -> Range<u64> {
-        self.address..self.address + self.bytes.len() as u64
-    }
-}
+use super::layer::{Layer, Region, ZeroSlot};
+use super::{Import, Pointer};
 
 /// An address space, in layers: the first that holds an address answers for it.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Memory {
     layers: Vec<Layer>,
     pointer_size: u64,
-}
-
-#[derive(Clone)]
-struct Layer {
-    /// Sorted, with no overlaps.
-    regions: Vec<Region>,
-    /// Sorted.
-    zero_slots: Vec<ZeroSlot>,
-}
-
-/// A slot that holds zero and yet is not null: an import, or address 0 of an object file.
-pub(super) type ZeroSlot = (u64, Option<Arc<Import>>);
-
-impl Layer {
-    fn new(mut unsorted: Vec<Region>, mut zero_slots: Vec<ZeroSlot>) -> Self {
-        zero_slots.sort_by_key(|(slot, _)| *slot);
-        unsorted.sort_by_key(|region| region.address);
-        let mut regions: Vec<Region> = Vec::new();
-        for mut region in unsorted {
-            if let Some(last) = regions.last_mut() {
-                let end = last.range().end;
-                if region.address < end {
-                    region.bytes = region.bytes.slice(end - region.address, u64::MAX);
-                    region.address = end;
-                }
-                let alike = region.address == end && region.slide_info == last.slide_info;
-                if alike && last.bytes.absorb(&region.bytes) {
-                    continue;
-                }
-            }
-            if !region.bytes.is_empty() {
-                regions.push(region);
-            }
-        }
-        Self { regions, zero_slots }
-    }
-
-    /// The region that holds `address`, and its bytes from there on.
-    #[inline]
-    fn find(&self, address: u64) -> Option<(&Region, &[u8])> {
-        let after = self.regions.partition_point(|region| region.address <= address);
-        let region = self.regions.get(after.checked_sub(1)?)?;
-        let rest = region.bytes.get(usize::try_from(address - region.address).ok()?..)?;
-        (!rest.is_empty()).then_some((region, rest))
-    }
 }
 
 impl Memory {
@@ -157,10 +54,7 @@ impl Memory {
 
     /// The symbol that a binary binds to `slot`, whatever the dump has there.
     pub(crate) fn import_at(&self, slot: u64) -> Option<&Import> {
-        self.layers.iter().find_map(|layer| {
-            let index = layer.zero_slots.binary_search_by_key(&slot, |(slot, _)| *slot).ok()?;
-            layer.zero_slots[index].1.as_deref()
-        })
+        self.layers.iter().find_map(|layer| layer.import_at(slot))
     }
 
     /// The same space without its top layer: a dump's binaries, as they are on disk.
@@ -215,12 +109,7 @@ impl Memory {
             _ => array_at(rest, 0).map(u64::from_le_bytes).or_else(|| self.u64(address))?,
         };
         Some(match region.slide_info.map_or(word, |slide_info| slide_info.target(word)) {
-            0 => match layer.zero_slots.binary_search_by_key(&address, |(slot, _)| *slot) {
-                Ok(index) => {
-                    layer.zero_slots[index].1.clone().map_or(Pointer::Address(0), Pointer::Import)
-                }
-                Err(_) => Pointer::Null,
-            },
+            0 => layer.meaning_of_zero(address),
             word => Pointer::Address(word),
         })
     }

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::address_space::ZeroSlot;
-use super::bytes::{array_at, text};
-use super::{Bytes, Cause, Import, Memory, Pointer, Region};
+use crate::memory::bytes::{array_at, text};
+use crate::memory::layer::ZeroSlot;
+use crate::memory::{Bytes, Cause, Import, Memory, Pointer, Region};
 
 pub struct Loader {
     /// Segments or sections, in the order that fixups number them.
     parts: Vec<Part>,
     zero_slots: Vec<ZeroSlot>,
     pub pointer_size: u64,
-    /// A sound file writes and copies no more bytes than it has, twice over. This ends loops.
+    /// The bytes that may still be written or copied. It stops fixups that loop.
     budget: u64,
 }
 

@@ -7,10 +7,10 @@ use object::LittleEndian as LE;
 use object::macho::{self, BindDylib, DyldInfoCommand};
 use object::read::macho::{DyldChainedFixups, Fixup, LoadCommandVariant as Command};
 
-use super::header::commands;
 use super::loader::{Loader, import};
-use super::symbols::Symbols;
-use super::{Bytes, Cause, Header, Memory, Pointer};
+use crate::memory::header::commands;
+use crate::memory::symbols::Symbols;
+use crate::memory::{Bytes, Cause, Header, Memory, Pointer};
 
 /// Loads an executable, library or bundle `slide` bytes above its own addresses.
 pub fn load(header: &Header, file: &Bytes, slide: u64) -> Result<Memory, Cause> {

@@ -1,0 +1,94 @@
+//! Regions of memory that lie side by side.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::slide_info::SlideInfo;
+use super::{Bytes, Import, Pointer};
+
+/// Bytes at an address.
+#[derive(Clone, Debug)]
+pub(crate) struct Region {
+    pub address: u64,
+    pub bytes: Bytes,
+    /// How pointers are stored, in a shared cache.
+    pub(super) slide_info: Option<SlideInfo>,
+}
+
+impl Region {
+    pub(super) fn new(address: u64, bytes: Bytes) -> Self {
+        // Leaves room to add any 32-bit offset to an address that can be read.
+        const END: u64 = u64::MAX - (1 << 40);
+        Self { address, bytes: bytes.slice(0, END.saturating_sub(address)), slide_info: None }
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.bytes.len() as u64
+    }
+}
+
+/// One source of memory, such as a dump or its binaries.
+#[derive(Clone, Debug)]
+pub(super) struct Layer {
+    /// Sorted, with no overlaps.
+    pub regions: Vec<Region>,
+    /// Where each region starts. Searching these alone stays within the CPU's cache.
+    starts: Vec<u64>,
+    /// Sorted.
+    pub zero_slots: Vec<ZeroSlot>,
+}
+
+/// A slot that holds zero and yet is not null: an import, or address 0 of an object file.
+pub(super) type ZeroSlot = (u64, Option<Arc<Import>>);
+
+impl Layer {
+    pub fn new(mut unsorted: Vec<Region>, mut zero_slots: Vec<ZeroSlot>) -> Self {
+        zero_slots.sort_by_key(|(slot, _)| *slot);
+        unsorted.sort_by_key(|region| region.address);
+        let mut regions: Vec<Region> = Vec::new();
+        for mut region in unsorted {
+            if let Some(last) = regions.last_mut() {
+                let end = last.range().end;
+                if region.address < end {
+                    region.bytes = region.bytes.slice(end - region.address, u64::MAX);
+                    region.address = end;
+                }
+                let alike = region.address == end && region.slide_info == last.slide_info;
+                if alike && last.bytes.absorb(&region.bytes) {
+                    continue;
+                }
+            }
+            if !region.bytes.is_empty() {
+                regions.push(region);
+            }
+        }
+        Self { starts: regions.iter().map(|region| region.address).collect(), regions, zero_slots }
+    }
+
+    /// The region that holds `address`, and its bytes from there on.
+    #[inline]
+    pub fn find(&self, address: u64) -> Option<(&Region, &[u8])> {
+        let after = self.starts.partition_point(|&start| start <= address);
+        let region = self.regions.get(after.checked_sub(1)?)?;
+        let rest = region.bytes.get(usize::try_from(address - region.address).ok()?..)?;
+        (!rest.is_empty()).then_some((region, rest))
+    }
+
+    fn zero_slot(&self, slot: u64) -> Option<&Option<Arc<Import>>> {
+        let index = self.zero_slots.binary_search_by_key(&slot, |(slot, _)| *slot).ok()?;
+        Some(&self.zero_slots[index].1)
+    }
+
+    pub fn import_at(&self, slot: u64) -> Option<&Import> {
+        self.zero_slot(slot)?.as_deref()
+    }
+
+    /// What the zero that is stored in `slot` stands for.
+    pub fn meaning_of_zero(&self, slot: u64) -> Pointer {
+        match self.zero_slot(slot) {
+            Some(Some(import)) => Pointer::Import(import.clone()),
+            Some(None) => Pointer::Address(0),
+            None => Pointer::Null,
+        }
+    }
+}
