@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use objc_isa::heap::ClassCount;
+use objc_isa::memory::may_hold_images;
 
 use super::Status;
 use super::applicable::refuse;
@@ -71,8 +72,20 @@ impl Args {
             ("--arch", self.images.arch.is_some()),
             ("--image", self.images.image.is_some()),
         ];
+        let (hints, shows_word) = (self.dump.hints, self.class.is_some() && !self.objects);
+        let for_isa_words = [
+            ("--layout", hints.layout.is_some() && !shows_word),
+            ("--os", hints.os.is_some() && !shows_word),
+        ];
         match (has_dumps, has_images) {
-            (false, _) => refuse(&for_dumps, "dumps"),
+            (false, _) => {
+                refuse(&for_dumps, "dumps")?;
+                refuse(&for_isa_words, "dumps, and to an image's class chosen with --class")?;
+                refuse(
+                    &[("--subclasses", self.subclasses && self.objects)],
+                    "classes and heap objects",
+                )
+            }
             (_, false) => refuse(&for_images, "images"),
             _ => Ok(()),
         }
@@ -82,21 +95,23 @@ impl Args {
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let (dumps, images): (Vec<_>, Vec<_>) =
         args.paths.iter().map(PathBuf::as_path).partition(|path| args.dump.is_dump(path));
-    // A path that is missing could be either, and has an error of its own.
-    if args.paths.iter().all(|path| path.exists()) {
+    // Any other file may have been meant as either, and its own error says more.
+    if images.iter().all(|path| may_hold_images(path)) {
         args.refuse_what_does_not_apply(!dumps.is_empty(), !images.is_empty())?;
     }
     let filter = ClassFilter::new(args.class.as_deref(), args.subclasses);
-    let mut image_scan = ImageScan::new(&images, &args.images, &filter, args.dump.hints.into());
-    (image_scan.objects, image_scan.tree) = (args.objects, args.tree);
-    let mut scan = Scan { args: &args, filter: &filter, out, listed: false };
-    let mut status = Status::Done;
-    for path in &args.paths {
-        let is_dump = args.dump.is_dump(path);
-        status =
-            status.max(if is_dump { scan.dump(path)? } else { image_scan.run(path, scan.out)? });
+    let image_scan = ImageScan {
+        filter: &filter,
+        hints: args.dump.hints.into(),
+        objects: args.objects,
+        tree: args.tree,
+    };
+    let (mut status, listed) = image_scan.run(&images, &args.images, out)?;
+    let mut scan = Scan { args: &args, filter: &filter, out, listed };
+    for path in dumps {
+        status = status.max(scan.dump(path)?);
     }
-    Ok(status.max(Status::done_if(scan.listed || image_scan.listed)))
+    Ok(status.max(Status::done_if(scan.listed)))
 }
 
 impl Scan<'_, '_> {

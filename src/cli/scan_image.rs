@@ -3,59 +3,57 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use objc_isa::runtime::Module;
+use objc_isa::runtime::{Class, Module, ModuleSet};
 use objc_isa::word::Hints;
 
 use super::Status;
 use super::class_filter::ClassFilter;
-use super::inputs::for_each_module;
+use super::inputs::collect_modules;
 use super::options::ImageArgs;
+use crate::report::image::{chain, classes, ivars, statics};
 use crate::report::{self, Count, Output};
 
 pub struct ImageScan<'a> {
-    /// Every input that is no dump.
-    paths: &'a [&'a Path],
-    select: &'a ImageArgs,
-    filter: &'a ClassFilter,
-    hints: Hints,
+    pub filter: &'a ClassFilter,
+    pub hints: Hints,
     /// List static objects in place of classes.
     pub objects: bool,
     /// Draw the hierarchy in place of a table.
     pub tree: bool,
-    /// Whether anything has been listed so far.
-    pub listed: bool,
 }
 
-impl<'a> ImageScan<'a> {
-    pub fn new(
-        paths: &'a [&'a Path],
-        select: &'a ImageArgs,
-        filter: &'a ClassFilter,
-        hints: Hints,
-    ) -> Self {
-        Self { paths, select, filter, hints, objects: false, tree: false, listed: false }
-    }
-
-    /// Lists what is under `path`.
-    pub fn run(&mut self, path: &Path, out: &mut Output) -> io::Result<Status> {
-        let (mut read, mut listed) = (false, false);
-        let status = for_each_module(path, self.select, |module| {
-            read = true;
-            listed |= if self.objects {
-                self.static_objects(&module, out)?
-            } else {
-                self.classes(&module, out)?
-            };
-            Ok(())
-        })?;
-        if read && !listed {
-            self.filter.warn_of_nothing_in(
-                path,
-                if self.objects { "static objects" } else { "Objective-C classes" },
-            );
+impl ImageScan<'_> {
+    /// Lists what is under `paths`. Returns whether there was anything, beside the status.
+    pub fn run(
+        &self,
+        paths: &[&Path],
+        select: &ImageArgs,
+        out: &mut Output,
+    ) -> io::Result<(Status, bool)> {
+        // All are loaded first, because a superclass may be in any of them.
+        let (mut status, mut modules, mut spans) = (Status::Done, Vec::new(), Vec::new());
+        for path in paths {
+            let first = modules.len();
+            status = status.max(collect_modules(path, select, &mut modules)?);
+            spans.push(first..modules.len());
         }
-        self.listed |= listed;
-        Ok(status)
+        let (set, mut any_listed) = (ModuleSet::new(&modules), false);
+        for (path, span) in paths.iter().zip(spans).filter(|(_, span)| !span.is_empty()) {
+            let mut listed = false;
+            for module in &modules[span] {
+                listed |= if self.objects {
+                    self.static_objects(module, out)?
+                } else {
+                    self.classes(&set, module, out)?
+                };
+            }
+            if !listed {
+                let what = if self.objects { "static objects" } else { "Objective-C classes" };
+                self.filter.warn_of_nothing_in(path, what);
+            }
+            any_listed |= listed;
+        }
+        Ok((status, any_listed))
     }
 
     fn static_objects(&self, module: &Module, out: &mut Output) -> io::Result<bool> {
@@ -64,53 +62,68 @@ impl<'a> ImageScan<'a> {
             self.filter.matches(module.static_class(object).and_then(|class| class.name).as_deref())
         });
         if !objects.is_empty() {
-            Self::heading(out, module, Count(objects.len() as u64, "static object"))?;
-            report::image::statics::list(out, module, &objects)?;
+            heading(out, module, Count(objects.len() as u64, "static object"))?;
+            statics::list(out, module, &objects)?;
         }
         Ok(!objects.is_empty())
     }
 
-    fn classes(&self, module: &Module, out: &mut Output) -> io::Result<bool> {
-        let (mut classes, mut unreadable) = (Vec::new(), Vec::new());
-        module.classes().for_each(|class| {
-            class.map_or_else(|why| unreadable.push(why), |class| classes.push(class))
+    fn classes<'m>(
+        &self,
+        set: &ModuleSet<'m>,
+        module: &'m Module,
+        out: &mut Output,
+    ) -> io::Result<bool> {
+        let mut listed = readable_classes(module);
+        listed.retain(|class| {
+            let chain =
+                || set.chain(module, class).into_iter().map(|link| link.class.name).collect();
+            self.filter.selects(class, chain)
         });
-        if let Some(first) = unreadable.first() {
-            report::warn(format_args!(
-                "{}: {} could not be read: {first}",
-                module.image,
-                Count(unreadable.len() as u64, "class")
-            ));
-        }
-        classes.retain(|class| {
-            self.filter.selects(class, || {
-                module.chain(class).into_iter().map(|link| link.class.name).collect()
-            })
-        });
-        let statics = if self.filter.is_open() { module.static_objects() } else { Vec::new() };
-        if classes.is_empty() && statics.is_empty() {
+        let is_chosen = !self.filter.is_open();
+        let objects = if is_chosen { Vec::new() } else { module.static_objects() };
+        if listed.is_empty() && objects.is_empty() {
             return Ok(false);
         }
-        Self::heading(out, module, Count(classes.len() as u64, "class"))?;
-        match &classes[..] {
-            _ if out.json => report::image::classes::records(out, module, &classes)?,
+        heading(out, module, Count(listed.len() as u64, "class"))?;
+        match &listed[..] {
+            _ if out.json => {
+                classes::records(out, set, module, &listed, is_chosen.then_some(self.hints))?
+            }
             [] => {}
-            _ if self.tree => report::image::classes::tree(out, module, &classes)?,
-            _ => report::image::classes::table(out, module, &classes)?,
+            _ if self.tree => classes::tree(out, module, &listed)?,
+            _ => classes::table(out, set, module, &listed)?,
         }
-        if let ([class], false, false) = (&classes[..], self.filter.is_open(), out.json) {
-            report::image::classes::chain(out, module, class, self.hints)?;
+        if let [class] = &listed[..]
+            && is_chosen
+            && !out.json
+        {
+            ivars::table(out, set.ivars(module, class))?;
+            chain::draw(out, set, module, class, self.hints)?;
         }
-        report::image::statics::counts(out, module, &statics)?;
+        statics::counts(out, module, &objects)?;
         Ok(true)
     }
+}
 
-    fn heading(out: &mut Output, module: &Module, count: Count) -> io::Result<()> {
-        if out.json {
-            return Ok(());
-        }
-        out.section()?;
-        out.title(&module.image, &count)?;
-        if count.0 > 0 { writeln!(out) } else { Ok(()) }
+/// Warns of the others.
+fn readable_classes(module: &Module) -> Vec<Class> {
+    let (mut classes, mut unreadable) = (Vec::new(), Vec::new());
+    for class in module.classes() {
+        class.map_or_else(|why| unreadable.push(why), |class| classes.push(class));
     }
+    if let Some(first) = unreadable.first() {
+        let count = Count(unreadable.len() as u64, "class");
+        report::warn(format_args!("{}: {count} could not be read: {first}", module.image));
+    }
+    classes
+}
+
+fn heading(out: &mut Output, module: &Module, count: Count) -> io::Result<()> {
+    if out.json {
+        return Ok(());
+    }
+    out.section()?;
+    out.title(&module.image, &count)?;
+    if count.0 > 0 { writeln!(out) } else { Ok(()) }
 }

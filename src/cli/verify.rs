@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use objc_isa::memory::may_hold_images;
 use objc_isa::runtime::{GraphReport, Locator, verify_modules};
 use objc_isa::word::{self, Reading};
 
 use super::Status;
+use super::applicable::refuse;
 use super::inputs::{collect_modules, complain};
 use super::options::{DumpArgs, ImageArgs, PlacementArgs, parse_value};
 use crate::report::{self, Output};
@@ -39,6 +41,11 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     else {
         return files(&args, out);
     };
+    let (images, base) = (&args.images, args.dump.base.is_some());
+    refuse(
+        &[("--arch", images.arch.is_some()), ("--image", images.image.is_some()), ("--base", base)],
+        "files",
+    )?;
     let (mut status, locator) = (Status::Done, args.placement.locator(&args.dump.binaries)?);
     for text in values {
         let value = parse_value(text, hints)?.value;
@@ -79,6 +86,27 @@ fn expected_class(
     }
 }
 
+/// With mixed inputs, an option need only apply to some of them.
+fn refuse_what_files_ignore(args: &Args, has_dumps: bool, has_images: bool) -> Result<()> {
+    let Args { placement, images, dump, .. } = args;
+    let for_values = [
+        ("--slide", placement.slide.is_some()),
+        ("--load-address", placement.load_address.is_some()),
+    ];
+    refuse(&for_values, "values")?;
+    if !has_dumps {
+        refuse(&[("--base", dump.base.is_some())], "raw memory")?;
+        refuse(&[("--binaries", !dump.binaries.binaries.is_empty())], "values and dumps")?;
+    }
+    if !has_images {
+        refuse(
+            &[("--arch", images.arch.is_some()), ("--image", images.image.is_some())],
+            "images",
+        )?;
+    }
+    Ok(())
+}
+
 fn files(args: &Args, out: &mut Output) -> Result<Status> {
     if args.class.is_some() {
         bail!("--class goes with a value, and {} is not one", args.inputs[0].display());
@@ -86,6 +114,10 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
     let (mut status, mut checked) = (Status::Done, false);
     let (dumps, images): (Vec<_>, Vec<_>) =
         args.inputs.iter().partition(|path| args.dump.is_dump(path));
+    // Any other file may have been meant as either, and its own error says more.
+    if images.iter().all(|path| may_hold_images(path)) {
+        refuse_what_files_ignore(args, !dumps.is_empty(), !images.is_empty())?;
+    }
     let mut modules = Vec::new();
     for path in &images {
         status = status.max(collect_modules(path, &args.images, &mut modules)?);

@@ -22,7 +22,7 @@ pub use dump::{Dump, DumpOptions, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
 pub use header::{Cpu, Header, Section, Segment};
 pub use image::Image;
-pub use image::container::find_images;
+pub use image::container::{find_images, may_hold_images};
 pub(crate) use layer::Region;
 pub use memory::Memory;
 pub use pointer::{Import, Pointer};

@@ -1,11 +1,13 @@
 //! What checking an isa graph found.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Finding, GraphReport, demangle};
+use objc_isa::runtime::{Duplicate, Finding, GraphReport, demangle};
 use objc_isa::word::Outcome;
 use serde::Serialize;
 
+use crate::report::output::text::paragraph;
 use crate::report::word::verify::{outcome_label, outcome_name};
 use crate::report::{Count, Hex, Output, Safe, warn};
 
@@ -30,68 +32,70 @@ struct Summary<'a> {
     not_checked: u64,
 }
 
+const INDENT: usize = 13;
+
 pub fn report(
     out: &mut Output,
     location: &str,
     report: &GraphReport,
     objects: Option<u64>,
 ) -> io::Result<()> {
-    for (name, paths) in &report.duplicates {
-        warn(format_args!(
-            "class {} is defined more than once: {}",
-            demangle(name),
-            paths.join(", ")
-        ));
+    for Duplicate { name, images } in &report.duplicates {
+        let (name, images) = (demangle(name), images.join(", "));
+        warn(format_args!("class {name} is defined more than once: {images}"));
     }
-    let (failed, not_checked) = (report.failures.len() as u64, report.exits.values().sum());
-    let mut exits = Vec::from_iter(&report.exits);
-    exits.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-
-    if out.json {
-        for Finding { location, class, address, problem } in &report.failures {
-            let (rule, outcome) = (problem.rule, outcome_name(Outcome::Failed));
-            out.record(&CheckRecord {
-                location: Some(location),
-                class: class.as_deref(),
-                address: Some(Hex(*address)),
-                rule,
-                outcome,
-                detail: &problem.detail,
-            })?;
-        }
-        for (exit, count) in exits {
-            let detail = format!("the root of {}, above {exit}", Count(*count, "class"));
-            let outcome = outcome_name(Outcome::NotChecked);
-            out.record(&CheckRecord {
-                location: None,
-                class: None,
-                address: None,
-                rule: "chain-ends",
-                outcome,
-                detail: &detail,
-            })?;
-        }
-        return out.record(&Summary {
-            location,
-            classes: report.classes,
-            objects,
-            failed,
-            not_checked,
-        });
-    }
-
-    let checked = Count(report.classes, "class").to_string()
-        + &objects.map(|count| format!(" and {}", Count(count, "object"))).unwrap_or_default();
-    out.section()?;
-    out.title(
+    let summary = Summary {
         location,
-        if failed == 0 {
-            format!("no failures in {checked}")
-        } else {
-            format!("{} in {checked}", Count(failed, "failure"))
-        },
-    )?;
-    let mut last = location;
+        classes: report.classes,
+        objects,
+        failed: report.failures.len() as u64,
+        not_checked: report.exits.values().sum(),
+    };
+    if out.json { records(out, report, &summary) } else { text(out, report, &summary) }
+}
+
+/// The commonest first.
+fn exits(report: &GraphReport) -> Vec<(&String, &u64)> {
+    let mut exits = Vec::from_iter(&report.exits);
+    exits.sort_by_key(|(_, count)| Reverse(**count));
+    exits
+}
+
+fn records(out: &mut Output, report: &GraphReport, summary: &Summary) -> io::Result<()> {
+    for Finding { location, class, address, problem } in &report.failures {
+        out.record(&CheckRecord {
+            location: Some(location),
+            class: class.as_deref(),
+            address: Some(Hex(*address)),
+            rule: problem.rule,
+            outcome: outcome_name(Outcome::Failed),
+            detail: &problem.detail,
+        })?;
+    }
+    for (exit, &count) in exits(report) {
+        out.record(&CheckRecord {
+            location: None,
+            class: None,
+            address: None,
+            rule: "chain-ends",
+            outcome: outcome_name(Outcome::NotChecked),
+            detail: &format!("the root of {}, above {exit}", Count(count, "class")),
+        })?;
+    }
+    out.record(summary)
+}
+
+fn text(out: &mut Output, report: &GraphReport, summary: &Summary) -> io::Result<()> {
+    let failures = match summary.failed {
+        0 => "no failures".into(),
+        count => Count(count, "failure").to_string(),
+    };
+    let objects = summary.objects.map(|count| format!(" and {}", Count(count, "object")));
+    let (classes, objects) = (Count(summary.classes, "class"), objects.unwrap_or_default());
+    out.section()?;
+    out.title(summary.location, format_args!("{failures} in {classes}{objects}"))?;
+
+    let mut last = summary.location;
     for Finding { location, class, address, problem } in &report.failures {
         if std::mem::replace(&mut last, location) != location {
             writeln!(out, "\n{}", Safe(location))?;
@@ -99,26 +103,19 @@ pub fn report(
         let name =
             class.as_deref().map(|name| format!("{} at ", demangle(name))).unwrap_or_default();
         let label = outcome_label(out, Outcome::Failed);
-        writeln!(
-            out,
-            "{label}{}{address:#x}, rule {}\n{:13}{}",
-            Safe(&name),
-            problem.rule,
-            "",
-            Safe(&problem.detail)
-        )?;
+        writeln!(out, "{label}{}{address:#x}, rule {}", Safe(&name), problem.rule)?;
+        paragraph(out, INDENT, &problem.detail)?;
     }
-    let [(commonest, _), others @ ..] = &exits[..] else { return Ok(()) };
-    let others = if others.is_empty() {
-        String::new()
-    } else {
-        format!(" and {}", Count(others.len() as u64, "other"))
+
+    let through = match exits(report)[..] {
+        [] => return Ok(()),
+        [(only, _)] => only.clone(),
+        [(commonest, _), ref others @ ..] => {
+            format!("{commonest} and {}", Count(others.len() as u64, "other"))
+        }
     };
-    let (label, classes) = (outcome_label(out, Outcome::NotChecked), Count(not_checked, "class"));
-    writeln!(
-        out,
-        "{label}the roots of {classes}, whose chains leave what was given\n{:13}through {}{others}",
-        "",
-        Safe(commonest)
-    )
+    let (label, classes) =
+        (outcome_label(out, Outcome::NotChecked), Count(summary.not_checked, "class"));
+    writeln!(out, "{label}the roots of {classes}, whose chains leave what was given")?;
+    paragraph(out, INDENT, &format!("through {through}"))
 }

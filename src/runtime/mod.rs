@@ -27,10 +27,11 @@ mod words;
 
 pub(crate) use block::{Block, ByRef};
 pub(crate) use count::Count;
+pub use image::Module;
 pub use image::locate::{Candidate, Locator, Placement};
-pub use image::statics::{StaticObject, StaticValue};
+pub use image::module_set::{ChainLink, Duplicate, ModuleSet};
+pub use image::statics::{StaticKind, StaticObject};
 pub(crate) use image::statics::{class_of, constant_string};
-pub use image::{ChainLink, Module};
 pub(crate) use infer::Evidence;
 pub use objc::class::{Class, ClassRef, Fault, Unreadable};
 pub use objc::ivars::Ivar;

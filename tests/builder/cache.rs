@@ -9,11 +9,9 @@ const SUBCACHE_UUID: [u8; 16] = [0xcb; 16];
 const PAGE: usize = 0x4000;
 
 impl Process {
-    /// `version` is that of the slide info: 2, 3 or 5. Returns the main file.
-    pub fn write_cache(&self, folder: &Path, version: u32) -> PathBuf {
-        let (process, path) = (self.linked(), folder.join("dyld_shared_cache"));
-        let images = Vec::from_iter(process.images.iter().filter(|image| image.in_cache));
-        let slide = self.config.slide;
+    /// The segment at `address`, with its pointers packed as slide info of `version` has them.
+    pub(super) fn as_cached(&self, address: u64, version: u32) -> Vec<u8> {
+        let (area, slide) = (&self.areas[&address], self.config.slide);
         let base = self.cache_base() - slide;
         let stored = |target: u64| match version {
             2 => (target - base) | 2 << 40,
@@ -21,6 +19,20 @@ impl Process {
             3 => target | 1 << 51,
             _ => (target - base) | 1 << 52 | (target >> 5 & 1) << 63,
         };
+        let mut bytes = area.disk.clone();
+        for slot in area.pointers.iter().map(|slot| (slot - address) as usize) {
+            let target = u64::from_le_bytes(area.disk[slot..slot + 8].try_into().unwrap());
+            bytes[slot..slot + 8].copy_from_slice(&stored(target - slide).to_le_bytes());
+        }
+        bytes
+    }
+
+    /// `version` is that of the slide info: 2, 3 or 5. Returns the main file.
+    pub fn write_cache(&self, folder: &Path, version: u32) -> PathBuf {
+        let (process, path) = (self.linked(), folder.join("dyld_shared_cache"));
+        let images = Vec::from_iter(process.images.iter().filter(|image| image.in_cache));
+        let slide = self.config.slide;
+        let base = self.cache_base() - slide;
         let slide_info = match version {
             2 => record().u32s(&[2, 0x1000, 0, 0, 0, 0]).u64s(&[0x00ff_ff00_0000_0000, base]),
             _ => record().u32s(&[version, 0x1000, 0, 0]).u64s(&[base]),
@@ -32,12 +44,7 @@ impl Process {
             for part in parts {
                 let start = file.len() as u64;
                 for base in images.iter().map(|image| image.segments[part]) {
-                    let (area, at) = (&process.areas[&base], file.len());
-                    file.extend(&area.disk);
-                    for slot in area.pointers.iter().map(|slot| at + (slot - base) as usize) {
-                        let target = u64::from_le_bytes(file[slot..slot + 8].try_into().unwrap());
-                        file[slot..slot + 8].copy_from_slice(&stored(target - slide).to_le_bytes());
-                    }
+                    file.extend(process.as_cached(base, version));
                 }
                 let slide_size = if is_main { 0 } else { slide_info.0.len() as u64 };
                 mappings = mappings

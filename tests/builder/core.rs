@@ -50,6 +50,17 @@ impl Process {
             };
             is_kept.then(|| (address + skip, &area.live[skip as usize..], area.is_dirty))
         }));
+        for hole in &self.holes {
+            saved = Vec::from_iter(saved.into_iter().flat_map(|(address, bytes, is_dirty)| {
+                let [start, end] = [hole.start, hole.end]
+                    .map(|edge| edge.saturating_sub(address).min(bytes.len() as u64) as usize);
+                [
+                    (address, &bytes[..start], is_dirty),
+                    (address + end as u64, &bytes[end..], is_dirty),
+                ]
+            }));
+            saved.retain(|(_, bytes, _)| !bytes.is_empty());
+        }
         saved.sort_by_key(|&(address, ..)| style != Style::Kernel && address % 0x1000 == 0);
 
         let mut commands: Vec<_> = process

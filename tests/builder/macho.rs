@@ -1,8 +1,10 @@
 //! The headers, symbols and files of the process's images.
 
-use super::{Layout, Process, Record, record};
+use super::{Image, Layout, Process, Record, record};
 
 pub const SEGMENT_NAMES: [&str; 4] = ["__TEXT", "__DATA_CONST", "__DATA", "__LINKEDIT"];
+/// As many as a header has room to name.
+const MAX_LIBRARIES: usize = 8;
 
 pub fn command(kind: u32, body: Record) -> Vec<u8> {
     let size = (8 + body.0.len()).next_multiple_of(8);
@@ -39,6 +41,18 @@ fn uleb(bytes: &mut Vec<u8>, mut value: u64) {
     bytes.push(value as u8);
 }
 
+/// A fat file of thin ones.
+pub fn fat(slices: &[Vec<u8>]) -> Vec<u8> {
+    let (mut header, mut offset) = (vec![0xcafe_babe, slices.len() as u32], 0x1000);
+    for slice in slices {
+        let field = |at: usize| u32::from_le_bytes(slice[at..at + 4].try_into().unwrap());
+        header.extend([field(4), field(8), offset, slice.len() as u32, 12]);
+        offset += slice.len() as u32;
+    }
+    let header = Vec::from_iter(header.into_iter().flat_map(u32::to_be_bytes));
+    [record().bytes(header, 0x1000).0, slices.concat()].concat()
+}
+
 impl Process {
     pub(super) fn header(&self, file_type: u32, flags: u32, commands: &[Vec<u8>]) -> Vec<u8> {
         let cpu =
@@ -58,6 +72,11 @@ impl Process {
         let mut process = self.clone();
         (0..self.images.len()).for_each(|index| process.link(index));
         process
+    }
+
+    /// The images that others may import from.
+    fn libraries(&self) -> impl Iterator<Item = &Image> {
+        self.images.iter().filter(|image| !image.symbols.is_empty()).take(MAX_LIBRARIES)
     }
 
     /// How far an image lies above the addresses in its file.
@@ -126,8 +145,8 @@ impl Process {
                 record().u32s(&[0, 0, 0, symbols[1] / 16, symbols[1] / 16]).u32s(&[0; 13]),
             ),
             command(0x8000_0022, record().u32s(&rebases).u32s(&binds).u32s(&[0; 6])),
-            dylib(0xc, "/usr/lib/libobjc.A.dylib"),
         ]);
+        commands.extend(self.libraries().map(|library| dylib(0xc, &library.path)));
         commands.extend((index != 0 && !is_dyld).then(|| dylib(0xd, &image.path)));
         let file_type = if index == 0 { 2 } else { 6 + u32::from(is_dyld) };
         self.compile(
@@ -139,7 +158,7 @@ impl Process {
     /// Takes the slide out of the file's pointers, and returns its rebase and bind opcodes.
     fn opcodes(&mut self, index: usize) -> (Vec<u8>, Vec<u8>) {
         let (segments, slide) = (self.images[index].segments, self.slide_of(index));
-        let (mut rebases, mut binds) = (vec![0x11], vec![0x51, 0x11]);
+        let (mut rebases, mut binds) = (vec![0x11], vec![0x51]);
         for (part, base) in (0u8..).zip(segments) {
             for slot in self.areas[&base].pointers.clone() {
                 let at = (slot - base) as usize;
@@ -153,12 +172,16 @@ impl Process {
                     uleb(&mut rebases, slot - base);
                     rebases.push(0x51);
                 } else {
-                    let (name, _) = self
-                        .images
-                        .iter()
-                        .flat_map(|image| &image.symbols)
-                        .find(|symbol| symbol.1 == target)
+                    let (name, ordinal) = (self.libraries().zip(1..))
+                        .find_map(|(library, ordinal)| {
+                            Some((
+                                &library.symbols.iter().find(|symbol| symbol.1 == target)?.0,
+                                ordinal,
+                            ))
+                        })
                         .unwrap();
+                    binds.push(0x20);
+                    uleb(&mut binds, ordinal);
                     binds.extend([0x40].into_iter().chain(name.bytes()).chain([0, 0x70 | part]));
                     uleb(&mut binds, slot - base);
                     binds.push(0x90);
@@ -168,15 +191,17 @@ impl Process {
         (rebases, binds)
     }
 
-    /// An image's file. For a library of the shared cache, that is a copy as Xcode cuts it out.
+    /// An image's file. For a library of the shared cache, that is a copy as Xcode cuts it out:
+    /// its pointers stay packed, and its header loses the flag that says it is in the cache.
     pub fn file(&self, index: usize) -> Vec<u8> {
-        let process = self.linked();
-        process.images[index]
-            .segments
-            .iter()
-            .flat_map(|base| &process.areas[base].disk)
-            .copied()
-            .collect()
+        let (process, image) = (self.linked(), &self.images[index]);
+        if !image.in_cache {
+            return image.segments.map(|base| process.areas[&base].disk.clone()).concat();
+        }
+        let version = if self.config.layout == Layout::X86_64 { 2 } else { 3 };
+        let mut file = image.segments.map(|base| process.as_cached(base, version)).concat();
+        file[27] &= 0x7f;
+        file
     }
 
     /// Adds dyld, with its list of the images and of the shared cache.

@@ -14,10 +14,11 @@ mod pages;
 mod zones;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub use core::{Style, note};
 pub use gallery::gallery;
-pub use macho::command;
+pub use macho::{command, fat};
 pub use objc::{Class, Own};
 pub use pages::Pages;
 
@@ -98,6 +99,8 @@ pub struct Process {
     pub ns_object: u64,
     classes: BTreeMap<u64, objc::Made>,
     signatures: u64,
+    /// What a core leaves out. An empty range only splits a segment.
+    pub holes: Vec<Range<u64>>,
 }
 
 pub const APP: usize = 0;
@@ -121,6 +124,7 @@ impl Process {
             ns_object: 0,
             classes: BTreeMap::new(),
             signatures: 0,
+            holes: Vec::new(),
         };
         process.map(heap, 0x4000, true);
         process.add_image("/Applications/Gallery.app/Gallery", false);

@@ -328,6 +328,23 @@ impl Process {
         self.set(object, isa);
     }
 
+    /// Grows the class in its file, as private ivars do that its subclasses never saw.
+    pub fn grow(&mut self, class: u64, size: u32) {
+        let (area, at) = self.locate(class + 0x20);
+        let ro = u64::from_le_bytes(area.disk[at..at + 8].try_into().unwrap()) & !7;
+        self.compile(ro + 8, &size.to_le_bytes());
+    }
+
+    /// Leaves the class and its metaclass as the runtime does when their weak superclass is missing.
+    pub fn lose_superclass(&mut self, class: u64) {
+        for address in [class, self.classes[&class].metaclass] {
+            let (area, at) = self.locate(address);
+            let compiled = area.disk[at..at + 40].to_vec();
+            self.set_bytes(address, &compiled);
+            self.set(address + 8, 0);
+        }
+    }
+
     /// A copy of a root class that shares its metaclass, as objc_duplicateClass makes.
     pub fn duplicate(&mut self, original: u64, name: &str) -> u64 {
         let copy =

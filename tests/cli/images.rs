@@ -6,7 +6,7 @@ use objc_isa::runtime::demangle;
 use serde_json::{Value, json};
 use zip::write::SimpleFileOptions;
 
-use crate::builder::{APP, Class, Config, FOUNDATION, LIBOBJC, Process, record};
+use crate::builder::{APP, Class, Config, FOUNDATION, LIBOBJC, Own, Process, Style, record};
 use crate::run::{Folder, Run, isa, number, snapshot, testdata};
 
 fn hierarchy(run: &Run) -> Vec<(Value, Value)> {
@@ -143,6 +143,8 @@ fn each_view_is_drawn() {
         "scan testdata/images/classic-x86_64 --class Dog",
         "scan testdata/images/classic-x86_64 --objects",
         "scan testdata/images/chained-arm64 --class Sapling --subclasses --json",
+        "scan testdata/images/Zoo.app/Plugin",
+        "scan testdata/images/Zoo.app --class Shrub",
         "verify testdata/images/Zoo.app",
     ];
     snapshot("images", lines.map(isa));
@@ -290,7 +292,10 @@ fn one_class_for_two_platforms_is_no_duplicate() {
     [("macos", mac), ("catalyst", catalyst)]
         .iter()
         .for_each(|(name, bytes)| folder.write(name, bytes));
-    assert_eq!(folder.isa("verify .").stderr, "");
+    let run = folder.isa("verify . --json");
+    assert_eq!((&run.records("summary")[0]["classes"], &*run.stderr), (&json!(12), ""));
+    folder.write("catalyst", testdata("images/Zoo.app/libZoo.dylib"));
+    assert!(folder.isa("verify .").stderr.contains("class Dog is defined more than once"));
 }
 
 #[test]
@@ -302,4 +307,102 @@ fn a_link_is_followed_only_out_of_the_folder() {
         std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
     }
     assert_eq!(hierarchy(&folder.isa("scan app --json")), [zoo(), zoo()].concat());
+}
+
+#[test]
+fn a_size_is_after_the_slide_when_the_superclass_is_given() {
+    let mut process = Process::new(Config::MAC);
+    let library = process.add_image("/usr/lib/libKit.dylib", false);
+    let view = process.define(Class { name: "View", image: library, ..Class::default() });
+    let ivars = [("_title", "@", 8, Own::Strong), ("_tag", "i", 4, Own::Neither)];
+    let button = process.define(Class {
+        name: "Button",
+        superclass: Some(view),
+        ivars: &ivars,
+        ..Class::default()
+    });
+    process.define(Class { name: "Switch", superclass: Some(button), ..Class::default() });
+    process.grow(view, 8 + 20);
+    let folder = Folder::with("app", process.file(APP));
+    folder.write("kit", process.file(library));
+
+    let sizes = |line| {
+        let classes = folder.isa(line).records("class");
+        json!(Vec::from_iter(classes.iter().map(|it| [&it["instance_size"], &it["runtime_size"]])))
+    };
+    assert_eq!(sizes("scan app --json"), json!([[20, null], [20, null]]));
+    // Button's ivars keep their alignment, so they slide by 24 bytes and not 20.
+    assert_eq!(sizes("scan app kit --json"), json!([[20, 44], [20, 44], [28, 28]]));
+    let chosen = folder.isa("scan app kit --class Button --json").records("class");
+    assert_eq!(chosen[0]["ivars"][1]["offset"], 40);
+    assert_eq!(
+        folder.isa("scan app kit --class NSObject --subclasses --json").records("class").len(),
+        3
+    );
+    snapshot(
+        "slid_sizes",
+        ["scan app", "scan app kit --class Button"].map(|line| folder.isa(line)),
+    );
+}
+
+#[test]
+fn a_chosen_class_has_its_ivars_on_every_cpu() {
+    for (image, word) in
+        [("chained-arm64e", 8), ("zoo-arm64.o", 8), ("chained-arm64_32", 4), ("zoo-armv7.o", 4)]
+    {
+        let run = isa(&format!("scan testdata/images/{image} --class Animal --json"));
+        let long = if word == 8 { "long" } else { "int" };
+        assert_eq!(
+            run.records("class")[0]["ivars"],
+            json!([
+                {"name": "age", "declared_type": long, "offset": word, "size": word, "ownership": null},
+                {"name": "name", "declared_type": "id", "offset": 2 * word, "size": word, "ownership": "unknown"},
+            ]),
+            "{image}"
+        );
+    }
+}
+
+#[test]
+fn a_static_float_has_the_digits_that_it_was_written_with() {
+    let mut file = testdata("images/classic-x86_64");
+    let find =
+        |file: &[u8], bytes: &[u8]| file.windows(bytes.len()).position(|at| at == bytes).unwrap();
+    let (name, value) = (find(&file, b"__objc_doubleobj"), find(&file, &0.5f64.to_le_bytes()));
+    file[name..name + 16].copy_from_slice(b"__objc_floatobj\0");
+    file[value..value + 4].copy_from_slice(&0.1f32.to_le_bytes());
+    let folder = Folder::with("image", file);
+    let objects = folder.isa("scan image --objects --json").records("object");
+    assert_eq!(objects.iter().find(|object| object["kind"] == "float").unwrap()["value"], 0.1);
+    assert!(folder.isa("scan image --objects").stdout.contains("@0.1\n"));
+}
+
+#[test]
+fn an_option_that_no_input_takes_is_refused() {
+    let mut process = Process::new(Config::MAC);
+    let dog = process.class("Dog", &[]);
+    process.object(dog, &[]);
+    let folder = Folder::with("core", process.core(Style::Full));
+    folder.write("image", testdata("images/chained-arm64"));
+    let refused = [
+        (
+            "scan image",
+            &["--top 1", "--sort count", "--base 0x1000", "--binaries image", "--os ios13"][..],
+        ),
+        ("scan image --objects --class Dog", &["--subclasses", "--layout arm64"]),
+        ("scan core", &["--tree", "--arch arm64", "--image Dog"]),
+        ("verify image", &["--base 0x1000", "--binaries image", "--slide 0 --binaries image"]),
+        ("verify core", &["--arch arm64", "--image Dog", "--load-address 0x1000 --binaries image"]),
+        ("verify 0x000021a100d88e3b", &["--arch arm64", "--base 0x1000"]),
+    ];
+    for (line, options) in refused {
+        for option in options {
+            let (run, flag) =
+                (folder.isa(format!("{line} {option}")), option.split(' ').next().unwrap());
+            let is_named = run.stderr.starts_with(&format!("error: {flag} applies only to"));
+            assert!(run.status == 2 && run.stdout.is_empty() && is_named, "{}", run.transcript());
+        }
+    }
+    let mixed = folder.isa("scan core image --top 1 --arch arm64 --json");
+    assert_eq!((mixed.records("class").len(), mixed.counts()["Dog"]), (6, 1));
 }

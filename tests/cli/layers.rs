@@ -1,9 +1,12 @@
 //! Getting back what a dump lacks, from binaries and the shared cache.
 
+use std::io::{Cursor, Write};
+
+use objc_isa::memory::{Dump, DumpOptions, Symbol};
 use serde_json::json;
 
 use crate::builder::{
-    APP, Class, Config, FOUNDATION, LIBOBJC, Own, Process, Style, gallery, record,
+    APP, Class, Config, FOUNDATION, LIBOBJC, Own, Process, Style, command, fat, gallery, record,
 };
 use crate::dumps::{kennel, kennel_counts};
 use crate::run::{Folder, counts, snapshot};
@@ -211,4 +214,154 @@ fn with_no_names_or_sizes_nothing_false_is_said() {
             .stdout
             .contains(&format!("+8, if it is that large  {holder:#x}"))
     );
+}
+
+fn open(folder: &Folder, binaries: &[&str]) -> Dump {
+    let binaries = binaries.iter().map(|name| folder.path().join(name)).collect();
+    Dump::open(&folder.path().join("core"), &DumpOptions { base: None, binaries }).unwrap()
+}
+
+#[test]
+fn a_devices_libraries_name_their_classes_and_hide_no_cycle() {
+    let process = gallery(3);
+    let folder = saved(&process, 3);
+    folder.write("full", process.core(Style::Full));
+    let with_libraries = "core --binaries Gallery.app --binaries DeviceSupport --json";
+    assert_eq!(
+        folder.isa(format!("scan {with_libraries}")).counts(),
+        folder.isa("scan full --json").counts()
+    );
+    assert_eq!(folder.isa(format!("cycles {with_libraries}")).records("cycle").len(), 3);
+    assert_eq!(folder.isa(format!("verify {with_libraries}")).records("summary")[0]["failed"], 0);
+}
+
+#[test]
+fn a_simulators_cache_is_found_with_no_option() {
+    let in_home = "home/Library/Developer/CoreSimulator/Caches/dyld/24A335/iOS-18";
+    for place in ["RuntimeRoot/System/Library/Caches/com.apple.dyld", in_home] {
+        let (mut process, folder) = (kennel(Config::MAC), Folder::new());
+        // The cache of another runtime is passed over in silence.
+        let mut other = process.clone();
+        other.images[FOUNDATION].uuid = [0x22; 16];
+        for (process, place) in [(&process, place), (&other, &in_home.replace("18", "17"))] {
+            std::fs::create_dir_all(folder.path().join(place)).unwrap();
+            process.write_cache(&folder.path().join(place), 5);
+        }
+        folder.write("Gallery", process.file(APP));
+        let root = format!("{}/RuntimeRoot", folder.path().display());
+        process.images[LIBOBJC].path.insert_str(0, &root);
+        folder.write("core", process.core(Style::Modified));
+        let run = folder.isa_at_home("home", "scan core --json --binaries Gallery");
+        assert_eq!((run.counts(), run.stderr), (kennel_counts(), String::new()), "{place}");
+    }
+}
+
+#[test]
+fn only_the_slice_that_could_have_run_gets_a_uuid_warning() {
+    let mut process = kennel(Config::MAC);
+    let folder = saved(&process, 5);
+    let mut intel = kennel(Config::INTEL);
+    (intel.images[APP].uuid, intel.images[LIBOBJC].uuid) = ([0x86; 16], [0x87; 16]);
+    let twin = process.add_image("/usr/lib/libobjc.A.dylib", false);
+    process.images[twin].uuid = process.images[LIBOBJC].uuid;
+    folder.write("disk/libobjc.A.dylib", fat(&[intel.file(LIBOBJC), process.file(twin)]));
+    folder.write("disk/Gallery", fat(&[intel.file(APP), process.file(APP)]));
+    let run = folder.isa("scan core --json --binaries disk --binaries dyld_shared_cache");
+    assert_eq!((run.counts(), run.stderr), (kennel_counts(), String::new()));
+    let alone = folder.isa("scan core --binaries disk/libobjc.A.dylib").stderr;
+    assert!(alone.contains("give that cache"), "{alone}");
+
+    process.images[APP].uuid = [0x11; 16];
+    folder.write("Gallery", fat(&[intel.file(APP), process.file(APP)]));
+    let stale = folder.isa("scan core --binaries Gallery").stderr;
+    assert!(stale.contains("Gallery (arm64): not used") && !stale.contains("x86_64"), "{stale}");
+}
+
+#[test]
+fn a_recorded_path_is_not_unpacked() {
+    let (mut process, folder) = (kennel(Config::MAC), Folder::new());
+    process.images[APP].path = folder.path().join("Gallery").display().to_string();
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    zip.start_file("Gallery", zip::write::SimpleFileOptions::default()).unwrap();
+    zip.write_all(&process.file(APP)).unwrap();
+    folder.write("Gallery", zip.finish().unwrap().into_inner());
+    folder.write("core", process.core(Style::Modified));
+    let dogs = |line| folder.isa(line).counts().get("Dog").copied();
+    assert_eq!(
+        ["scan core --json", "scan core --json --binaries Gallery"].map(dogs),
+        [None, Some(30)]
+    );
+}
+
+#[test]
+fn an_address_is_named_by_the_symbol_that_covers_it() {
+    let mut process = Process::new(Config::MAC);
+    let dog = process.class("Dog", &[]);
+    let [_, constants, data, _] = process.images[APP].segments;
+    let folder = saved(&process, 5);
+    let symbol = |offset| Some(Symbol { name: "_OBJC_CLASS_$_Dog".into(), offset });
+    assert_eq!(open(&folder, &[]).symbol_at(dog), None);
+    assert_eq!(open(&folder, &["Gallery.app"]).symbol_at(dog + 24), symbol(24));
+
+    folder.write("core", process.core(Style::Full));
+    let dump = open(&folder, &[]);
+    assert_eq!(dump.symbol_at(dog), symbol(0));
+    let past_the_section = data + process.config.segment_size;
+    assert_eq!(
+        [constants, past_the_section, process.heap].map(|at| dump.symbol_at(at)),
+        [None, None, None]
+    );
+}
+
+#[test]
+fn a_stack_spans_the_segments_that_its_frames_and_its_guard_show() {
+    const FP: usize = 29;
+    let mut process = Process::new(Config::MAC);
+    let (bottom, top) = (0x1_6f08_0000, 0x1_6f08_4000);
+    let (sp, inner, outer) = (top - 0x1000, top - 0xf00, top - 0x100);
+    let mut registers = [0; FP + 1];
+    registers[FP] = inner;
+    process.add_thread(&registers);
+    process.set(inner, outer);
+    process.map(top, 0x4000, true);
+    process.holes = [bottom + 0x1000, top - 0x800, top - 0x400].map(|at| at..at).into();
+
+    let guard = record().bytes("", 16).u64s(&[bottom - 0x4000, 0x4000, 0, 0]).u32s(&[0; 4]);
+    for (extra, start) in [(vec![command(0x19, guard)], bottom), (vec![], bottom + 0x1000)] {
+        let dump = open(&Folder::with("core", process.core_with(Style::Kernel, &extra)), &[]);
+        assert_eq!((dump.threads[1].sp, dump.threads[1].stack.clone()), (sp, start..top));
+    }
+}
+
+#[test]
+fn a_class_whose_weak_superclass_is_missing_is_not_checked() {
+    let mut process = Process::new(Config { has_subclass_links: false, ..Config::MAC });
+    let newer = process.class("Newer", &[]);
+    process.lose_superclass(newer);
+    let run = Folder::with("core", process.core(Style::Full)).isa("verify core --json");
+    assert_eq!(
+        run.records("check")[0]["detail"],
+        "the root of 1 class, above a weak superclass that is missing"
+    );
+}
+
+#[test]
+fn no_missing_memory_makes_a_class_fail() {
+    let mut process = Process::new(Config::MAC);
+    let animal = process.define(Class { name: "Animal", has_rw_ext: true, ..Class::default() });
+    let dog = process.define(Class { name: "Dog", superclass: Some(animal), ..Class::default() });
+    process.object(dog, &[]);
+    let folder = saved(&process, 5);
+    let [_, constants, data, _] = process.images[APP].segments;
+    // Each hole cuts through the classes, their class_rw_t or their class_ro_t at another place.
+    for area in [process.heap, data, constants + 0x400] {
+        for start in (area..area + 0x140).step_by(24) {
+            process.holes = Vec::from_iter(Some(start..start + 24));
+            folder.write("core", process.core(Style::Full));
+            for binaries in ["", "--binaries Gallery.app"] {
+                let run = folder.isa(format!("verify core --json {binaries}"));
+                assert_eq!(run.records("summary")[0]["failed"], 0, "{start:#x} {binaries}");
+            }
+        }
+    }
 }

@@ -66,6 +66,13 @@ impl Folder {
         self.run(command(), line.as_ref())
     }
 
+    /// With `home`, a path in this folder, as the home folder.
+    pub fn isa_at_home(&self, home: &str, line: &str) -> Run {
+        let mut command = command();
+        command.env("HOME", self.path().join(home));
+        self.run(command, line)
+    }
+
     /// With 256 MiB of private memory, where the system enforces that.
     pub fn capped(&self, line: impl AsRef<str>) -> Run {
         let (mut shell, isa) = (Command::new("sh"), command());

@@ -65,6 +65,12 @@ pub fn find_images(path: &Path, visit: &mut dyn FnMut(Result<Image, Error>)) {
     }
 }
 
+/// Whether `path` is a folder, or a kind of file that [`find_images`] reads.
+pub fn may_hold_images(path: &Path) -> bool {
+    let is_binary = |bytes: Bytes| FileKind::of(&bytes).is_ok_and(|kind| kind != FileKind::Core);
+    path.is_dir() || Bytes::map(path).is_ok_and(is_binary)
+}
+
 /// The slices of the thin or fat Mach-O file at `path`. Nothing else is unpacked or read.
 pub fn slices_of(path: &Path) -> Vec<Image> {
     let mut slices = Vec::new();
@@ -111,6 +117,8 @@ impl Finder<'_> {
 
     fn zip(&mut self, name: &str, bytes: &Bytes) -> Result<(), Cause> {
         let mut zip = ZipArchive::new(Cursor::new(&**bytes)).map_err(Cause::damaged)?;
+        // For all members together, since they may share their bytes and all be kept.
+        let mut budget = (bytes.len() as u64 * MAX_UNZIP_RATIO).max(16 << 20);
         for index in 0..zip.len() {
             let member = zip.name_for_index(index).and_then(Result::ok).unwrap_or_default();
             self.attempt(&format!("{name}({member})"), |finder, name| {
@@ -124,11 +132,12 @@ impl Finder<'_> {
                     return Ok(());
                 }
                 let size = member.size();
-                if size > MAX_UNZIPPED.min((bytes.len() as u64 * MAX_UNZIP_RATIO).max(16 << 20)) {
+                if size > MAX_UNZIPPED.min(budget) {
                     return Err(Cause::Unsupported(format!(
                         "{size} bytes is too much to unpack in memory; unzip it first"
                     )));
                 }
+                budget -= size;
                 data.try_reserve_exact(size as usize).map_err(std::io::Error::from)?;
                 member.take(size).read_to_end(&mut data)?;
                 finder.binary(name, &data.into())

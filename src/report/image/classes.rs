@@ -1,15 +1,17 @@
-//! An image's classes: as a table, as a tree, or one with its chain.
+//! An image's classes: as records, as a table or as a tree.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Class, ClassRef, Module, demangle};
+use objc_isa::runtime::{Class, Module, ModuleSet};
 use objc_isa::word::Hints;
 use serde::Serialize;
 
-use crate::report::output::table::Table;
-use crate::report::output::text::{file_name, walk_tree};
+use super::chain::{plain_name, with_library};
+use super::fitted;
+use super::ivars::{self, IvarRecord};
+use crate::report::output::text::{paragraph, walk_tree};
 use crate::report::{Hex, Output, Safe};
 
 #[derive(Serialize)]
@@ -24,9 +26,25 @@ struct ClassRecord<'a> {
     superclass_library: Option<String>,
     metaclass: Option<Hex>,
     instance_size: Option<u32>,
+    runtime_size: Option<u32>,
+    #[serde(flatten)]
+    details: Option<Details>,
 }
 
-pub fn records(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<()> {
+#[derive(Serialize)]
+struct Details {
+    new_instance: Option<Hex>,
+    ivars: Option<Vec<IvarRecord>>,
+}
+
+/// With `details`, each record also has what the text shows of one chosen class.
+pub fn records<'m>(
+    out: &mut Output,
+    set: &ModuleSet<'m>,
+    module: &'m Module,
+    classes: &[Class],
+    details: Option<Hints>,
+) -> io::Result<()> {
     classes.iter().try_for_each(|class| {
         let (superclass, superclass_library) = module
             .reference(&class.superclass)
@@ -42,33 +60,52 @@ pub fn records(out: &mut Output, module: &Module, classes: &[Class]) -> io::Resu
             superclass_library,
             metaclass: class.isa.address().map(Hex),
             instance_size: class.instance_size,
+            runtime_size: set.runtime_size(module, class),
+            details: details.map(|hints| Details {
+                new_instance: set.new_instance(module, class, hints).map(|new| Hex(new.value)),
+                ivars: set.ivars(module, class).map(ivars::records),
+            }),
         })
     })
 }
 
-/// A name, and where it is imported from.
-pub fn reference(class: &ClassRef) -> String {
-    let name = class.name.as_deref().map_or("?".into(), demangle);
-    match (&class.library, class.address) {
-        (Some(library), _) => format!("{name} ({})", file_name(library)),
-        (None, None) => format!("{name} (imported)"),
-        (None, Some(_)) => name.into(),
-    }
-}
-
-pub fn table(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<()> {
-    let mut table = Table::new([">address", ">metaclass", ">size", "class", "superclass"])
-        .styled(3, out.palette.class);
+pub fn table<'m>(
+    out: &mut Output,
+    set: &ModuleSet<'m>,
+    module: &'m Module,
+    classes: &[Class],
+) -> io::Result<()> {
+    let (mut rows, mut any_unslid, mut any_slid) = (Vec::new(), false, false);
     for class in classes {
-        table.row([
-            &Hex(class.address),
-            &class.isa.address().map_or("?".into(), |address| Hex(address).to_string()),
-            &class.instance_size.unwrap_or(0),
-            &class.display_name(),
-            &module.reference(&class.superclass).as_ref().map_or("-".into(), reference),
+        let (compiled, size) = (class.instance_size.unwrap_or(0), set.runtime_size(module, class));
+        any_unslid |= size.is_none();
+        any_slid |= size.is_some_and(|size| size != compiled);
+        rows.push([
+            Hex(class.address).to_string(),
+            size.map_or_else(|| format!("≥{compiled}"), |size| size.to_string()),
+            class.display_name().into(),
+            module
+                .reference(&class.superclass)
+                .map_or("-".into(), |class| plain_name(&class).into()),
         ]);
     }
-    table.write(out)
+    fitted::write(out, ["address", "size", "class", "superclass"], &rows)?;
+
+    let notes = [
+        (any_slid, "Sizes are as in a running process, after ivars slide past the superclass's."),
+        (
+            any_unslid,
+            "≥ marks a size from before the runtime slides the ivars or Swift lays them out. \
+                      Give the superclass's binary too, or a dump.",
+        ),
+    ];
+    let notes =
+        Vec::from_iter(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
+    if notes.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    paragraph(out, 0, &notes.join(" "))
 }
 
 pub fn tree(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<()> {
@@ -82,7 +119,7 @@ pub fn tree(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<
         match class.superclass.address().and_then(|address| children.get_mut(&address)) {
             Some(siblings) => siblings.push(class),
             None => tops
-                .entry(module.reference(&class.superclass).as_ref().map(reference))
+                .entry(module.reference(&class.superclass).as_ref().map(with_library))
                 .or_default()
                 .push(class),
         }
@@ -116,47 +153,4 @@ pub fn tree(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<
 enum Node<'a> {
     Class(&'a Class),
     Outside(String, Vec<&'a Class>),
-}
-
-/// Instance, class, metaclass and root metaclass across; superclasses down.
-pub fn chain(out: &mut Output, module: &Module, class: &Class, hints: Hints) -> io::Result<()> {
-    match module.new_instance(class, hints) {
-        Some(new) => writeln!(
-            out,
-            "\nnew instance: {:#018x} ({}, before the slide)",
-            new.value,
-            new.format.layout.family.name()
-        )?,
-        None => {
-            writeln!(out, "\nnew instance: a raw pointer to the class, or on a watch its index")?
-        }
-    }
-    writeln!(out, "  │ isa\n  ▼")?;
-    let at = |class: &ClassRef| {
-        class.address.map_or_else(
-            || reference(class),
-            |address| format!("{} {address:#x}", reference(class)),
-        )
-    };
-    let (links, mut table) =
-        (module.chain(class), Table::new(["", "", ""]).styled(0, out.palette.class));
-    for (index, link) in links.iter().enumerate() {
-        if index > 0 {
-            table.row([&"  │ superclass", &"", &"  │ superclass"]);
-            table.row([&"  ▼", &"", &"  ▼"]);
-        }
-        let metaclass = link
-            .metaclass
-            .as_ref()
-            .and_then(|metaclass| metaclass.address)
-            .map(|address| format!(" {address:#x}"));
-        table.row([
-            &at(&link.class),
-            &"─isa─▶",
-            &format!("metaclass{}", metaclass.unwrap_or_default()),
-        ]);
-    }
-    table.write(out)?;
-    let root = links.first().and_then(|link| link.root_metaclass.as_ref()).map_or("?".into(), at);
-    writeln!(out, "\neach metaclass ─isa─▶ root metaclass of {}", Safe(&root))
 }

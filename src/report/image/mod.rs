@@ -1,4 +1,7 @@
 //! Views of an image on disk.
 
+pub mod chain;
 pub mod classes;
+mod fitted;
+pub mod ivars;
 pub mod statics;

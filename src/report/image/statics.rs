@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use objc_isa::heap::State;
-use objc_isa::runtime::{Module, StaticObject, StaticValue};
+use objc_isa::runtime::{Module, StaticObject, Value};
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::report::heap::objects::ObjectRecord;
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
-use crate::report::{Count, Hex, Output};
+use crate::report::{Count, Hex, Output, value};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "static_count")]
@@ -29,12 +28,12 @@ struct StaticRecord<'a> {
     image: &'a str,
     arch: &'static str,
     kind: &'static str,
-    value: Value,
+    value: serde_json::Value,
 }
 
 pub fn counts(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::Result<()> {
     let mut counts = BTreeMap::new();
-    objects.iter().for_each(|object| *counts.entry(object.kind()).or_default() += 1);
+    objects.iter().for_each(|object| *counts.entry(object.kind.name()).or_default() += 1);
     let (image, arch) = (&*module.image.path, module.image.header.cpu.name());
     if out.json {
         return counts
@@ -50,22 +49,21 @@ pub fn counts(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io
     paragraph(out, 0, &format!("static objects: {}", counts.join(", ")))
 }
 
-fn json(value: StaticValue) -> Value {
-    match value {
-        StaticValue::String(text) => text.into(),
-        StaticValue::Integer(number) => serde_json::Number::from_i128(number).into(),
-        StaticValue::Float(number) => number.into(),
-        StaticValue::Array(count) | StaticValue::Dictionary(count) => count.into(),
-        StaticValue::Block(code) => Hex(code).to_string().into(),
+fn json(held: Value) -> serde_json::Value {
+    match held {
+        Value::Elements { count, .. } | Value::Pairs { count, .. } => count.into(),
+        _ => value::json(&held),
     }
 }
 
-fn text(value: StaticValue) -> String {
-    match value {
-        StaticValue::Array(count) => format!("@[{}]", Count(count, "element")),
-        StaticValue::Dictionary(count) => format!("@{{{}}}", Count(count, "pair")),
-        StaticValue::Block(code) => format!("^{{code at {code:#x}}}"),
-        value => format!("@{}", json(value)),
+/// As the literal was written.
+fn text(held: Value) -> String {
+    match held {
+        Value::String { .. } => value::text(&held, &value::short),
+        Value::Elements { .. } => format!("@[{}]", value::short(&held)),
+        Value::Pairs { .. } => format!("@{{{}}}", value::short(&held)),
+        Value::Closure { .. } => format!("^{{{}}}", value::short(&held)),
+        _ => format!("@{}", value::short(&held)),
     }
 }
 
@@ -90,8 +88,7 @@ pub fn list(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::
                 },
                 image: &module.image.path,
                 arch: module.image.header.cpu.name(),
-
-                kind: object.kind(),
+                kind: object.kind.name(),
                 value: value.map(json).into(),
             })?;
         } else {

@@ -1,28 +1,19 @@
 //! The classes of one image on disk.
 
 pub(super) mod locate;
+pub(super) mod module_set;
 pub(super) mod statics;
 
-use super::objc::flags::RO_HAS_CXX_STRUCTORS;
 use crate::memory::{Error, Header, Image, Memory, Pointer};
-use crate::runtime::{Class, ClassRef, Fault, Reader, StaticObject, StaticValue, Unreadable};
-use crate::word::{self, Encoding, Family, FieldName, Format, Hints, Platform};
+use crate::runtime::{Class, ClassRef, Fault, Reader, StaticObject, Unreadable, Value};
+use crate::word::{self, Family, Format, Hints, Platform};
 
 /// An image, loaded at its own addresses.
+#[derive(Debug)]
 pub struct Module {
     /// The image.
     pub image: Image,
     memory: Memory,
-}
-
-/// One step up a class's superclass chain.
-pub struct ChainLink {
-    /// The class.
-    pub class: ClassRef,
-    /// Its metaclass, unless the class is imported.
-    pub metaclass: Option<ClassRef>,
-    /// The metaclass's isa: the root metaclass.
-    pub root_metaclass: Option<ClassRef>,
 }
 
 impl Module {
@@ -56,32 +47,6 @@ impl Module {
         self.reader().reference(pointer)
     }
 
-    /// `class` and its superclasses, up to the root or the first that is imported.
-    pub fn chain(&self, class: &Class) -> Vec<ChainLink> {
-        let reader = self.reader();
-        let lineage = reader.lineage(class);
-        let imported = lineage
-            .last()
-            .map(|last| &last.superclass)
-            .filter(|pointer| matches!(pointer, Pointer::Import(_)));
-        let local = lineage.iter().map(|class| ChainLink {
-            class: ClassRef {
-                name: class.name.clone(),
-                address: Some(class.address),
-                library: None,
-            },
-            metaclass: reader.reference(&class.isa),
-            root_metaclass: class
-                .isa
-                .address()
-                .and_then(|address| reader.reference(&reader.read(address).ok()?.isa)),
-        });
-        let imported = imported.and_then(|pointer| reader.reference(pointer));
-        local
-            .chain(imported.map(|class| ChainLink { class, metaclass: None, root_metaclass: None }))
-            .collect()
-    }
-
     /// The constant strings, numbers, collections and global blocks, in address order.
     pub fn static_objects(&self) -> Vec<StaticObject> {
         statics::find(&self.memory, &self.image.header)
@@ -93,7 +58,7 @@ impl Module {
     }
 
     /// What a static object holds, if that can be read.
-    pub fn static_value(&self, object: StaticObject) -> Option<StaticValue> {
+    pub fn static_value(&self, object: StaticObject) -> Option<Value> {
         object.value(self.reader(), &self.image.header)
     }
 
@@ -112,27 +77,6 @@ impl Module {
             _ => Some(Family::Arm64e),
         });
         Some(Format::select(family?, os))
-    }
-
-    /// The word of a new instance, if the image were not slid. `None` where that is a raw pointer
-    /// or an index that is given out at run time.
-    pub fn new_instance(&self, class: &Class, hints: Hints) -> Option<Encoding> {
-        let (reader, lineage) = (self.reader(), self.reader().lineage(class));
-        let format = self.format(hints).filter(|format| format.layout.family != Family::Indexed)?;
-        let is_dispatch =
-            self.chain(class).iter().any(|link| link.class.name.as_deref() == Some("OS_object"));
-        if is_dispatch || reader.is_counted_by_swift(class) {
-            return None;
-        }
-        let destructor = lineage
-            .iter()
-            .any(|class| class.ro.is_some_and(|ro| ro.flags & RO_HAS_CXX_STRUCTORS != 0));
-        let flag = format
-            .layout
-            .field(FieldName::HasCxxDtor)
-            .filter(|_| destructor)
-            .map(|field| (field.name, 1));
-        word::encode(format, class.address, flag.as_slice()).ok()
     }
 }
 

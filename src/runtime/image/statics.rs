@@ -3,73 +3,79 @@
 use std::ops::Range;
 
 use crate::memory::{Header, Memory, Pointer};
-use crate::runtime::{ClassRef, Reader, block};
+use crate::runtime::{ClassRef, Reader, Value, block};
 
 /// An object in an image's data.
 #[derive(Clone, Copy, Debug)]
 pub struct StaticObject {
     /// Where it is.
     pub address: u64,
-    form: Form,
+    /// What it is.
+    pub kind: StaticKind,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Form {
+/// The kinds of literal that the compiler makes objects of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StaticKind {
+    /// `@"text"`.
     String,
+    /// `@42`.
     Integer,
+    /// `@1.5f`.
     Float,
+    /// `@1.5`.
     Double,
+    /// `@[…]`.
     Array,
+    /// `@{…}`.
     Dictionary,
+    /// A block that captures nothing.
     Block,
 }
 
-/// What a static object holds.
-#[derive(Clone, Debug, PartialEq)]
-pub enum StaticValue {
-    /// `@"text"`, cut at 8 KiB.
-    String(String),
-    /// `@42`.
-    Integer(i128),
-    /// `@1.5`.
-    Float(f64),
-    /// `@[…]`, with its count.
-    Array(u64),
-    /// `@{…}`, with its count.
-    Dictionary(u64),
-    /// A block that captures nothing, with the address of its code.
-    Block(u64),
+impl StaticKind {
+    /// Such as `string`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::String => "string",
+            Self::Integer => "integer",
+            Self::Float => "float",
+            Self::Double => "double",
+            Self::Array => "array",
+            Self::Dictionary => "dictionary",
+            Self::Block => "block",
+        }
+    }
 }
 
-impl StaticObject {
-    /// Such as `string`.
-    pub fn kind(self) -> &'static str {
-        ["string", "integer", "float", "double", "array", "dictionary", "block"][self.form as usize]
-    }
+/// The bytes or UTF-16 units of a constant string that are read.
+const MAX_LENGTH: u32 = 8192;
 
-    pub(in crate::runtime) fn value(self, reader: Reader, header: &Header) -> Option<StaticValue> {
+impl StaticObject {
+    /// A collection gives only its count, and a string is cut at `MAX_LENGTH`.
+    pub(in crate::runtime) fn value(self, reader: Reader, header: &Header) -> Option<Value> {
         let (memory, size, at) = (reader.memory, header.pointer_size, self.address);
         let count = |index: u64| memory.u32(at + index * size).map(u64::from);
-        Some(match self.form {
-            Form::String => StaticValue::String(constant_string(reader, at)?),
-            Form::Integer => {
-                let (is_unsigned, bits) = (
-                    reader.string_at(at + size)?.starts_with(char::is_uppercase),
-                    memory.u64(at + 2 * size)?,
-                );
-                StaticValue::Integer(if is_unsigned {
-                    bits.into()
-                } else {
-                    bits.cast_signed().into()
-                })
+        Some(match self.kind {
+            StaticKind::String => Value::String {
+                text: constant_string(reader, at)?,
+                is_cut: count(3)? > MAX_LENGTH.into(),
+            },
+            StaticKind::Integer => {
+                let is_unsigned = reader.string_at(at + size)?.starts_with(char::is_uppercase);
+                let bits = memory.u64(at + 2 * size)?;
+                Value::Integer(if is_unsigned { bits.into() } else { bits.cast_signed().into() })
             }
-            Form::Float => StaticValue::Float(f32::from_bits(memory.u32(at + size)?).into()),
-            Form::Double => {
-                StaticValue::Float(f64::from_bits(memory.u64(at + double_alignment(header))?))
+            StaticKind::Float => Value::from_f32(f32::from_bits(memory.u32(at + size)?)),
+            StaticKind::Double => {
+                Value::Float(f64::from_bits(memory.u64(at + double_alignment(header))?))
             }
-            Form::Array => StaticValue::Array(count(1)?),
-            Form::Dictionary => StaticValue::Dictionary(count(2)?),
-            Form::Block => StaticValue::Block(reader.follow(at + size + 8)?),
+            StaticKind::Array => Value::Elements { count: count(1)?, first: Vec::new() },
+            StaticKind::Dictionary => Value::Pairs { count: count(2)?, first: Vec::new() },
+            StaticKind::Block => {
+                Value::Closure { function: reader.follow(at + size + 8)?, context: 0 }
+            }
         })
     }
 }
@@ -82,24 +88,25 @@ fn double_alignment(header: &Header) -> u64 {
 pub(in crate::runtime) fn find(memory: &Memory, header: &Header) -> Vec<StaticObject> {
     let size = header.pointer_size;
     let mut objects = Vec::new();
-    for (name, stride, form) in [
-        ("__cfstring", 4 * size, Form::String),
-        ("__objc_intobj", 2 * size + 8, Form::Integer),
-        ("__objc_floatobj", 2 * size, Form::Float),
-        ("__objc_doubleobj", double_alignment(header) + 8, Form::Double),
-        ("__objc_arrayobj", 3 * size, Form::Array),
-        ("__objc_dictobj", 5 * size, Form::Dictionary),
+    for (name, stride, kind) in [
+        ("__cfstring", 4 * size, StaticKind::String),
+        ("__objc_intobj", 2 * size + 8, StaticKind::Integer),
+        ("__objc_floatobj", 2 * size, StaticKind::Float),
+        ("__objc_doubleobj", double_alignment(header) + 8, StaticKind::Double),
+        ("__objc_arrayobj", 3 * size, StaticKind::Array),
+        ("__objc_dictobj", 5 * size, StaticKind::Dictionary),
     ] {
         for Range { start, end } in header.sections_named(name).map(|section| section.range.clone())
         {
             let addresses = (start..end)
                 .step_by(stride as usize)
                 .take(memory.rest(start).len() / stride as usize);
-            objects.extend(addresses.map(|address| StaticObject { address, form }));
+            objects.extend(addresses.map(|address| StaticObject { address, kind }));
         }
     }
 
-    // Blocks have no section. A slot in the GOT has the same bind, and no flags after it.
+    // Blocks have no section of their own, so they are found by the import in their isa. A slot in
+    // a table of imports binds the same symbol, and is no object.
     for (address, _) in
         memory.imports().filter(|(_, import)| import.symbol == "__NSConcreteGlobalBlock")
     {
@@ -111,7 +118,7 @@ pub(in crate::runtime) fn find(memory: &Memory, header: &Header) -> Vec<StaticOb
                 .u32(address.wrapping_add(size))
                 .is_some_and(|flags| u64::from(flags) & block::IS_GLOBAL != 0)
         {
-            objects.push(StaticObject { address, form: Form::Block });
+            objects.push(StaticObject { address, kind: StaticKind::Block });
         }
     }
     objects.sort_by_key(|object| object.address);
@@ -131,7 +138,6 @@ pub(crate) fn class_of(reader: Reader, isa: &Pointer) -> Option<ClassRef> {
 
 /// The text of the constant string object at `address`, if there is one.
 pub(crate) fn constant_string(reader: Reader, address: u64) -> Option<String> {
-    const MAX_LENGTH: u32 = 8192;
     let (memory, size) = (reader.memory, reader.memory.pointer_size());
     memory.u32(address)?;
     let (characters, length) = (

@@ -19,5 +19,6 @@ pub const FAST_CACHE_REQUIRES_RAW_ISA: u16 = 1 << 13;
 pub const SWIFT_USES_SWIFT_REFCOUNTING: u32 = 1 << 1;
 
 pub const RO_HAS_CXX_STRUCTORS: u32 = 1 << 2;
+pub const RO_HAS_SWIFT_INITIALIZER: u32 = 1 << 6;
 pub const RO_IS_ARC: u32 = 1 << 7;
 pub const RO_HAS_WEAK_WITHOUT_ARC: u32 = 1 << 9;

@@ -2,6 +2,7 @@
 
 pub mod associations;
 pub mod class;
+mod class_graph;
 mod disguise;
 pub mod flags;
 pub mod ivars;

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use super::class::Data;
 use super::flags::{RW_FUTURE, RW_NEVER_SET, RW_REALIZED};
+use super::symbols::CLASS_PREFIX;
 use crate::memory::Pointer;
 use crate::runtime::{Class, ClassRef, Fault, Reader, swift};
+use crate::word::is_usual_address;
 
 /// No instance is this large.
 pub(in crate::runtime) const SIZE_LIMIT: u32 = 1 << 28;
@@ -39,14 +41,19 @@ impl Reader<'_> {
             self.data(bits & self.pointer_mask & !(size - 1)).ok_or(Fault::DataUnmapped)?;
         if data.flags & (RW_REALIZED | RW_FUTURE) != 0 {
             class.rw = Some(data);
-            let ro = self.ro_of(data.address).ok_or(Fault::NotAClass)?;
-            let Some(ro) = self.data(ro) else {
+            let ro = match self.ro_of(data.address) {
+                Some(ro) => self.data(ro).filter(|ro| self.instance_range(ro.address).is_some()),
+                None if self.lacks_way_to_ro(data.address) => None,
+                None => return Err(Fault::NotAClass),
+            };
+            let Some(ro) = ro else {
                 // A dump of changed pages may lack it, which leaves only the flags to judge by.
                 return (data.flags & RW_NEVER_SET == 0).then_some(class).ok_or(Fault::NotAClass);
             };
             data = ro;
         }
-        let (start, instance_size) = self.instance_range(data.address).ok_or(Fault::NotAClass)?;
+        let (start, instance_size) =
+            self.instance_range(data.address).ok_or(Fault::DataUnmapped)?;
         if start > instance_size || instance_size >= SIZE_LIMIT {
             return Err(Fault::NotAClass);
         }
@@ -64,6 +71,14 @@ impl Reader<'_> {
         let word = self.follow(rw + 8)?;
         let ro = if word & 1 == 0 { word } else { self.follow(word & !1)? };
         (ro.is_multiple_of(8) && ro >= 0x1000).then_some(ro)
+    }
+
+    /// Whether the rest of a `class_rw_t`, or its `class_rw_ext_t`, is in missing memory.
+    fn lacks_way_to_ro(&self, rw: u64) -> bool {
+        let is_missing_ext = |word: u64| {
+            word % 8 == 1 && is_usual_address(word - 1) && self.pointer(word - 1).is_none()
+        };
+        self.pointer(rw + 8).is_none_or(|pointer| pointer.address().is_some_and(is_missing_ext))
     }
 
     /// `instanceStart` and `instanceSize`.
@@ -124,7 +139,7 @@ impl Reader<'_> {
 
 /// The class that a symbol stands for, and whether it is the metaclass.
 pub(in crate::runtime) fn imported_class(symbol: &str) -> (Cow<'_, str>, bool) {
-    match (symbol.strip_prefix("_OBJC_CLASS_$_"), symbol.strip_prefix("_OBJC_METACLASS_$_")) {
+    match (symbol.strip_prefix(CLASS_PREFIX), symbol.strip_prefix("_OBJC_METACLASS_$_")) {
         (Some(name), _) => (name.into(), false),
         (_, Some(name)) => (name.into(), true),
         _ => swift::class_of_symbol(symbol)

@@ -1,0 +1,252 @@
+//! Several images, with each import of a class joined to its definition.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ptr;
+
+use foldhash::HashMap;
+
+use super::Module;
+use crate::memory::{Import, Pointer};
+use crate::runtime::objc::flags::{RO_HAS_CXX_STRUCTORS, RO_HAS_SWIFT_INITIALIZER};
+use crate::runtime::objc::read::imported_class;
+use crate::runtime::{Class, ClassRef, Ivar};
+use crate::word::{self, Encoding, Family, FieldName, Hints};
+
+/// How many superclasses are followed.
+const MAX_DEPTH: usize = 256;
+/// The bytes of ivar names and types that are read in all. A whole system has tens of MiB.
+const MAX_IVAR_TEXT: usize = 256 << 20;
+
+/// Images that were given together.
+#[derive(Debug)]
+pub struct ModuleSet<'m> {
+    modules: &'m [Module],
+    /// For each class name, the index of each module that defines it, and the address there.
+    definitions: OnceCell<HashMap<String, Vec<(usize, u64)>>>,
+    /// The answers of `runtime_size` so far, by the address of the `Module` and of the class.
+    sizes: RefCell<HashMap<(usize, u64), Option<u32>>>,
+    /// What is left of `MAX_IVAR_TEXT`.
+    ivar_budget: Cell<usize>,
+}
+
+/// One step up a class's superclass chain.
+#[derive(Clone, Debug)]
+pub struct ChainLink {
+    /// The class. If another given image defines it, its `library` is that image's path.
+    pub class: ClassRef,
+    /// Its metaclass, unless no given image defines the class.
+    pub metaclass: Option<ClassRef>,
+    /// The metaclass's isa: the root metaclass.
+    pub root_metaclass: Option<ClassRef>,
+}
+
+/// A class name that several images of one process define.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Duplicate {
+    /// Its runtime name.
+    pub name: String,
+    /// The paths of those images.
+    pub images: Vec<String>,
+}
+
+impl<'m> ModuleSet<'m> {
+    /// Reads nothing until it is asked.
+    pub fn new(modules: &'m [Module]) -> Self {
+        Self {
+            modules,
+            definitions: OnceCell::new(),
+            sizes: RefCell::default(),
+            ivar_budget: Cell::new(MAX_IVAR_TEXT),
+        }
+    }
+
+    fn definitions(&self) -> &HashMap<String, Vec<(usize, u64)>> {
+        self.definitions.get_or_init(|| {
+            let mut definitions = HashMap::<_, Vec<_>>::default();
+            for (index, module) in self.modules.iter().enumerate() {
+                for Class { name, address, .. } in module.classes().flatten() {
+                    definitions.entry(name.unwrap_or_default()).or_default().push((index, address));
+                }
+            }
+            definitions
+        })
+    }
+
+    /// The class that the linker or dyld would pick for an import, with the index of its module.
+    /// For a metaclass's symbol, it is still the class. `None` unless exactly one image supplies it.
+    pub(in crate::runtime) fn definition(
+        &self,
+        from: &Module,
+        import: &Import,
+    ) -> Option<(usize, Class)> {
+        if self.modules.len() == 1 {
+            return None;
+        }
+        let supplies = |&&(index, _): &&(usize, u64)| {
+            let module = &self.modules[index];
+            let install_name = module.image.header.install_name.as_deref();
+            in_one_process(module, from)
+                && import.library.as_deref().is_none_or(|library| install_name == Some(library))
+        };
+        let (name, _) = imported_class(&import.symbol);
+        let mut found = self.definitions().get(&*name)?.iter().filter(supplies);
+        let (&(index, address), None) = (found.next()?, found.next()) else { return None };
+        Some((index, self.modules[index].reader().read(address).ok()?))
+    }
+
+    fn superclass(&self, module: &'m Module, class: &Class) -> Option<(&'m Module, Class)> {
+        match &class.superclass {
+            Pointer::Null => None,
+            Pointer::Address(address) => Some((module, module.reader().read(*address).ok()?)),
+            Pointer::Import(import) => {
+                let (index, superclass) = self.definition(module, import)?;
+                Some((&self.modules[index], superclass))
+            }
+        }
+    }
+
+    /// `class` and its superclasses, as far as the images define them and until they would loop.
+    fn lineage(&self, module: &'m Module, class: &Class) -> Vec<(&'m Module, Class)> {
+        let mut lineage = vec![(module, class.clone())];
+        while let Some((module, class)) =
+            lineage.last().and_then(|(module, class)| self.superclass(module, class))
+            && lineage.len() < MAX_DEPTH
+            && lineage.iter().all(|(other, seen)| key(other, seen) != key(module, &class))
+        {
+            lineage.push((module, class));
+        }
+        lineage
+    }
+
+    /// `class` and its superclasses, up to the root or the first that no given image defines.
+    pub fn chain(&self, module: &'m Module, class: &Class) -> Vec<ChainLink> {
+        let lineage = self.lineage(module, class);
+        let defined = lineage.iter().map(|(owner, class)| ChainLink {
+            class: ClassRef {
+                name: class.name.clone(),
+                address: Some(class.address),
+                library: (!ptr::eq(*owner, module)).then(|| owner.image.path.clone()),
+            },
+            metaclass: owner.reference(&class.isa),
+            root_metaclass: (owner.reader().metaclass(class))
+                .and_then(|metaclass| owner.reference(&metaclass.isa)),
+        });
+        let beyond = (lineage.last())
+            .filter(|(owner, last)| self.superclass(owner, last).is_none())
+            .and_then(|(owner, last)| owner.reference(&last.superclass))
+            .map(|class| ChainLink { class, metaclass: None, root_metaclass: None });
+        defined.chain(beyond).collect()
+    }
+
+    /// The instance size in a running process.
+    ///
+    /// The compiler sees only the ivars in a superclass's header, so the runtime slides a class's
+    /// own ivars past the superclass's true end. `None` if that end is in an image that was not
+    /// given, or if Swift works the layout out at run time.
+    pub fn runtime_size(&self, module: &'m Module, class: &Class) -> Option<u32> {
+        self.size_within(module, class, MAX_DEPTH)
+    }
+
+    fn size_within(&self, module: &'m Module, class: &Class, depth: usize) -> Option<u32> {
+        if let Some(&size) = self.sizes.borrow().get(&key(module, class)) {
+            return size;
+        }
+        let inherited = match self.superclass(module, class) {
+            Some((owner, superclass)) => {
+                self.size_within(owner, &superclass, depth.checked_sub(1)?)
+            }
+            None => size_of_unseen_superclass(module, class),
+        };
+        let size = inherited.and_then(|inherited| slid_size(module, class, inherited));
+        self.sizes.borrow_mut().insert(key(module, class), size);
+        size
+    }
+
+    /// The ivars that `class` itself declares. Their offsets are those of a running process if its
+    /// [size there](Self::runtime_size) is known, and else the compiler's.
+    /// `None` if the list is damaged.
+    pub fn ivars(&self, module: &'m Module, class: &Class) -> Option<Vec<Ivar>> {
+        let mut budget = self.ivar_budget.get();
+        let ivars = module.reader().ivars(class, &mut budget);
+        self.ivar_budget.set(budget);
+        let sizes = self.runtime_size(module, class).zip(class.instance_size);
+        let slide = sizes.map_or(0, |(slid, compiled)| slid - compiled);
+        let slid = |ivar: Ivar| Ivar { offset: ivar.offset.saturating_add(slide), ..ivar };
+        Some(ivars?.into_iter().map(slid).collect())
+    }
+
+    /// The word of a new instance, if the image were not slid. `None` where that is a raw pointer
+    /// or an index that is given out at run time.
+    pub fn new_instance(
+        &self,
+        module: &'m Module,
+        class: &Class,
+        hints: Hints,
+    ) -> Option<Encoding> {
+        let format =
+            module.format(hints).filter(|format| format.layout.family != Family::Indexed)?;
+        let is_dispatch = (self.chain(module, class).iter())
+            .any(|link| link.class.name.as_deref() == Some("OS_object"));
+        if is_dispatch || module.reader().is_counted_by_swift(class) {
+            return None;
+        }
+        let has_destructor = (self.lineage(module, class).iter())
+            .any(|(_, class)| class.ro.is_some_and(|ro| ro.flags & RO_HAS_CXX_STRUCTORS != 0));
+        let field = format.layout.field(FieldName::HasCxxDtor).filter(|_| has_destructor);
+        word::encode(format, class.address, field.map(|field| (field.name, 1)).as_slice()).ok()
+    }
+
+    /// The names that more than one image of a process defines, in order.
+    pub fn duplicates(&self) -> Vec<Duplicate> {
+        let mut duplicates = BTreeMap::new();
+        for (name, places) in self.definitions() {
+            let owners = || places.iter().map(|&(index, _)| &self.modules[index]);
+            let has_twin = |module: &&Module| {
+                owners().any(|twin| !ptr::eq(twin, *module) && in_one_process(module, twin))
+            };
+            let mut images: Vec<_> =
+                owners().filter(has_twin).map(|module| module.image.path.clone()).collect();
+            images.dedup();
+            duplicates.extend(
+                (images.len() > 1).then(|| (name, Duplicate { name: name.clone(), images })),
+            );
+        }
+        duplicates.into_values().collect()
+    }
+}
+
+/// Addresses repeat from image to image, so a class is known by its module too.
+fn key(module: &Module, class: &Class) -> (usize, u64) {
+    (ptr::from_ref(module).addr(), class.address)
+}
+
+/// Slices for other CPUs or platforms, and an app and its extensions, never meet.
+fn in_one_process(a: &Module, b: &Module) -> bool {
+    let [a, b] = [a, b].map(|module| &module.image.header);
+    a.cpu == b.cpu && a.platform == b.platform && !(a.is_executable() && b.is_executable())
+}
+
+/// Nothing for a root class. The system's root classes have sizes that never change.
+fn size_of_unseen_superclass(module: &Module, class: &Class) -> Option<u32> {
+    let Pointer::Import(import) = &class.superclass else {
+        return (class.superclass == Pointer::Null && !class.expects_superclass()).then_some(0);
+    };
+    let word = module.image.header.pointer_size as u32;
+    match &*imported_class(&import.symbol).0 {
+        "NSObject" | "NSProxy" => Some(word),
+        "_TtCs12_SwiftObject" | "SwiftObject" => Some(2 * word),
+        _ => None,
+    }
+}
+
+/// The size of `class` once its ivars lie past `inherited` bytes. They never slide down.
+fn slid_size(module: &Module, class: &Class, inherited: u32) -> Option<u32> {
+    let ro = class.ro.filter(|ro| ro.flags & RO_HAS_SWIFT_INITIALIZER == 0)?;
+    let (start, size) = module.reader().instance_range(ro.address)?;
+    match inherited.saturating_sub(start) {
+        0 => Some(size),
+        overlap => size
+            .checked_add(overlap.checked_next_multiple_of(module.reader().ivar_alignment(class)?)?),
+    }
+}
