@@ -1,16 +1,17 @@
 //! `isa scan` of images.
 
+use std::cell::LazyCell;
 use std::io::{self, Write};
 use std::path::Path;
 
-use objc_isa::runtime::{Class, Module, ModuleSet};
+use objc_isa::runtime::{Class, Declarations, Module, ModuleSet, SwiftClass, SwiftLineages};
 use objc_isa::word::Hints;
 
 use super::Status;
 use super::class_filter::ClassFilter;
 use super::inputs::collect_modules;
 use super::options::ImageArgs;
-use crate::report::image::{chain, classes, ivars, statics};
+use crate::report::image::{chain, classes, ivars, statics, swift_classes};
 use crate::report::{self, Count, Output};
 
 pub struct ImageScan<'a> {
@@ -37,7 +38,7 @@ impl ImageScan<'_> {
             status = status.max(collect_modules(path, select, &mut modules)?);
             spans.push(first..modules.len());
         }
-        let (set, mut any_listed) = (ModuleSet::new(&modules), false);
+        let (set, mut any_listed, mut empty) = (ModuleSet::new(&modules), false, Vec::new());
         for (path, span) in paths.iter().zip(spans).filter(|(_, span)| !span.is_empty()) {
             let mut listed = false;
             for module in &modules[span] {
@@ -47,11 +48,13 @@ impl ImageScan<'_> {
                     self.classes(&set, module, out)?
                 };
             }
-            if !listed {
-                let what = if self.objects { "static objects" } else { "Objective-C classes" };
-                self.filter.warn_of_nothing_in(path, what);
-            }
+            empty.extend((!listed).then_some(path));
             any_listed |= listed;
+        }
+        // Beside the file with the chosen class, others are given only for its superclasses.
+        if self.filter.is_open() || !any_listed {
+            let what = if self.objects { "static objects" } else { "Objective-C classes" };
+            empty.iter().for_each(|path| self.filter.warn_of_nothing_in(path, what));
         }
         Ok((status, any_listed))
     }
@@ -74,35 +77,70 @@ impl ImageScan<'_> {
         module: &'m Module,
         out: &mut Output,
     ) -> io::Result<bool> {
-        let mut listed = readable_classes(module);
+        let (listed, unlisted) = self.select(set, module);
+        let is_chosen = !self.filter.is_open();
+        let objects = if is_chosen { Vec::new() } else { module.static_objects() };
+        let count = listed.len() + unlisted.len();
+        if count == 0 && objects.is_empty() {
+            return Ok(false);
+        }
+        heading(out, module, Count(count as u64, "class"))?;
+        if out.json {
+            classes::records(out, set, module, &listed, is_chosen.then_some(self.hints))?;
+            let declarations = is_chosen.then(|| Declarations::new(set, module));
+            swift_classes::records(out, module, &unlisted, declarations)?;
+        } else {
+            self.text(set, module, &listed, &unlisted, out)?;
+        }
+        statics::counts(out, module, &objects)?;
+        Ok(true)
+    }
+
+    /// The wanted classes of its class list, and the wanted Swift classes that are not in it.
+    fn select<'m>(&self, set: &ModuleSet<'m>, module: &'m Module) -> (Vec<Class>, Vec<SwiftClass>) {
+        let (mut listed, mut unlisted) = (readable_classes(module), module.swift_classes());
         listed.retain(|class| {
             let chain =
                 || set.chain(module, class).into_iter().map(|link| link.class.name).collect();
             self.filter.selects(class, chain)
         });
-        let is_chosen = !self.filter.is_open();
-        let objects = if is_chosen { Vec::new() } else { module.static_objects() };
-        if listed.is_empty() && objects.is_empty() {
-            return Ok(false);
-        }
-        heading(out, module, Count(listed.len() as u64, "class"))?;
-        match &listed[..] {
-            _ if out.json => {
-                classes::records(out, set, module, &listed, is_chosen.then_some(self.hints))?
-            }
+        let lineages = LazyCell::new(|| SwiftLineages::new(set, module));
+        unlisted.retain(|class| {
+            let chain = || lineages.superclasses(class).into_iter().map(Some).collect();
+            self.filter.matches(Some(&class.display_name)) || self.filter.matches_inherited(chain)
+        });
+        (listed, unlisted)
+    }
+
+    fn text<'m>(
+        &self,
+        set: &ModuleSet<'m>,
+        module: &'m Module,
+        listed: &[Class],
+        unlisted: &[SwiftClass],
+        out: &mut Output,
+    ) -> io::Result<()> {
+        match listed {
             [] => {}
-            _ if self.tree => classes::tree(out, module, &listed)?,
-            _ => classes::table(out, set, module, &listed)?,
+            _ if self.tree => classes::tree(out, module, listed)?,
+            _ => classes::table(out, set, module, listed)?,
         }
-        if let [class] = &listed[..]
-            && is_chosen
-            && !out.json
-        {
-            ivars::table(out, set.ivars(module, class))?;
-            chain::draw(out, set, module, class, self.hints)?;
+        if !unlisted.is_empty() {
+            if !listed.is_empty() {
+                writeln!(out)?;
+            }
+            swift_classes::table(out, unlisted)?;
         }
-        statics::counts(out, module, &objects)?;
-        Ok(true)
+        let mut declarations = Declarations::new(set, module);
+        match (listed, unlisted) {
+            _ if self.filter.is_open() => Ok(()),
+            ([class], []) => {
+                ivars::table(out, declarations.of_class(class))?;
+                chain::draw(out, set, module, class, self.hints)
+            }
+            ([], [class]) => ivars::table(out, declarations.of_swift_class(class)),
+            _ => Ok(()),
+        }
     }
 }
 

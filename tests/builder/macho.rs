@@ -3,8 +3,6 @@
 use super::{Image, Layout, Process, Record, record};
 
 pub const SEGMENT_NAMES: [&str; 4] = ["__TEXT", "__DATA_CONST", "__DATA", "__LINKEDIT"];
-/// As many as a header has room to name.
-const MAX_LIBRARIES: usize = 8;
 
 pub fn command(kind: u32, body: Record) -> Vec<u8> {
     let size = (8 + body.0.len()).next_multiple_of(8);
@@ -74,9 +72,13 @@ impl Process {
         process
     }
 
-    /// The images that others may import from.
-    fn libraries(&self) -> impl Iterator<Item = &Image> {
-        self.images.iter().filter(|image| !image.symbols.is_empty()).take(MAX_LIBRARIES)
+    /// The libraries with classes that are not in the cache. Their ordinals follow libobjc's, which
+    /// stands for the whole system, and must fit in four bits.
+    fn own_libraries(&self) -> impl Iterator<Item = &Image> {
+        self.images[1..]
+            .iter()
+            .filter(|image| !image.in_cache && !image.classes.is_empty())
+            .take(14)
     }
 
     /// How far an image lies above the addresses in its file.
@@ -146,7 +148,8 @@ impl Process {
             ),
             command(0x8000_0022, record().u32s(&rebases).u32s(&binds).u32s(&[0; 6])),
         ]);
-        commands.extend(self.libraries().map(|library| dylib(0xc, &library.path)));
+        commands.push(dylib(0xc, "/usr/lib/libobjc.A.dylib"));
+        commands.extend(self.own_libraries().map(|library| dylib(0xc, &library.path)));
         commands.extend((index != 0 && !is_dyld).then(|| dylib(0xd, &image.path)));
         let file_type = if index == 0 { 2 } else { 6 + u32::from(is_dyld) };
         self.compile(
@@ -158,7 +161,7 @@ impl Process {
     /// Takes the slide out of the file's pointers, and returns its rebase and bind opcodes.
     fn opcodes(&mut self, index: usize) -> (Vec<u8>, Vec<u8>) {
         let (segments, slide) = (self.images[index].segments, self.slide_of(index));
-        let (mut rebases, mut binds) = (vec![0x11], vec![0x51]);
+        let (mut rebases, mut binds) = (vec![0x11], vec![0x51, 0x11]);
         for (part, base) in (0u8..).zip(segments) {
             for slot in self.areas[&base].pointers.clone() {
                 let at = (slot - base) as usize;
@@ -172,19 +175,14 @@ impl Process {
                     uleb(&mut rebases, slot - base);
                     rebases.push(0x51);
                 } else {
-                    let (name, ordinal) = (self.libraries().zip(1..))
-                        .find_map(|(library, ordinal)| {
-                            Some((
-                                &library.symbols.iter().find(|symbol| symbol.1 == target)?.0,
-                                ordinal,
-                            ))
-                        })
-                        .unwrap();
-                    binds.push(0x20);
-                    uleb(&mut binds, ordinal);
+                    let mut symbols = self.images.iter().flat_map(|image| &image.symbols);
+                    let symbol @ (name, _) = symbols.find(|symbol| symbol.1 == target).unwrap();
+                    let own = self.own_libraries().position(|image| image.symbols.contains(symbol));
+                    binds.extend(own.map(|index| 0x12 + index as u8));
                     binds.extend([0x40].into_iter().chain(name.bytes()).chain([0, 0x70 | part]));
                     uleb(&mut binds, slot - base);
                     binds.push(0x90);
+                    binds.extend(own.map(|_| 0x11));
                 }
             }
         }

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Class, Module, ModuleSet};
+use objc_isa::runtime::{Class, Declarations, Module, ModuleSet};
 use objc_isa::word::Hints;
 use serde::Serialize;
 
 use super::chain::{plain_name, with_library};
 use super::fitted;
-use super::ivars::{self, IvarRecord};
+use super::ivars::{self, Ivars};
 use crate::report::output::text::{paragraph, walk_tree};
 use crate::report::{Hex, Output, Safe};
 
@@ -34,7 +34,8 @@ struct ClassRecord<'a> {
 #[derive(Serialize)]
 struct Details {
     new_instance: Option<Hex>,
-    ivars: Option<Vec<IvarRecord>>,
+    #[serde(flatten)]
+    ivars: Ivars,
 }
 
 /// With `details`, each record also has what the text shows of one chosen class.
@@ -45,6 +46,7 @@ pub fn records<'m>(
     classes: &[Class],
     details: Option<Hints>,
 ) -> io::Result<()> {
+    let mut declarations = Declarations::new(set, module);
     classes.iter().try_for_each(|class| {
         let (superclass, superclass_library) = module
             .reference(&class.superclass)
@@ -63,7 +65,7 @@ pub fn records<'m>(
             runtime_size: set.runtime_size(module, class),
             details: details.map(|hints| Details {
                 new_instance: set.new_instance(module, class, hints).map(|new| Hex(new.value)),
-                ivars: set.ivars(module, class).map(ivars::records),
+                ivars: ivars::records(declarations.of_class(class)),
             }),
         })
     })

@@ -65,9 +65,9 @@ mod tests {
         super::write(&mut out, ["at", "size", "class", "super"], &rows).unwrap();
         drop(out);
         let expected = [
-            "  at  size  class                 super",
-            "0x10     8  Dog                   Animal",
-            "0x20    16  AnimalShelterManager  NSObject",
+            "  at  size  class                   super",
+            "0x10     8  Dog                     Animal",
+            "0x20    16  AnimalShelterManager    NSObject",
             "0x30    ≥8  DogWalkingScheduleView",
             "                             NSTableCellView",
             "0x40     8  犬",

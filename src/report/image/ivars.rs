@@ -2,14 +2,20 @@
 
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Ivar, Ownership};
+use objc_isa::runtime::{Declaration, Ownership};
 use serde::Serialize;
 
 use super::fitted;
 use crate::report::Output;
 
+/// The key that a chosen class's record gains.
 #[derive(Serialize)]
-pub struct IvarRecord {
+pub struct Ivars {
+    ivars: Option<Vec<IvarRecord>>,
+}
+
+#[derive(Serialize)]
+struct IvarRecord {
     name: Option<String>,
     declared_type: String,
     offset: Option<u32>,
@@ -17,30 +23,32 @@ pub struct IvarRecord {
     ownership: Option<&'static str>,
 }
 
-pub fn records(ivars: Vec<Ivar>) -> Vec<IvarRecord> {
-    let record = |ivar: Ivar| IvarRecord {
-        name: ivar.name,
-        declared_type: ivar.kind.to_string(),
-        offset: Some(ivar.offset),
-        size: Some(ivar.size),
-        ownership: ivar.ownership.map(Ownership::name),
+pub fn records(ivars: Option<Vec<Declaration>>) -> Ivars {
+    let record = |Declaration { name, declared_type, offset, size, ownership, .. }| IvarRecord {
+        name,
+        declared_type,
+        offset,
+        size,
+        ownership: ownership.map(Ownership::name),
     };
-    ivars.into_iter().map(record).collect()
+    Ivars { ivars: ivars.map(|ivars| ivars.into_iter().map(record).collect()) }
 }
 
-pub fn table(out: &mut Output, ivars: Option<Vec<Ivar>>) -> io::Result<()> {
+pub fn table(out: &mut Output, ivars: Option<Vec<Declaration>>) -> io::Result<()> {
     let ivars = match ivars {
         None => return writeln!(out, "\nIts ivars cannot be read."),
-        Some(ivars) if ivars.is_empty() => return writeln!(out, "\nIt declares no ivars."),
+        Some(ivars) if ivars.is_empty() => {
+            return writeln!(out, "\nThe image lists no ivars for it.");
+        }
         Some(ivars) => ivars,
     };
+    let number = |number: Option<u32>| number.map_or("?".into(), |number| number.to_string());
     let rows = ivars.into_iter().map(|ivar| {
-        let ownership = match ivar.ownership {
-            None | Some(Ownership::Unknown) => String::new(),
-            Some(ownership) => format!(" ({})", ownership.name()),
+        let declared = match ivar.ownership {
+            None | Some(Ownership::Unknown) => ivar.declared_type,
+            Some(ownership) => format!("{} ({})", ivar.declared_type, ownership.name()),
         };
-        let name = ivar.name.unwrap_or("?".into());
-        [ivar.offset.to_string(), ivar.size.to_string(), name, format!("{}{ownership}", ivar.kind)]
+        [number(ivar.offset), number(ivar.size), ivar.name.unwrap_or("?".into()), declared]
     });
     writeln!(out)?;
     fitted::write(out, ["offset", "size", "ivar", "type"], &Vec::from_iter(rows))

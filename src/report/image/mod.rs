@@ -5,3 +5,4 @@ pub mod classes;
 mod fitted;
 pub mod ivars;
 pub mod statics;
+pub mod swift_classes;

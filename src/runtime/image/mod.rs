@@ -1,10 +1,14 @@
 //! The classes of one image on disk.
 
+pub(super) mod declarations;
 pub(super) mod locate;
 pub(super) mod module_set;
 pub(super) mod statics;
+pub(super) mod swift_lineage;
 
-use crate::memory::{Error, Header, Image, Memory, Pointer};
+use super::objc::class_list::class_list;
+use super::swift::{self, SwiftClass};
+use crate::memory::{Error, Image, Memory, Pointer};
 use crate::runtime::{Class, ClassRef, Fault, Reader, StaticObject, Unreadable, Value};
 use crate::word::{self, Family, Format, Hints, Platform};
 
@@ -40,6 +44,11 @@ impl Module {
                 .and_then(named)
                 .map_err(|fault| Unreadable { address, fault })
         })
+    }
+
+    /// Its Swift classes that are in no class list.
+    pub fn swift_classes(&self) -> Vec<SwiftClass> {
+        swift::image_classes(self.reader(), &self.image.header)
     }
 
     /// What a class's `superclass` or `isa` refers to.
@@ -78,21 +87,4 @@ impl Module {
         });
         Some(Format::select(family?, os))
     }
-}
-
-/// Where the entries of `__objc_classlist` point.
-pub(in crate::runtime) fn class_list<'a>(
-    reader: Reader<'a>,
-    header: &'a Header,
-    slide: u64,
-) -> impl Iterator<Item = u64> {
-    let size = reader.memory.pointer_size() as usize;
-    header.sections_named("__objc_classlist").flat_map(move |section| {
-        let entries = section
-            .range
-            .clone()
-            .step_by(size)
-            .map_while(move |slot| reader.pointer(slot.wrapping_add(slide)));
-        entries.map(|entry| entry.address().unwrap_or(0))
-    })
 }

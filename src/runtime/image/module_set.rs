@@ -1,6 +1,6 @@
 //! Several images, with each import of a class joined to its definition.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ptr;
 
@@ -8,15 +8,13 @@ use foldhash::HashMap;
 
 use super::Module;
 use crate::memory::{Import, Pointer};
-use crate::runtime::objc::flags::{RO_HAS_CXX_STRUCTORS, RO_HAS_SWIFT_INITIALIZER};
+use crate::runtime::objc::flags::RO_HAS_CXX_STRUCTORS;
 use crate::runtime::objc::read::imported_class;
-use crate::runtime::{Class, ClassRef, Ivar};
+use crate::runtime::{Class, ClassRef};
 use crate::word::{self, Encoding, Family, FieldName, Hints};
 
 /// How many superclasses are followed.
-const MAX_DEPTH: usize = 256;
-/// The bytes of ivar names and types that are read in all. A whole system has tens of MiB.
-const MAX_IVAR_TEXT: usize = 256 << 20;
+pub(super) const MAX_DEPTH: usize = 256;
 
 /// Images that were given together.
 #[derive(Debug)]
@@ -26,8 +24,6 @@ pub struct ModuleSet<'m> {
     definitions: OnceCell<HashMap<String, Vec<(usize, u64)>>>,
     /// The answers of `runtime_size` so far, by the address of the `Module` and of the class.
     sizes: RefCell<HashMap<(usize, u64), Option<u32>>>,
-    /// What is left of `MAX_IVAR_TEXT`.
-    ivar_budget: Cell<usize>,
 }
 
 /// One step up a class's superclass chain.
@@ -53,12 +49,7 @@ pub struct Duplicate {
 impl<'m> ModuleSet<'m> {
     /// Reads nothing until it is asked.
     pub fn new(modules: &'m [Module]) -> Self {
-        Self {
-            modules,
-            definitions: OnceCell::new(),
-            sizes: RefCell::default(),
-            ivar_budget: Cell::new(MAX_IVAR_TEXT),
-        }
+        Self { modules, definitions: OnceCell::new(), sizes: RefCell::default() }
     }
 
     fn definitions(&self) -> &HashMap<String, Vec<(usize, u64)>> {
@@ -163,19 +154,6 @@ impl<'m> ModuleSet<'m> {
         size
     }
 
-    /// The ivars that `class` itself declares. Their offsets are those of a running process if its
-    /// [size there](Self::runtime_size) is known, and else the compiler's.
-    /// `None` if the list is damaged.
-    pub fn ivars(&self, module: &'m Module, class: &Class) -> Option<Vec<Ivar>> {
-        let mut budget = self.ivar_budget.get();
-        let ivars = module.reader().ivars(class, &mut budget);
-        self.ivar_budget.set(budget);
-        let sizes = self.runtime_size(module, class).zip(class.instance_size);
-        let slide = sizes.map_or(0, |(slid, compiled)| slid - compiled);
-        let slid = |ivar: Ivar| Ivar { offset: ivar.offset.saturating_add(slide), ..ivar };
-        Some(ivars?.into_iter().map(slid).collect())
-    }
-
     /// The word of a new instance, if the image were not slid. `None` where that is a raw pointer
     /// or an index that is given out at run time.
     pub fn new_instance(
@@ -242,7 +220,7 @@ fn size_of_unseen_superclass(module: &Module, class: &Class) -> Option<u32> {
 
 /// The size of `class` once its ivars lie past `inherited` bytes. They never slide down.
 fn slid_size(module: &Module, class: &Class, inherited: u32) -> Option<u32> {
-    let ro = class.ro.filter(|ro| ro.flags & RO_HAS_SWIFT_INITIALIZER == 0)?;
+    let ro = class.ro.filter(|_| !class.has_swift_initializer())?;
     let (start, size) = module.reader().instance_range(ro.address)?;
     match inherited.saturating_sub(start) {
         0 => Some(size),

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::flags::{FAST_HAS_DEFAULT_RR, FAST_IS_SWIFT, META, RO_ROOT, RW_REALIZED};
+use super::flags::{
+    FAST_HAS_DEFAULT_RR, FAST_IS_SWIFT, META, RO_HAS_SWIFT_INITIALIZER, RO_ROOT, RW_REALIZED,
+};
 use crate::memory::Pointer;
 use crate::runtime::swift;
 
@@ -79,6 +81,11 @@ impl Class {
     /// Whether the compiler gave it a superclass.
     pub(in crate::runtime) fn expects_superclass(&self) -> bool {
         self.ro.is_some_and(|ro| ro.flags & RO_ROOT == 0)
+    }
+
+    /// Whether Swift lays out its instances only at run time.
+    pub(in crate::runtime) fn has_swift_initializer(&self) -> bool {
+        self.ro.is_some_and(|ro| ro.flags & RO_HAS_SWIFT_INITIALIZER != 0)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod associations;
 pub mod class;
 mod class_graph;
+pub mod class_list;
 mod disguise;
 pub mod flags;
 pub mod ivars;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 pub use super::class_graph::Problem;
 use super::class_graph::{ClassGraph, Link, Space, broken};
 use crate::memory::{Dump, Pointer};
-use crate::runtime::image::class_list;
+use crate::runtime::objc::class_list::class_list;
 use crate::runtime::{Class, Duplicate, Module, Reader};
 use crate::word::Hints;
 

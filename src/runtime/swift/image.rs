@@ -6,7 +6,7 @@ use super::descriptor::{ContextFlags, Records};
 use super::metadata::class_descriptor;
 use super::model::{Kind, Sort};
 use crate::memory::Header;
-use crate::runtime::image::class_list;
+use crate::runtime::objc::class_list::class_list;
 use crate::runtime::{Class, Ownership, Reader};
 
 /// A Swift class that is in no class list, because the runtime builds it on first use: it is
