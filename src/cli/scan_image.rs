@@ -48,7 +48,9 @@ impl ImageScan<'_> {
                     self.classes(&set, module, out)?
                 };
             }
-            empty.extend((!listed).then_some(path));
+            if !listed {
+                empty.push(*path);
+            }
             any_listed |= listed;
         }
         // Beside the file with the chosen class, others are given only for its superclasses.

@@ -406,3 +406,18 @@ fn an_option_that_no_input_takes_is_refused() {
     let mixed = folder.isa("scan core image --top 1 --arch arm64 --json");
     assert_eq!((mixed.records("class").len(), mixed.counts()["Dog"]), (6, 1));
 }
+
+#[test]
+fn swift_classes_outside_the_class_list_are_listed_too() {
+    for build in ["debug", "release"] {
+        let names = |options: &str| {
+            let run = isa(&format!("scan testdata/swift/{build}/bin/Mail --json {options}"));
+            let classes = run.records("swift_class");
+            json!(Vec::from_iter(classes.iter().map(|class| &class["display_name"])))
+        };
+        assert_eq!(names(""), json!(["Mail.Box", "Mail.ScreenBox", "Mail.Cache"]));
+        assert_eq!(names("--class Mail.Box --subclasses"), json!(["Mail.Box", "Mail.ScreenBox"]));
+    }
+    let scan = |options| isa(&format!("scan testdata/swift/release/bin/Mail --class {options}"));
+    snapshot("swift_image", ["Mail.Viewer", "Mail.Cache", "Mail.Cache --json"].map(scan));
+}
