@@ -1,15 +1,18 @@
 //! `isa decode`, and `isa` with no command.
 
-use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
-use objc_isa::runtime::{Candidate, Locator};
-use objc_isa::word::{self, Base, Hints, Number, Word};
+use objc_isa::paste::{Definitions, Item, Pasted};
+use objc_isa::runtime::Locator;
+use objc_isa::word::tagged::Caption;
+use objc_isa::word::{self, Base, Derivation, Explanation, Hints, History, Number};
 
 use super::options::{BinaryArgs, HintArgs, PlacementArgs, parse_value};
 use super::{Status, pasted};
-use crate::report::word::json::{Decoded, WordRecord};
-use crate::report::{self, Output};
+use crate::report::Output;
+use crate::report::word::decoded::{self, Decoded, Source};
+use crate::report::word::pasted::{Explain, Listing};
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Args {
@@ -30,57 +33,67 @@ pub struct Args {
     placement: PlacementArgs,
 }
 
-pub struct Decoder {
-    pub hints: Hints,
-    locator: Option<Locator>,
-    views: bool,
-}
-
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let hints = args.hints.into();
     let typed = args.values.iter().filter(|text| *text != "-").map(|text| parse_value(text, hints));
-    let mut numbers = typed.collect::<Result<Vec<_>>>()?;
-    numbers.extend(args.bytes.iter().map(|&value| Number {
-        value,
-        base: Base::Hex,
-        otherwise: None,
-    }));
-    let decoder =
-        Decoder { hints, locator: args.placement.locator(&args.binaries)?, views: args.views };
+    let bytes =
+        args.bytes.iter().map(|&value| Ok(Number { value, base: Base::Hex, otherwise: None }));
+    let numbers = typed.chain(bytes).collect::<Result<Vec<_>>>()?;
+    let locator = args.placement.locator(&args.binaries)?;
+    let decoder = Decoder { hints, locator, has_views: args.views, any_isa: false.into() };
 
-    let mut any_isa = false;
+    let mut history = History::new(hints);
     for &number in &numbers {
-        let word = word::decode(number.value, hints);
-        any_isa |= !word.readings.is_empty();
-        if out.json {
-            let classes = decoder.classes(&word);
-            out.record(&WordRecord::new(
-                &word,
-                Decoded { base: Some(number.base.name()), ..Decoded::of(classes.as_deref()) },
-            ))?;
-        } else {
-            decoder.in_full(out, &word, Some(number))?;
-        }
+        let derivation = history.derive(number.value, &[]);
+        decoded::in_full(out, &decoder.decode(Source::Typed(number), None, derivation))?;
     }
+    let mut any_layout = false;
     if numbers.is_empty() || args.values.iter().any(|text| text == "-") {
-        any_isa |= pasted::run(&decoder, out)?;
+        let names_layout =
+            |item: &Item| matches!(item, Item::Definitions(Definitions { layout: Some(_), .. }));
+        let mut listing = Listing::new(&decoder);
+        pasted::read(hints, |items| {
+            any_layout |= items.iter().any(names_layout);
+            listing.add(out, items)
+        })?;
+        listing.finish(out)?;
     }
-    Ok(Status::done_if(any_isa))
+    Ok(Status::done_if(any_layout || decoder.any_isa.into_inner()))
+}
+
+struct Decoder {
+    hints: Hints,
+    locator: Option<Locator>,
+    has_views: bool,
+    /// Whether a word has had a reading. Pasted words are decoded on many threads.
+    any_isa: AtomicBool,
 }
 
 impl Decoder {
-    /// `None` when there are no binaries to look in, or no class to look for.
-    pub fn classes(&self, word: &Word) -> Option<Vec<Candidate<'_>>> {
-        Some(self.locator.as_ref()?.at(word.readings.first()?))
+    fn decode<'a>(
+        &'a self,
+        source: Source<'a>,
+        caption: Option<&Caption>,
+        derivation: Option<Derivation>,
+    ) -> Decoded<'a> {
+        let word = match &self.locator {
+            Some(locator) => locator.decode(source.value(), self.hints),
+            None => word::decode(source.value(), self.hints),
+        };
+        let explanation = Explanation::new(word, self.hints, caption, derivation);
+        let reading = explanation.word.readings.first();
+        if reading.is_some() && !self.any_isa.load(Relaxed) {
+            self.any_isa.store(true, Relaxed);
+        }
+        let with_class = reading.filter(|isa| !isa.is_starting_word());
+        let classes = self.locator.as_ref().zip(with_class).map(|(locator, isa)| locator.at(isa));
+        Decoded { source, explanation, classes, has_views: self.has_views }
     }
+}
 
-    pub fn in_full(&self, out: &mut Output, word: &Word, number: Option<Number>) -> io::Result<()> {
-        out.section()?;
-        report::word::decode::headline(out, word.value, &report::word::decode::answer(word))?;
-        number.map_or(Ok(()), |number| report::word::decode::base_note(out, number))?;
-        self.classes(word)
-            .map_or(Ok(()), |classes| report::word::decode::candidates(out, &classes))?;
-        report::word::decode::details(out, word, self.hints)?;
-        if self.views { report::word::decode::views(out, word.value) } else { Ok(()) }
+impl Explain for Decoder {
+    fn explain<'a>(&'a self, pasted: &'a Pasted) -> Decoded<'a> {
+        let derivation = pasted.derivation.as_deref().cloned();
+        self.decode(Source::Pasted(pasted), pasted.caption.as_deref(), derivation)
     }
 }

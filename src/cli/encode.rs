@@ -71,7 +71,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let fields: Vec<_> = fields.filter_map(|(name, value)| Some((name, value?))).collect();
 
     let encoding = word::encode(Format::select(family, os), class, &fields)?;
-    let os = os.or(Some(Os { platform: Platform::MacOs, version: None }));
+    let os = os.or(Some(Os::newest(Platform::MacOs)));
     report::word::encode::encoding(
         out,
         &encoding,

@@ -25,7 +25,7 @@ def isa(
     result: lldb.SBCommandReturnObject,
     _globals: dict[str, object],
 ) -> None:
-    """Decode an object's isa word. Usage: isa EXPR, such as `isa self` or `isa $x0`."""
+    """Decode an object's isa, an isa word or a tagged pointer. Usage: isa EXPR, as in `isa $x0`."""
     try:
         result.AppendMessage(describe(context, expression.strip(), debugger.GetUseColor()))
     except (OSError, ValueError) as error:
@@ -37,19 +37,37 @@ def describe(context: lldb.SBExecutionContext, expression: str, colour: bool) ->
     if not expression or not context.process.IsValid():
         raise ValueError("usage: isa EXPR, with a stopped process or a core")
     value = evaluate(context, expression)
-    address, system = value.GetValueAsUnsigned(), os_options(target)
-    word = read(target, address, target.GetAddressByteSize())
-    if word is None:
-        tagged = ["tagged", hex(address), *system, *key_options(target)]
-        record = json.loads(run([*tagged, "--json"]))
-        if record["scheme"] is None and not record["alternatives"]:
-            raise ValueError(f"cannot read the object at {address:#x}")
-        return run(tagged, colour)
-
-    decode = ["decode", hex(int.from_bytes(word, "little")), *system, *layout_options(target)]
+    bits = value.GetChildMemberWithName("bits")
+    is_isa_t = bits.IsValid() and not value.GetType().IsPointerType()
+    number, size = (bits if is_isa_t else value).GetValueAsUnsigned(), target.GetAddressByteSize()
+    # lldb ignores an address's top bits, so reading at an isa word would succeed, and mislead.
+    if is_isa_t or number % size or number >> 63:
+        return describe_word(target, number, colour)
+    isa_bytes = read(target, number, size)
+    if isa_bytes is None:
+        raise ValueError(f"cannot read the object at {number:#x}")
+    decode = decode_command(target, int.from_bytes(isa_bytes, "little"))
     readings = json.loads(run([*decode, "--json"]))["readings"]
-    name = class_name(target, value, readings[0]["class_pointer"] if readings else None)
-    return f"{address:#x}: {name}\n{run(decode, colour)}"
+    name = class_name(target, readings, value) or "a class that lldb cannot name"
+    return f"{number:#x}: {name}\n{run(decode, colour)}"
+
+
+def describe_word(target: lldb.SBTarget, word: int, colour: bool) -> str:
+    """For a value that is no object's address."""
+    decode, system = decode_command(target, word), os_options(target)
+    record = json.loads(run([*decode, "--json"]))
+    likely = [reading for reading in record["readings"] if reading["certainty"] == "likely"]
+    is_isa = bool(likely) and record["tagged"] is None
+    tags_low_bit = target.GetTriple().startswith("x86_64") and "simulator" not in system
+    if not is_isa and (word & 1 if tags_low_bit else word >> 63):
+        scheme = ["--scheme", "lsb"] if tags_low_bit else []
+        return run(["tagged", hex(word), *system, *scheme, *key_options(target)], colour)
+    name = class_name(target, record["readings"])
+    return (f"an isa of {name}\n" if name else "") + run(decode, colour)
+
+
+def decode_command(target: lldb.SBTarget, word: int) -> list[str]:
+    return ["decode", hex(word), *os_options(target), *layout_options(target)]
 
 
 def evaluate(context: lldb.SBExecutionContext, expression: str) -> lldb.SBValue:
@@ -115,19 +133,22 @@ def key_options(target: lldb.SBTarget) -> list[str]:
     options = []
     if obfuscator := runtime_symbol(target, "taggedpointer_obfuscator"):
         options += ["--obfuscator", hex(int.from_bytes(obfuscator, "little"))]
-    if permutation := runtime_symbol(target, "tag60_permutations"):
-        options += ["--permutation", ",".join(map(str, permutation))]
+        if permutation := runtime_symbol(target, "tag60_permutations"):
+            options += ["--permutation", ",".join(map(str, permutation))]
     return options
 
 
-def class_name(target: lldb.SBTarget, value: lldb.SBValue, pointer: str | None) -> str:
-    """From the symbol at the class, or else from lldb's own reading of the runtime."""
+def class_name(
+    target: lldb.SBTarget, readings: list[dict[str, str]], value: lldb.SBValue | None = None
+) -> str:
+    """From the symbol at the class, or else from lldb's own reading of the object in `value`."""
     name = ""
-    if pointer is not None:
+    if readings and (pointer := readings[0]["class_pointer"]):
         address = target.ResolveLoadAddress(int(pointer, 16))
         if address.symbol.IsValid() and address.symbol.GetStartAddress() == address:
             name = address.symbol.GetName().split("OBJC_CLASS_$_")[-1]
-    dynamic = value.GetDynamicValue(lldb.eDynamicDontRunTarget)
-    if not name and dynamic.IsValid() and dynamic.IsDynamic():
-        name = dynamic.GetTypeName().rstrip(" *")
-    return (name if name.isprintable() else ascii(name)) or "a class that lldb cannot name"
+    if not name and value is not None:
+        dynamic = value.GetDynamicValue(lldb.eDynamicDontRunTarget)
+        if dynamic.IsValid() and dynamic.IsDynamic():
+            name = dynamic.GetTypeName().rstrip(" *")
+    return name if name.isprintable() else ascii(name)

@@ -1,21 +1,27 @@
 //! `isa tagged`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::ArgGroup;
 use objc_isa::heap::Heap;
 use objc_isa::memory::{Dump, DumpOptions};
+use objc_isa::paste::Item;
 use objc_isa::word::tagged::{self, Knowledge, KnownPair, Permutation, Scheme};
 use objc_isa::word::{self, Hints, Os};
 
-use super::Status;
+use super::applicable::refuse;
 use super::options::{BinaryArgs, one_of};
+use super::{Status, pasted};
 use crate::report::{self, Output};
 
 #[derive(clap::Args)]
+#[command(mut_arg("binaries", |binaries| binaries.requires("dump")))]
+#[command(group(ArgGroup::new("key").args(["obfuscator", "known", "dump"]).multiple(true)))]
 pub struct Args {
-    /// Tagged pointers, in hex, decimal or binary
-    #[arg(value_name = "VALUE", required = true, allow_negative_numbers = true)]
+    /// Tagged pointers, in hex, decimal or binary. With none, or `-`, pasted text is read from standard input
+    #[arg(value_name = "VALUE", allow_negative_numbers = true)]
     values: Vec<String>,
     /// Where the tag and payload lie [default: worked out]
     #[arg(long, value_parser = one_of(Scheme::ALL, Scheme::name), ignore_case = true)]
@@ -24,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "HEX", value_parser = word::parse_hex)]
     obfuscator: Option<u64>,
     /// The process's objc_debug_tag60_permutations, such as 4,0,6,1,5,2,3,7
-    #[arg(long, value_name = "ORDER")]
+    #[arg(long, value_name = "ORDER", requires = "key")]
     permutation: Option<Permutation>,
     /// Recover the key from another pointer and its value: 'PTR=int 42' or 'PTR=@"text"'
     #[arg(long, value_name = "PAIR", conflicts_with = "obfuscator")]
@@ -40,9 +46,56 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
+    let knowledge = knowledge(&args)?;
+    let has_value =
+        |value| tagged::decode(value, &knowledge).iter().any(|reading| reading.decoded.is_some());
+    let parse = |text: &String| {
+        word::parse_by(text, has_value).with_context(|| format!("{text:?} is not a value"))
+    };
+    let typed = args.values.iter().filter(|text| *text != "-");
+    let numbers = typed.map(parse).collect::<Result<Vec<_>>>()?;
+    let mut any = false;
+    for &number in &numbers {
+        let answer = tagged::answer(number.value, &knowledge, None);
+        any |= answer.is_tagged();
+        report::word::tagged::tagged(out, number.value, Some(number), &answer, &knowledge)?;
+    }
+    if numbers.is_empty() || numbers.len() < args.values.len() {
+        any |= from_text(&knowledge, out)?;
+    }
+    Ok(Status::done_if(any))
+}
+
+/// Shows the words of pasted text that may be tagged pointers, and says whether there were any.
+fn from_text(knowledge: &Knowledge, out: &mut Output) -> Result<bool> {
+    let (hints, mut any) = (Hints { layout: None, os: knowledge.os }, false);
+    pasted::read(hints, |items| {
+        for item in items {
+            let Item::Word(word) = item else { continue };
+            let answer = tagged::answer(word.value, knowledge, word.caption.as_deref());
+            // An Intel Mac's isas have the tag bit too.
+            let is_isa = || word::decode(word.value, hints).likely().is_some();
+            if answer.is_tagged() && (word.caption.is_some() || !is_isa()) {
+                any = true;
+                report::word::tagged::tagged(out, word.value, None, &answer, knowledge)?;
+            }
+        }
+        out.flush()
+    })?;
+    if !any {
+        report::warn("standard input holds no tagged pointer");
+    }
+    Ok(any)
+}
+
+/// The options, and what the dump adds to them.
+fn knowledge(args: &Args) -> Result<Knowledge> {
     let mut from_dump = Knowledge::default();
     if let Some(path) = &args.dump {
-        let dump = Dump::open(path, &DumpOptions { base: None, binaries: args.binaries.binaries })?;
+        let dump = Dump::open(
+            path,
+            &DumpOptions { base: None, binaries: args.binaries.binaries.clone() },
+        )?;
         dump.warnings.iter().for_each(report::warn);
         from_dump = Heap::new(dump, Hints { layout: None, os: args.os }).runtime().tagged.clone();
         if from_dump.obfuscator.is_none() {
@@ -52,23 +105,15 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
             ));
         }
     }
-    let knowledge = Knowledge {
-        scheme: args.scheme.or(from_dump.scheme),
-        obfuscator: args.obfuscator.or(from_dump.obfuscator),
+    let scheme = args.scheme.or(from_dump.scheme);
+    if scheme.is_some_and(|scheme| scheme != Scheme::Split) {
+        refuse(&[("--permutation", args.permutation.is_some())], "the split scheme")?;
+    }
+    Ok(Knowledge {
+        scheme,
+        obfuscator: args.obfuscator.or(from_dump.obfuscator.filter(|_| args.known.is_none())),
         permutation: args.permutation.or(from_dump.permutation),
         pair: args.known,
         os: args.os,
-    };
-    let has_value =
-        |value| tagged::decode(value, &knowledge).iter().any(|reading| reading.decoded.is_some());
-    let parse = |text: &String| {
-        word::parse_by(text, has_value).with_context(|| format!("{text:?} is not a value"))
-    };
-    let mut any = false;
-    for number in args.values.iter().map(parse).collect::<Result<Vec<_>>>()? {
-        let readings = tagged::decode(number.value, &knowledge);
-        any |= !readings.is_empty();
-        report::word::tagged::tagged(out, number, &readings, &knowledge)?;
-    }
-    Ok(Status::done_if(any))
+    })
 }

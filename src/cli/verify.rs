@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use objc_isa::memory::may_hold_images;
-use objc_isa::runtime::{GraphReport, Locator, verify_modules};
-use objc_isa::word::{self, Reading};
+use objc_isa::runtime::{Candidate, GraphReport, Locator, verify_modules};
+use objc_isa::word::{self, Check, Hints};
 
 use super::Status;
 use super::applicable::refuse;
@@ -41,49 +41,52 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     else {
         return files(&args, out);
     };
-    let (images, base) = (&args.images, args.dump.base.is_some());
-    refuse(
-        &[("--arch", images.arch.is_some()), ("--image", images.image.is_some()), ("--base", base)],
-        "files",
-    )?;
+    let for_files = [
+        ("--arch", args.images.arch.is_some()),
+        ("--image", args.images.image.is_some()),
+        ("--base", args.dump.base.is_some()),
+    ];
+    refuse(&for_files, "files")?;
     let (mut status, locator) = (Status::Done, args.placement.locator(&args.dump.binaries)?);
     for text in values {
         let value = parse_value(text, hints)?.value;
-        let reading = word::verify(value, None, hints).reading;
-        let (expected, named) = expected_class(args.class.as_deref(), locator.as_ref(), reading)?;
-        let verification = word::verify(value, expected, hints);
-        out.section()?;
-        report::word::verify::verification(out, &verification, named.as_deref())?;
+        let (expected, found) =
+            expected_class(args.class.as_deref(), locator.as_ref(), value, hints)?;
+        let mut verification = word::verify(value, expected, hints);
+        if locator.is_some() && found.is_none() && verification.reading.is_some() {
+            verification.checks.push(Check::ClassNotFound);
+        }
+        report::word::verify::verification(out, &verification, found.as_ref())?;
         status = status.max(Status::done_if(verification.passed()));
     }
     Ok(status)
 }
 
-/// The address that `--class` stands for, and how a name was turned into it.
-fn expected_class(
+/// The address that `value` should point to, and the class in the binaries that is there.
+fn expected_class<'a>(
     class: Option<&str>,
-    locator: Option<&Locator>,
-    reading: Option<Reading>,
-) -> Result<(Option<u64>, Option<String>)> {
-    let Some(class) = class else { return Ok((None, None)) };
-    match (word::parse_address(class), locator, reading) {
-        // A name such as `Face` is hex too.
-        (Ok(address), ..) if locator.is_none() || class.starts_with(char::is_numeric) => {
-            Ok((Some(address), None))
-        }
-        (_, None, _) => bail!("--class {class:?} is not an address, and a name needs --binaries"),
-        (.., None) => Ok((None, None)),
-        (_, Some(locator), Some(reading)) => {
-            let candidates = locator.named(class, &reading);
-            let fits = candidates
-                .iter()
-                .find(|candidate| Some(candidate.pointer()) == reading.class_pointer());
-            let Some(candidate) = fits.or(candidates.first()) else {
-                bail!("the binaries have no class {class:?} for this word's CPU")
-            };
-            Ok((Some(candidate.pointer()), Some(report::word::verify::named_class(candidate))))
-        }
-    }
+    locator: Option<&'a Locator>,
+    value: u64,
+    hints: Hints,
+) -> Result<(Option<u64>, Option<Candidate<'a>>)> {
+    // A name such as `Face` is hex too.
+    let address = class
+        .filter(|class| locator.is_none() || class.starts_with(char::is_numeric))
+        .and_then(|class| word::parse_address(class).ok());
+    let name = class.filter(|_| address.is_none());
+    let Some(locator) = locator else {
+        let Some(name) = name else { return Ok((address, None)) };
+        bail!("--class {name:?} is not an address, and a name needs --binaries");
+    };
+    let Some(&reading) = locator.decode(value, hints).readings.first() else {
+        return Ok((address, None));
+    };
+    let missing = |name| format!("the binaries have no class {name:?} for this word's CPU");
+    let found = match name {
+        Some(name) => Some(locator.named(name, &reading).with_context(|| missing(name))?),
+        None => locator.class_of(&reading),
+    };
+    Ok((address.or(found.as_ref().map(Candidate::pointer)), found))
 }
 
 /// With mixed inputs, an option need only apply to some of them.

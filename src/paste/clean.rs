@@ -39,7 +39,8 @@ fn without_prefix(mut line: &str) -> &str {
     }
 }
 
-fn ascii_form(c: char) -> Option<char> {
+/// `None` for a character that does not show.
+pub fn ascii_form(c: char) -> Option<char> {
     match c {
         '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}' | '\u{feff}' => {
             None

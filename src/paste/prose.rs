@@ -1,9 +1,15 @@
 //! Named values, and numbers in prose.
 
 use super::groups::without_0x;
+use super::item::{Item, Pasted};
 use super::token::{Token, is_register};
-use super::{Item, Pasted};
-use crate::word::{Base, Family, FieldName, Hints, Layout, decode, is_likely_isa, parse_value};
+use crate::word::tagged::{Caption, Scheme};
+use crate::word::{
+    Base, Family, FieldName, Hints, Layout, Reading, decode, is_likely_isa, parse_value,
+};
+
+/// A class or value further than this many bytes from a pointer is not about it.
+const CAPTION_REACH: usize = 160;
 
 pub struct Prose {
     hints: Hints,
@@ -22,6 +28,30 @@ enum Role {
     Noise,
 }
 
+/// What the text before a number says of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Cue {
+    None,
+    /// It is a word: it has a word's name, or a line to itself.
+    Named,
+    /// A debugger printed it, so it is decimal unless it has a prefix.
+    Printed,
+}
+
+impl Cue {
+    fn of(token: Token, label: Option<&str>) -> Self {
+        match label {
+            Some(name) if name.starts_with('$') || name == "bits" => Self::Printed,
+            _ if token.before.trim_end().ends_with("long)") => Self::Printed,
+            Some(name) if is_register(name) || matches!(name, "isa" | "cls" | "value") => {
+                Self::Named
+            }
+            _ if token.is_alone() => Self::Named,
+            _ => Self::None,
+        }
+    }
+}
+
 impl Prose {
     pub fn new(hints: Hints) -> Self {
         Self { hints, dangling: None, last_result: None }
@@ -29,16 +59,13 @@ impl Prose {
 
     /// The whole words that directly follow a dump row's address, in any base, with notes between.
     pub fn row_words(&self, body: &str) -> Result<Vec<u64>, String> {
-        let is_number = |token: &Token| {
-            token.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
-        };
         let has_notes = body.bytes().any(|byte| matches!(byte, b'g'..=b'w' | b'(' | b'<'));
         let mut tokens = Token::all(body).filter(|token| !token.is_in_note()).peekable();
-        if !tokens.peek().is_some_and(is_number) {
+        if !tokens.peek().is_some_and(Token::is_number) {
             return Ok(Vec::new());
         }
         let numbers = Vec::from_iter(
-            tokens.filter(|token| is_number(token) && (token.text.len() > 8 || !has_notes)),
+            tokens.filter(|token| token.is_number() && (token.text.len() > 8 || !has_notes)),
         );
         // A debugger puts no more than two 64-bit numbers in a row.
         if numbers.len() > 2
@@ -49,7 +76,7 @@ impl Prose {
                     .into(),
             );
         }
-        numbers.iter().filter_map(|token| self.value(token.text, true).transpose()).collect()
+        numbers.iter().filter_map(|token| self.value(token.text, Cue::Named).transpose()).collect()
     }
 
     pub fn read(&mut self, line: &str, number: u64, items: &mut Vec<Item>) {
@@ -64,11 +91,7 @@ impl Prose {
         let (mut address, mut mask, mut words) = (None, None, Vec::new());
         for token in Token::all(line).filter(|token| !token.is_fragment()) {
             let label = if token.before.is_empty() { dangling.as_deref() } else { token.label() };
-            let alone = token.after.len() <= 2 && token.before.len() <= 2;
-            let announced = alone
-                || label.is_some_and(announces_word)
-                || token.before.trim_end().ends_with("long)");
-            let value = match self.value(token.text, announced) {
+            let value = match self.value(token.text, Cue::of(token, label)) {
                 Ok(Some(value)) => value,
                 Ok(None) => continue,
                 Err(why) => {
@@ -81,11 +104,13 @@ impl Prose {
                     if let Some(name) = label.filter(|label| label.starts_with('$')) {
                         self.last_result = Some((name.into(), value));
                     }
-                    words.extend((!alone).then_some(value));
+                    words.extend((!token.is_alone()).then_some(value));
                     items.push(Item::Word(Pasted {
                         value,
                         address,
                         label: label.map(String::from),
+                        caption: self.caption(token, value).map(Box::new),
+                        derivation: None,
                     }));
                     address = address.map(|address: u64| address.wrapping_add(8));
                 }
@@ -100,11 +125,8 @@ impl Prose {
                 .iter()
                 .filter(|(name, _)| Token::all(line).any(|token| token.text == name));
             let masked = words.into_iter().chain(named.map(|(_, value)| *value)).next();
-            items.extend(
-                masked
-                    .filter(|&value| self.is_wrong_mask(value, mask))
-                    .map(|value| Item::WrongMask { value, mask }),
-            );
+            let isa = masked.and_then(|value| self.wrongly_masked(value, mask));
+            items.extend(isa.map(|isa| Item::WrongMask { isa, mask }));
         }
         if line.ends_with([':', '=']) {
             self.dangling =
@@ -126,12 +148,15 @@ impl Prose {
             true => token.before.ends_with('(') && previous << 28 == value << 28,
             false => previous == value && label.is_none(),
         });
+        // In `0xb000000000000073 (long)7`, the 7 is what the pointer holds.
+        let is_caption = previous.is_some() && token.before.ends_with(" (long)");
+        let is_caption = is_caption && !token.text.starts_with("0x");
         let follows = token.after.trim_start();
         if is_class_mask(value)
             || Layout::ALL.iter().any(|layout| layout.has_magic() && layout.magic_mask == value)
         {
             Role::Mask
-        } else if is_restated {
+        } else if is_restated || is_caption {
             Role::Noise
         } else if ["dq ", "DCQ ", ".quad "].iter().any(|directive| follows.starts_with(directive)) {
             Role::Address
@@ -147,7 +172,8 @@ impl Prose {
     }
 
     /// Text is full of numbers. One counts if its spelling, its name or its bits say that it is a word.
-    fn value(&self, token: &str, announced: bool) -> Result<Option<u64>, String> {
+    fn value(&self, token: &str, cue: Cue) -> Result<Option<u64>, String> {
+        let announced = cue != Cue::None;
         let text = token.trim_start_matches('-');
         let is_prefixed = text.len() > 2 && without_0x(text).1;
         let has_digit = text.bytes().take(16).any(|byte| byte.is_ascii_digit());
@@ -177,7 +203,8 @@ impl Prose {
             || (text.len() == 16 && !is_decimal);
         Ok(match number.otherwise {
             _ if spelled_as_word || is_likely_isa(number.value, self.hints) => Some(number.value),
-            // Nothing prints a bare number in hex and leaves out the zeros.
+            Some((Base::Decimal, decimal)) if cue == Cue::Printed => Some(decimal),
+            // Hex with no prefix is padded to 16 digits, so any other length is decimal.
             Some((Base::Decimal, decimal)) if announced && text.len() != 16 => Some(decimal),
             _ => {
                 (announced && (is_decimal || text == "0" || text.len() > 8)).then_some(number.value)
@@ -185,8 +212,23 @@ impl Prose {
         })
     }
 
-    fn is_wrong_mask(&self, value: u64, mask: u64) -> bool {
-        decode(value, self.hints).readings.first().is_some_and(|reading| {
+    fn caption(&self, token: Token, value: u64) -> Option<Caption> {
+        if token.is_alone() || !Scheme::ALL.iter().any(|scheme| scheme.marks(value)) {
+            return None;
+        }
+        let Token { before, after, .. } = token;
+        let before =
+            &before[before.ceil_char_boundary(before.len().saturating_sub(CAPTION_REACH))..];
+        // A class that is named before an earlier pointer belongs to that one.
+        let before = before.rsplit("0x").next()?;
+        let caption = Caption::around(before, &after[..after.floor_char_boundary(CAPTION_REACH)])?;
+        // An object's isa is printed beside the name of its class too.
+        (caption.value.is_some() || !is_likely_isa(value, self.hints)).then_some(caption)
+    }
+
+    /// `value` as an isa, if `mask` is not the one for it.
+    fn wrongly_masked(&self, value: u64, mask: u64) -> Option<Reading> {
+        decode(value, self.hints).readings.first().copied().filter(|reading| {
             let layout = reading.format.layout;
             // On arm64e each platform has its own mask, and a raw isa shows no layout.
             let may_be_its_own =
@@ -197,7 +239,7 @@ impl Prose {
     }
 }
 
-/// A long run of ones from bit 3: any `ISA_MASK`, even with an f too few.
+/// A long run of ones from bit 3: any `ISA_MASK`, or one that was mistyped with too few digits.
 fn is_class_mask(value: u64) -> bool {
     value.trailing_zeros() == 3
         && (value >> 3).trailing_ones() == value.count_ones()
@@ -213,6 +255,8 @@ fn has_only_addresses(line: &str) -> bool {
             ["x", "memory", "mem", "image"].contains(&command.split('/').next().unwrap_or_default())
         }
         ["frame" | "define", ..] => true,
+        // A member of the bitfield, whose comment has the highest address.
+        ["uintptr_t", _, ":"] => true,
         [start, "-", end] => start.starts_with("0x") && end.starts_with("0x"),
         [index, image, _]
             if index.len() <= 3 && index.parse::<u16>().is_ok() && !image.starts_with("0x") =>
@@ -221,12 +265,6 @@ fn has_only_addresses(line: &str) -> bool {
         }
         _ => ["KERN_", "SEGV_", "EXC_BAD_ACCESS"].iter().any(|fault| line.contains(fault)),
     }
-}
-
-fn announces_word(label: &str) -> bool {
-    label.starts_with('$')
-        || is_register(label)
-        || matches!(label, "isa" | "bits" | "cls" | "value")
 }
 
 /// A field of a printed `isa_t`, or a number that crash reports keep beside a value.

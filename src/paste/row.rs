@@ -1,8 +1,8 @@
 //! Dump rows: an address, then groups of hex digits, then perhaps the same bytes as text.
 
 use super::groups::{Groups, is_gutter, without_0x};
+use super::item::{Item, Pasted};
 use super::prose::Prose;
-use super::{Item, Pasted};
 use crate::word::{Family, Hints, is_likely_isa};
 
 /// Joins the bytes of consecutive rows into words.
@@ -83,7 +83,7 @@ impl Rows {
         let mut skip = 0;
         if address != self.next {
             self.finish(items);
-            // In a process, words are aligned. In a file, they start where the user began.
+            // A process's words are 8-byte aligned. A file's are taken to start where the dump does.
             skip = address
                 .filter(|address| address >> 32 != 0)
                 .map_or(0, |address| address.wrapping_neg() % 8);
@@ -152,7 +152,7 @@ impl Rows {
                 Item::Word(Pasted {
                     value,
                     address: Some(address.wrapping_add(offset)),
-                    label: None,
+                    ..Pasted::default()
                 })
             })),
             Err(why) => items.push(Item::Unreadable(number, why)),
@@ -219,7 +219,7 @@ impl Rows {
                 Item::Word(Pasted {
                     value,
                     address: start.map(|start| start.wrapping_add(offset)),
-                    label: None,
+                    ..Pasted::default()
                 })
             },
         ));

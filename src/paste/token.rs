@@ -50,6 +50,15 @@ impl<'a> Token<'a> {
         (!name.is_empty() && (named.is_some() || is_register(name))).then_some(name)
     }
 
+    /// Whether it has its line to itself, but for quotes and a comma.
+    pub fn is_alone(self) -> bool {
+        self.before.len() <= 2 && self.after.len() <= 2
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
+    }
+
     /// Part of a time, a version, a fraction or a UUID.
     pub fn is_fragment(self) -> bool {
         let ends_uuid = self.text.len() == 12 && self.before.ends_with('-');

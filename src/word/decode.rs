@@ -1,8 +1,10 @@
 //! Working out which layouts a word fits, from the word alone.
 
-use std::ops::Range;
-
-use super::{CountRule, Family, FieldName, Format, Layout, LookAlike, Os, Platform, RetainCount};
+use super::address::{IMAGES, LOW_MEMORY, MAC_HEAPS, is_usual_address};
+use super::{
+    CountRule, Family, FieldName, Format, Layout, LookAlike, Os, Platform, RetainCount,
+    is_nonpointer,
+};
 
 /// What the user knows about the process that a word came from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,6 +24,13 @@ pub struct Word {
     pub readings: Vec<Reading>,
     /// What else the word is known to be.
     pub look_alike: Option<LookAlike>,
+}
+
+impl Word {
+    /// The first reading, if it is [`Certainty::Likely`].
+    pub fn likely(&self) -> Option<Reading> {
+        self.readings.first().copied().filter(|reading| reading.certainty == Certainty::Likely)
+    }
 }
 
 /// How well the word itself supports a reading.
@@ -51,7 +60,12 @@ pub struct Reading {
 impl Reading {
     /// Whether the word is a plain class pointer, with no flags or count.
     pub fn is_raw(&self) -> bool {
-        self.value & 1 == 0
+        !is_nonpointer(self.value)
+    }
+
+    /// Whether the word is `ISA_MAGIC_VALUE`, with no class or count stored in it yet.
+    pub fn is_starting_word(&self) -> bool {
+        self.format.layout.is_starting_word(self.value)
     }
 
     /// The class's address. An indexed isa has none.
@@ -71,6 +85,7 @@ impl Reading {
     /// Whether it is only an odd address. On arm64e, a dying object's isa looks like that.
     pub fn is_bare_address(&self) -> bool {
         !self.is_raw()
+            && !self.is_starting_word()
             && self.certainty == Certainty::Possible
             && self.class_pointer() == Some(self.value & !7)
     }
@@ -81,40 +96,79 @@ impl Reading {
         (!self.is_raw() && layout.has_magic()).then(|| layout.magic_matches(self.value))
     }
 
-    /// The retain count. A raw isa has none.
+    /// The retain count. A raw isa has none, and nor has the starting word.
     pub fn retain_count(&self) -> Option<RetainCount> {
-        (!self.is_raw()).then(|| self.format.layout.retain_count(self.value))
+        (!self.is_raw() && !self.is_starting_word())
+            .then(|| self.format.layout.retain_count(self.value))
+    }
+
+    /// Whether all but the class's address is as in an ordinary, unsigned isa.
+    fn is_well_formed(&self) -> bool {
+        let Format { layout, class_mask } = self.format;
+        if self.is_raw() {
+            self.value & !class_mask == 0
+        } else if layout.has_magic() {
+            layout.magic_matches(self.value)
+        } else {
+            self.signature().is_none() && !layout.is_deallocating(self.value)
+        }
     }
 }
 
 /// Reads `value` as an isa in every way that fits it and the hints.
 pub fn decode(value: u64, hints: Hints) -> Word {
-    let look_alike = LookAlike::of(value);
+    let mut look_alike = LookAlike::of(value);
     let mut readings = Vec::new();
-    // A signed raw isa is a signed pointer too.
+    // A look-alike rules out weak readings, but for the two that a signed raw isa resembles.
     let explained =
         !matches!(look_alike, None | Some(LookAlike::SignedPointer(_) | LookAlike::MagicLeftIn(_)));
     for format in formats(hints) {
         let Some(certainty) = certainty(value, format, hints) else { continue };
         let reading = reading(value, format, certainty, hints);
-        let repeats = |earlier: &Reading| {
-            earlier.class_pointer() == reading.class_pointer()
-                && (reading.is_raw() || earlier.format.layout == reading.format.layout)
-        };
-        if !readings.iter().any(repeats) && (!explained || certainty == Certainty::Likely) {
+        let is_new = !readings.iter().any(|earlier| repeats(earlier, &reading));
+        if is_new && (!explained || certainty == Certainty::Likely) {
             readings.push(reading);
         }
     }
     readings.sort_by_key(|reading| std::cmp::Reverse(reading.certainty));
+    if readings.iter().any(Reading::is_starting_word) {
+        readings.retain(Reading::is_starting_word);
+    }
+    if readings.is_empty() && is_usual_address(value) && !value.is_multiple_of(8) {
+        look_alike = look_alike.or(Some(LookAlike::MisalignedAddress));
+    }
     if let (true, Some(family)) = (readings.is_empty(), hints.layout) {
         readings.push(reading(value, Format::select(family, hints.os), Certainty::Forced, hints));
     }
     Word { value, readings, look_alike }
 }
 
+/// As [`decode`], for a caller who knows where classes are. A reading for which `is_class` holds
+/// comes first, however unusual its address: a library's classes are near 0 until it is slid.
+pub fn decode_with_classes(value: u64, hints: Hints, is_class: impl Fn(&Reading) -> bool) -> Word {
+    let mut word = decode(value, hints);
+    // A pointer to a class need not be an isa.
+    let certainty = if is_nonpointer(value) { Certainty::Likely } else { Certainty::Possible };
+    let known = formats(hints)
+        .map(|format| reading(value, format, certainty, hints))
+        .find(|it| it.is_well_formed() && it.class_pointer() > Some(0) && is_class(it));
+    if let Some(known) = known {
+        word.readings
+            .retain(|other| other.certainty != Certainty::Forced && !repeats(other, &known));
+        word.readings.insert(0, known);
+    }
+    word
+}
+
+/// Whether two readings of one word say the same.
+fn repeats(one: &Reading, other: &Reading) -> bool {
+    one.class_pointer() == other.class_pointer()
+        && (one.is_raw() || one.format.layout == other.format.layout)
+}
+
 /// Whether `value` has a reading that is [`Certainty::Likely`].
 pub(crate) fn is_likely_isa(value: u64, hints: Hints) -> bool {
-    value & 1 != 0
+    is_nonpointer(value)
         && formats(hints).any(|format| certainty(value, format, hints) == Some(Certainty::Likely))
 }
 
@@ -124,7 +178,7 @@ pub(super) fn formats(hints: Hints) -> impl Iterator<Item = Format> {
     let unless_os = move |format| hints.os.is_none().then_some(format);
     [
         select(Family::X86_64),
-        // Its magic leaves today's mask with a class at 0x4_0000_0000 or more, where few lie.
+        // Today's arm64 fits an iOS 8 word too, but with a class above 16 GiB, where few lie.
         unless_os(Format::new(&Layout::ARM64_IOS8, Platform::Ios)),
         select(Family::Arm64),
         select(Family::Arm64e),
@@ -143,7 +197,8 @@ pub(super) fn formats(hints: Hints) -> impl Iterator<Item = Format> {
 fn reading(value: u64, mut format: Format, certainty: Certainty, hints: Hints) -> Reading {
     let mut other_rule = None;
     let older = Layout::with_rule(format.layout.family, CountRule::PlusOne);
-    if hints.os.is_none() && format.layout.count_rule != older.count_rule {
+    let has_count = !format.layout.is_starting_word(value);
+    if hints.os.is_none() && has_count && format.layout.count_rule != older.count_rule {
         if older.is_deallocating(value) {
             // The newer runtimes never set this bit.
             format.layout = older;
@@ -157,31 +212,22 @@ fn reading(value: u64, mut format: Format, certainty: Certainty, hints: Hints) -
     Reading { value, format, certainty, other_rule }
 }
 
-/// Executables, libraries and the arm64 shared cache: nearly every class is here.
-const IMAGES: Range<u64> = 0x1_0000_0000..0x2_8000_0000;
-/// The same with the heaps of arm64, which hold the classes made at run time.
-const LOW_MEMORY: Range<u64> = 0x1_0000_0000..0x10_0000_0000;
-/// The Mac's nano zone and sanitizer heaps.
-const MAC_HEAPS: Range<u64> = 0x6000_0000_0000..0x6400_0000_0000;
-/// Intel's other heaps, and its shared cache.
-const INTEL_HIGH_MEMORY: Range<u64> = 0x7f00_0000_0000..0x8000_0000_0000;
-
-/// Whether a 64-bit process keeps classes and objects around `address`.
-pub(crate) fn is_usual_address(address: u64) -> bool {
-    [LOW_MEMORY, MAC_HEAPS, INTEL_HIGH_MEMORY].iter().any(|range| range.contains(&address))
-}
-
 /// One word in 128 has the right magic by chance, so the class and count must be believable too.
 fn certainty(value: u64, format: Format, hints: Hints) -> Option<Certainty> {
     let Format { layout, class_mask } = format;
     let class = value & class_mask;
     let signed = value & format.signature_mask() != 0;
     let told = hints.layout.is_some() || hints.os.is_some();
+    if layout.is_starting_word(value) {
+        // On arm64e it is the number 1.
+        let if_told = hints.layout.map(|_| Certainty::Possible);
+        return if layout.has_magic() { Some(Certainty::Likely) } else { if_told };
+    }
     if layout.family == Family::Indexed {
         let fits = value >> layout.bits() == 0 && layout.magic_matches(value) && class != 0;
         return fits.then_some(if told { Certainty::Likely } else { Certainty::Possible });
     }
-    if value & 1 == 0 {
+    if !is_nonpointer(value) {
         let fits = value & !layout.isa_mask == 0 && is_usual_address(class) && (!signed || told);
         return fits.then_some(Certainty::Possible);
     }
@@ -197,9 +243,9 @@ fn certainty(value: u64, format: Format, hints: Hints) -> Option<Certainty> {
         Family::Arm64 if extra_rc < 0x1000 => Some(Certainty::Likely),
         Family::Arm64 => (class < 0x4_0000_0000).then_some(Certainty::Possible),
         _ if !LOW_MEMORY.contains(&class) && !MAC_HEAPS.contains(&class) => None,
-        // With no count and no signature, it is any odd address.
+        // A count sets it apart from an odd address, and a signature could be any bits.
         _ if !signed && count != RetainCount::Deallocating => Some(Certainty::Likely),
-        // A device's signature leaves few bits to judge by.
+        // A device's signature covers 19 bits, so the class and count must be very ordinary.
         _ if class_mask == Format::DEVICE_CLASS_MASK && signed && !told => {
             let fits = IMAGES.contains(&class) && matches!(count, RetainCount::Exactly(1..=4));
             fits.then_some(Certainty::Possible)

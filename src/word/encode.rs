@@ -26,6 +26,7 @@ pub struct Step {
 
 /// Why no such word exists.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum EncodeError {
     #[error("class pointer {0:#x} is not 8-byte aligned, so >> 3 would lose its low bits")]
@@ -36,7 +37,7 @@ pub enum EncodeError {
     TooWide { field: Field, value: u64 },
     #[error("no class has index 0")]
     IndexZero,
-    #[error("this layout has no field {} on this system; `isa layouts` shows which have", .0.as_str())]
+    #[error("this layout has no field {} on this system", .0.as_str())]
     NoSuchField(FieldName),
 }
 

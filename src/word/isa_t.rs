@@ -89,7 +89,7 @@ pub struct Indexed {
     pub extra_rc: u8,
 }
 
-/// Whether `word` is packed, as against a raw class pointer. Every layout has this bit in one place.
+/// Whether `word` is packed, and so more than a class pointer. It is the same bit in every layout.
 #[inline]
 pub const fn is_nonpointer(word: u64) -> bool {
     Arm64::from_bits(word).nonpointer()

@@ -1,54 +1,10 @@
 //! The bitfields as data, so that one piece of code serves every layout.
 
-use super::isa_t::{Arm64, Arm64Ios8, Arm64e, Indexed, X86_64};
-use super::{Field, FieldName, Os, Platform};
+use std::fmt;
 
-/// A layout and its older variants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    /// Devices up to the A11, and all devices up to iOS 13.
-    Arm64,
-    /// Apple-silicon Macs, their simulators and recent devices, even for plain arm64 apps.
-    Arm64e,
-    /// Intel Macs.
-    X86_64,
-    /// 32-bit watches.
-    Indexed,
-}
-
-impl Family {
-    /// Every family.
-    pub const ALL: [Self; 4] = [Self::Arm64, Self::Arm64e, Self::X86_64, Self::Indexed];
-
-    /// The name that `--layout` takes.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Arm64 => "arm64",
-            Self::Arm64e => "arm64e",
-            Self::X86_64 => "x86_64",
-            Self::Indexed => "indexed",
-        }
-    }
-
-    /// Whether any process on `os` packs its isas this way.
-    pub fn is_used_on(self, os: Os) -> bool {
-        match self {
-            Self::Arm64 => os.platform.is_device(),
-            Self::Arm64e => !os.is_before_ios(14),
-            Self::X86_64 => os.platform == Platform::MacOs && !os.is_before_ios(9),
-            Self::Indexed => os.platform == Platform::WatchOs,
-        }
-    }
-
-    /// The release that changed the retain-count rule, on this family's own platform.
-    pub const fn rule_change(self) -> &'static str {
-        match self {
-            Self::Arm64 | Self::Arm64e => "iOS 14",
-            Self::X86_64 => "macOS 11",
-            Self::Indexed => "watchOS 7",
-        }
-    }
-}
+use super::field::in_bit_order;
+use super::isa_t::{Arm64, Arm64Ios8, Arm64e, Indexed, X86_64, is_nonpointer};
+use super::{Family, Field, FieldName, Os};
 
 /// How `extra_rc` gives the retain count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +13,16 @@ pub enum CountRule {
     Whole,
     /// Before: the count is `extra_rc + 1`, and a bit says deallocating.
     PlusOne,
+}
+
+impl CountRule {
+    /// The count in terms of the field.
+    pub const fn formula(self) -> &'static str {
+        match self {
+            Self::Whole => "extra_rc",
+            Self::PlusOne => "extra_rc + 1",
+        }
+    }
 }
 
 /// What a packed isa says of its object's retain count.
@@ -91,13 +57,15 @@ pub struct Layout {
     pub magic_value: u64,
     extra_rc: Field,
     has_sidetable_rc: u64,
+    has_cxx_dtor: u64,
     deallocating: u64,
 }
 
-/// Lists a bitfield's fields. A field's mask is the set of bits that its getter can see.
+/// Pairs a bitfield's getters with their names, in any order. Masks and order come from the
+/// bitfield itself: a field's mask is the set of bits that its getter can see.
 macro_rules! fields {
     ($isa_t:ident: $($getter:ident $name:ident),+) => {
-        const { &[$(Field {
+        const { &in_bit_order(size_of::<$isa_t>(), [$(Field {
             name: FieldName::$name,
             mask: {
                 let (mut mask, mut bit) = (0, 1);
@@ -109,7 +77,7 @@ macro_rules! fields {
                 }
                 mask
             },
-        }),+] }
+        }),+]) }
     };
     (classic $isa_t:ident: $spare:ident $name:ident) => {
         fields!($isa_t: nonpointer Nonpointer, has_assoc HasAssoc, has_cxx_dtor HasCxxDtor,
@@ -212,6 +180,7 @@ impl Layout {
         users: &'static str,
     ) -> Self {
         let nonpointer = mask_of(fields, FieldName::Nonpointer);
+        assert!(is_nonpointer(nonpointer), "every layout keeps nonpointer in the same bit");
         let magic_field = mask_of(fields, FieldName::Magic);
         let deallocating = mask_of(fields, FieldName::Deallocating);
         Self {
@@ -227,6 +196,7 @@ impl Layout {
             magic_value: magic.wrapping_shl(magic_field.trailing_zeros()) | nonpointer,
             extra_rc: Field { name: FieldName::ExtraRc, mask: mask_of(fields, FieldName::ExtraRc) },
             has_sidetable_rc: mask_of(fields, FieldName::HasSidetableRc),
+            has_cxx_dtor: mask_of(fields, FieldName::HasCxxDtor),
             deallocating,
         }
     }
@@ -264,7 +234,13 @@ impl Layout {
 
     /// Whether the magic is more than the `nonpointer` bit.
     pub fn has_magic(&self) -> bool {
-        self.magic_mask != 1
+        self.magic_mask.count_ones() > 1
+    }
+
+    /// Whether `word` is an isa that the runtime has only begun to build. It starts from
+    /// `ISA_MAGIC_VALUE`, and may set `has_cxx_dtor` before it stores the class.
+    pub fn is_starting_word(&self, word: u64) -> bool {
+        word & !self.has_cxx_dtor == self.magic_value
     }
 
     /// Whether `word` is packed and has this layout's magic.
@@ -297,5 +273,13 @@ impl Layout {
         } else {
             RetainCount::Exactly(inline)
         }
+    }
+}
+
+/// The family's name, and the release if its masks are not those of today.
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let release = if *self == Self::ARM64_IOS8 { " on iOS 8" } else { "" };
+        write!(f, "{}{release}", self.family.name())
     }
 }

@@ -10,8 +10,13 @@
 //! assert_eq!(reading.retain_count(), Some(RetainCount::Exactly(1)));
 //! ```
 
+mod address;
+mod constant;
 mod decode;
+mod derivation;
 mod encode;
+mod explain;
+mod family;
 mod field;
 mod format;
 pub mod isa_t;
@@ -22,16 +27,21 @@ mod os;
 pub mod tagged;
 mod verify;
 
-pub use decode::{Certainty, Hints, Reading, Word, decode};
-pub(crate) use decode::{is_likely_isa, is_usual_address};
+pub(crate) use address::is_usual_address;
+pub use constant::Constant;
+pub(crate) use decode::is_likely_isa;
+pub use decode::{Certainty, Hints, Reading, Word, decode, decode_with_classes};
+pub use derivation::{Derivation, History, IsaPart, Operation};
 pub use encode::{EncodeError, Encoding, Step, encode};
+pub use explain::{Explanation, Identity, NearMiss};
+pub use family::Family;
 pub use field::{Field, FieldName};
 pub use format::Format;
 pub use isa_t::is_nonpointer;
-pub use layout::{CountRule, Family, Layout, RetainCount};
+pub use layout::{CountRule, Layout, RetainCount};
 pub use look_alike::LookAlike;
 pub use number::{
     Base, Number, NumberError, parse_address, parse_by, parse_bytes, parse_hex, parse_value,
 };
 pub use os::{Os, Platform};
-pub use verify::{Check, Outcome, Verification, verify};
+pub use verify::{Check, Conclusion, Outcome, Verification, verify};

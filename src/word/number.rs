@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::num::IntErrorKind;
 
+use super::address::is_usual_address;
 use super::{Hints, decode};
 
 /// The base that a number was written in.
@@ -38,6 +39,7 @@ pub struct Number {
 
 /// Why some text is no number.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum NumberError {
     #[error("it has no digits")]
@@ -57,7 +59,7 @@ pub fn parse_value(text: &str, hints: Hints) -> Result<Number, NumberError> {
 
 /// Parses an address. Digits that fit two bases are hex, unless only decimal gives an address.
 pub fn parse_address(text: &str) -> Result<u64, NumberError> {
-    Ok(parse_by(text, super::is_usual_address)?.value)
+    Ok(parse_by(text, is_usual_address)?.value)
 }
 
 /// Parses a number whose digits are hex whenever they can be.
@@ -119,7 +121,9 @@ pub fn parse_by<Merit: Ord>(
 
 /// The bare digits, the base that their spelling suggests, and another that it allows.
 fn spelling(text: &str, negative: bool) -> (&str, Base, Option<Base>) {
-    const SUFFIXES: [&str; 7] = ["ull", "ul", "u", "ll", "l", "ui64", "i64"];
+    // Those of C, of disassemblers and of Rust.
+    const SUFFIXES: [&str; 12] =
+        ["ull", "ul", "llu", "u", "ll", "l", "ui64", "i64", "u64", "u32", "usize", "isize"];
     let text = SUFFIXES.iter().find_map(|suffix| text.strip_suffix(suffix)).unwrap_or(text);
     if let Some(digits) = text.strip_prefix("0x").or(text.strip_suffix('h')) {
         (digits, Base::Hex, None)

@@ -75,3 +75,28 @@ fn the_plugin_takes_the_tagged_key_from_the_target() {
     let text = lldb(&folder, &["command script import isa_lldb.py", "isa 0xba5c96e1d2b46a19"]);
     assert!(text.contains("tagged number (int)42"), "{text}");
 }
+
+#[test]
+#[ignore = "needs lldb-19"]
+fn the_plugin_decodes_an_isa_word_and_does_not_follow_it() {
+    for (config, register, layout) in [
+        (Config { has_debug_symbols: true, ..Config::MAC }, "$x0", "arm64e"),
+        (Config { has_debug_symbols: true, ..Config::INTEL }, "$rax", "x86_64"),
+    ] {
+        let (folder, _, class) = saved(config, Style::Full);
+        let command = format!("isa *(unsigned long *){register}");
+        let text =
+            lldb(&folder, &["command script import isa_lldb.py", "thread select 2", &command]);
+        assert!(text.contains("an isa of Dog\n"), "{text}");
+        assert!(text.contains(&format!("{layout} nonpointer isa, class {class:#x}")), "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs lldb-19"]
+fn the_plugin_does_not_follow_a_tagged_pointer_that_ends_like_an_address() {
+    let (folder, object, _) = saved(Config::MAC, Style::Full);
+    let command = format!("isa {:#x}", object | 1 << 63);
+    let text = lldb(&folder, &["command script import isa_lldb.py", &command]);
+    assert!(text.contains("  tagged ") && !text.contains("Dog"), "{text}");
+}

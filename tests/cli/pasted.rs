@@ -2,7 +2,7 @@
 
 use objc_isa::paste::{Item, Reader};
 use proptest::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::run::{isa_with, number, seeded, snapshot, testdata};
 
@@ -143,7 +143,44 @@ fn a_wrong_mask_is_found_through_a_variable_and_a_right_one_is_not() {
 
 #[test]
 fn one_endless_line_gives_every_word() {
-    assert_eq!(values("0x011d80010000c2a5, ".repeat(40_000)), vec![W; 40_000]);
+    for separator in [", ", " ", "\t", ";", "|", "/", "，", "经过", "\u{a0}"] {
+        let text = format!("0x011d80010000c2a5{separator}").repeat(30_000);
+        assert!(values(text) == vec![W; 30_000], "{separator:?}");
+    }
+    assert!(values("a5c2000001801d01".repeat(40_000)) == vec![W; 40_000]);
+}
+
+#[test]
+fn work_by_hand_and_definitions_are_followed() {
+    let runs =
+        ["by_hand", "defines"].map(|name| isa_with(&[], &testdata(&format!("pasted/{name}.txt"))));
+    snapshot("pasted_by_hand", runs);
+    let found = isa_with(&["--json"], &testdata("pasted/defines.txt")).records("definitions");
+    assert_eq!(
+        Value::from_iter(found.iter().map(|record| record["layout"].clone())),
+        json!(["arm64e", "x86_64", "indexed", "arm64", null])
+    );
+}
+
+#[test]
+fn a_debuggers_sixteen_digits_are_decimal() {
+    assert_eq!(values("bits = 8303511812964352"), [0x001d_8000_0000_0000]);
+    assert_eq!(values("(long) $1 = 1037938976572445"), [1_037_938_976_572_445]);
+}
+
+#[test]
+fn a_shift_of_a_negative_long_keeps_its_sign() {
+    let text =
+        b"(long) $1 = 0x809d80010000c2a5\n(lldb) p/x $1 >> 3\n(long) $2 = 0xf013b00020001854";
+    let word = &isa_with(&["--json"], text).records("word")[1];
+    assert_eq!([&word["derived"]["operations"], &word["tagged"]], [&json!(">> 3"), &Value::Null]);
+}
+
+#[test]
+fn words_in_memory_and_registers_are_not_worked_out() {
+    let text = b"0x1006a4c10: 0x011d80010000c2a5 0x000000010000c2a0\nx16 = 0x000000010000c2a0";
+    let words = isa_with(&["--json"], text).records("word");
+    assert_eq!(Vec::from_iter(words.iter().map(|word| &word["derived"])), [&Value::Null; 3]);
 }
 
 /// One row of a dump: the address format, the bytes in a group, whether a group is a number, and its prefix.
@@ -179,7 +216,7 @@ proptest! {
     }
 
     #[test]
-    fn no_text_makes_a_reader_panic(parts in prop::collection::vec("0x|0b|[0-9a-f]{1,17}|[ :=<>&$\n\"{}\\[\\]-]|x1|\"x\":|Thread |Crashed:|\\PC", 0..60)) {
+    fn no_text_makes_a_reader_panic(parts in prop::collection::vec("0x|0b|[0-9a-f]{1,17}|[ :=<>&$\n\"{}\\[\\]-]|x1|>> |<< |ISA_MASK|@\"|\\(int\\)|\"x\":|Thread |Crashed:|\\PC", 0..60)) {
         let text = parts.concat();
         prop_assert!(words(&text).len() <= text.len());
         prop_assert!(objc_isa::crash::read(text.as_bytes()).is_ok());

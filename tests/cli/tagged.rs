@@ -3,7 +3,7 @@
 use objc_isa::word::tagged::{Knowledge, decode};
 use serde_json::{Value, json};
 
-use crate::run::{isa, isa_with, snapshot, table};
+use crate::run::{isa, isa_with, snapshot, table, testdata};
 
 #[test]
 fn known_pointers_give_their_values() {
@@ -91,12 +91,55 @@ fn schemes_that_disagree_give_no_value() {
 #[test]
 fn isas_addresses_and_small_numbers_are_not_read_as_text() {
     let run = isa("tagged 0x011d80010000c2a5 0xa5 0x7fff20cada85 --json");
-    assert!(
-        run.records("tagged").iter().all(|record| record["decoded"].is_null()),
-        "{}",
-        run.stdout
+    let records = run.records("tagged");
+    assert_eq!(Vec::from_iter(records.iter().map(|record| &record["decoded"])), [&Value::Null; 3]);
+    let records = isa("0x7 0x706569 --json").records_with_status(1, "word");
+    assert_eq!(Vec::from_iter(records.iter().map(|record| &record["tagged"])), [&Value::Null; 2]);
+}
+
+#[test]
+fn decode_gives_the_same_record_as_tagged() {
+    for value in ["0xb000000000000072", "0xa000000747365744", "0x8a8d70bf3cd24cb2"] {
+        let word = &isa(&format!("{value} --json")).records_with_status(1, "word")[0];
+        assert_eq!(word["tagged"], isa(&format!("tagged {value} --json")).records("tagged")[0]);
+    }
+}
+
+#[test]
+fn a_constant_string_is_not_taken_for_an_isa_with_192_owners() {
+    assert!(isa("0xc000000100008007").stdout.starts_with("0xc000000100008007  tagged constant"));
+}
+
+#[test]
+fn what_lldb_printed_beside_a_pointer_is_used() {
+    let text = testdata("pasted/captions.txt");
+    let words = isa_with(&["--json"], &text).records("word");
+    let tagged =
+        Vec::from_iter(words.iter().map(|word| &word["tagged"]).filter(|it| !it.is_null()));
+    let found = tagged.iter().map(|it| json!([it["kind"], it["decoded"], it["basis"]]));
+    assert_eq!(
+        Value::from_iter(found),
+        json!([
+            ["string", "string1", "key"],
+            ["string", "September", "key"],
+            ["number", 7, "key"],
+            ["number", 42, "printed"],
+            ["index-path", [1, 2], "printed"],
+            ["string", null, "printed"],
+            ["string", "cat", "key"],
+        ])
     );
-    assert!(!isa("0x7 0x706569").stdout.contains("if obfuscation is off"));
+    assert_eq!(words.len(), 9);
+    assert_eq!(Vec::from_iter(&isa_with(&["tagged", "--json"], &text).records("tagged")), tagged);
+    let lone = b"(__NSCFNumber *) $3 = 0xba5c96e1d2b46a19 (int)42";
+    snapshot("tagged_captions", [isa_with(&[], &text), isa_with(&[], lone)]);
+}
+
+#[test]
+fn pasted_pointers_are_opened_with_the_key() {
+    let args = ["tagged", "--known", "0xba5c96e1d2b46a19 (int)42", "--json"];
+    let records = isa_with(&args, b"0x1006a4c10: 0x011d80010000c2a5 0xba5c96e1e3054f96");
+    assert_eq!(Vec::from_iter(records.records("tagged").iter().map(|it| &it["decoded"])), ["abc"]);
 }
 
 #[test]

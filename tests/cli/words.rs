@@ -1,7 +1,8 @@
 //! Decoding, encoding and verifying single words.
 
-use objc_isa::word::{Certainty, FieldName, Format, Hints, Layout, decode, encode};
+use objc_isa::word::{Certainty, FieldName, Format, Hints, Layout, decode, encode, verify};
 use proptest::prelude::*;
+use serde_json::json;
 
 use crate::run::{command, isa, isa_with, number, seeded, snapshot, table};
 
@@ -28,11 +29,126 @@ fn other_words_are_not_announced_as_isas() {
         "decode_look_alikes",
         [isa_with(&[], words.as_bytes()), isa("0x41bdaee011b22681 0xb000000000000072")],
     );
-    assert!(
-        isa(&format!("{words} --json"))
-            .records("word")
-            .iter()
-            .all(|word| word["readings"] == serde_json::json!([]))
+    let records = isa(&format!("{words} --json")).records_with_status(1, "word");
+    assert_eq!(Vec::from_iter(records.iter().map(|word| &word["readings"])), [&json!([]); 13]);
+}
+
+#[test]
+fn the_magic_value_and_other_constants_are_named() {
+    let lines = [
+        "0x000001a000000001",
+        "verify 0x000001a000000001",
+        "verify 0x000001a000000001 --class 0x100008360",
+        "0x00007ffffffffff8 0x1 0x2839db814 0x0100000000008169",
+    ];
+    snapshot("decode_constants", lines.map(isa));
+}
+
+#[test]
+fn every_layouts_starting_word_decodes_and_verifies() {
+    for layout in Layout::ALL {
+        let (value, family) = (layout.magic_value, layout.family.name());
+        let told = format!("--layout {family} --os {}", layout.os);
+        // arm64e's is 1, which needs the layout to be anything but a number.
+        for options in [told.as_str(), ""].into_iter().take(if value == 1 { 1 } else { 2 }) {
+            let line = format!("{value:#x} {options}");
+            let readings = &isa(&format!("{line} --json")).records("word")[0]["readings"];
+            assert_eq!(readings.as_array().unwrap().len(), 1, "{line}");
+            assert_eq!(readings[0]["layout"], family, "{line}");
+            assert_eq!(readings[0]["retain_count"], json!(null), "{line}");
+            assert!(isa(&line).stdout.contains("no class yet"), "{line}");
+            let checks = isa(&format!("verify {line} --json")).records("check");
+            assert_eq!(checks[0]["outcome"], "passed", "{line}");
+        }
+    }
+}
+
+#[test]
+fn each_mask_is_named_with_its_layout() {
+    for (value, name) in [
+        ("0x0000000ffffffff8", "ISA_MASK of arm64"),
+        ("0x000003f000000001", "ISA_MAGIC_MASK of arm64"),
+        ("0x00000001fffffff8", "ISA_MASK of arm64 on iOS 8"),
+        ("0x000003fe00000001", "ISA_MAGIC_MASK of arm64 on iOS 8"),
+        ("0x007ffffffffffff8", "ISA_MASK of arm64e"),
+        ("0x001f800000000001", "ISA_MAGIC_MASK of x86_64"),
+        ("0x0001fffc", "ISA_INDEX_MASK of indexed"),
+        ("0x001e0001", "ISA_INDEX_MAGIC_MASK of indexed"),
+        ("0x0000200000000000", "RC_ONE of arm64"),
+    ] {
+        let record = &isa(&format!("{value} --json")).records_with_status(1, "word")[0];
+        assert_eq!(record["look_alike"], name);
+    }
+}
+
+#[test]
+fn no_word_with_one_magic_bit_spoiled_verifies() {
+    let mut spoiled = 0;
+    for row in table("words/observed.tsv") {
+        let value = number(row["value"].as_str()).unwrap();
+        let reading = decode(value, Hints::default()).readings[0];
+        let magic = reading.format.layout.field(FieldName::Magic).filter(|_| !reading.is_raw());
+        for bit in magic.iter().flat_map(|magic| magic.low()..magic.low() + magic.width()) {
+            for os in [None, "macos14".parse().ok(), "ios17".parse().ok()] {
+                for class in [None, reading.class_pointer()] {
+                    let result = verify(value ^ 1 << bit, class, Hints { layout: None, os });
+                    assert!(!result.passed(), "{value:#x} without bit {bit}, on {os:?}");
+                    spoiled += 1;
+                }
+            }
+        }
+    }
+    assert!(spoiled > 1000);
+}
+
+#[test]
+fn the_new_instance_of_a_library_linked_at_zero_is_accepted() {
+    let library = "testdata/images/Zoo.app/libZoo.dylib";
+    let classes = isa(&format!("scan {library} --json")).records("class");
+    let name = classes[0]["name"].as_str().unwrap();
+    assert!(number(classes[0]["address"].clone()) < Some(1 << 32));
+    let listing = isa(&format!("scan {library} --class {name}")).stdout;
+    let word = &listing.split_once("new instance: ").unwrap().1[..18];
+    for slide in ["--slide 0", ""] {
+        let line = format!("{word} --binaries {library} {slide} --json");
+        assert_eq!(isa(&line).records("word")[0]["classes"][0]["name"], name);
+        for class in [format!("--class {name}"), String::new()] {
+            let checks = isa(&format!("verify {line} {class}")).records("check");
+            assert_eq!([&checks[1]["rule"], &checks[1]["outcome"]], ["class", "passed"]);
+        }
+    }
+}
+
+#[test]
+fn an_option_is_used_or_refused() {
+    for line in [
+        "verify 0x000021a100d88e3b --arch arm64",
+        "verify 0x000021a100d88e3b --image Zoo",
+        "verify 0x000021a100d88e3b --base 0x1000",
+        "tagged 0xb000000000000072 --binaries testdata/images/fat",
+        "tagged 0xb000000000000072 --permutation 4,0,6,1,5,2,3,7",
+        "tagged 0xb000000000000072 --permutation 4,0,6,1,5,2,3,7 --obfuscator 0 --scheme msb",
+    ] {
+        let run = isa(line);
+        let option = line.split(' ').nth(2).unwrap();
+        assert!(run.status == 2 && run.stderr.contains(option), "{}", run.transcript());
+    }
+    let views = &isa("0x000021a100d88e3b --views --json").records("word")[0]["views"];
+    assert_eq!(views["uint32"], json!([0x00d8_8e3b, 0x21a1]));
+    let listed = isa_with(&["--views"], b"0x000021a100d88e3b 0x011d80010000c2a5").stdout;
+    assert_eq!(listed.matches("(memory order)").count(), 2);
+    let elsewhere = "verify 0x000021a100d88e3b --binaries testdata/images/fat --slide 0 --json";
+    assert_eq!(isa(elsewhere).records("check")[1]["outcome"], "not checked");
+}
+
+#[test]
+fn a_typed_value_may_follow_from_the_one_before() {
+    let records = isa("0x001d8001000020e9 0x0003b0002000041d 0x1000020e8 --json").records("word");
+    let from = "0x1d8001000020e9";
+    assert_eq!(records[1]["derived"], json!({"from": from, "operations": ">> 3", "yields": null}));
+    assert_eq!(
+        records[2]["derived"],
+        json!({"from": from, "operations": "& 0x7ffffffffff8", "yields": "class"})
     );
 }
 
@@ -42,6 +158,8 @@ fn every_spelling_gives_the_same_word() {
         &["819d80010000c2a5"][..],
         &["0X819D80010000C2A5ULL"],
         &["819D80010000C2A5h"],
+        &["0x819d_8001_0000_c2a5_u64"],
+        &["9339761944019649189u64"],
         &["9339761944019649189"],
         &["-9106982129689902427"],
         &["-0x7e627ffeffff3d5b"],
@@ -127,6 +245,8 @@ fn verify_shows_its_arithmetic() {
         "verify 0x1000081c8 --class 0x1000081c8",
         "verify 0x86c8f7c495bce30f",
         "verify 0x0542a001f1a2c4d9 --class 0x1f1a2c4d8",
+        "verify 0x0542a001f1a2c4d9 --class 0x1f1a2c4d8 --layout arm64e",
+        "verify 0x000021a100d88e3b --class 0x100d88e3c",
     ];
     snapshot("verify_word", lines.map(isa));
 }
@@ -201,6 +321,7 @@ fn a_decode_fits_80_columns() {
             layout.family.name(),
             layout.os
         ));
+        assert_eq!(run.stdout.matches("(memory order)").count(), 2);
         assert_eq!(run.stdout.lines().find(|line| line.chars().count() > 80), None);
     }
 }

@@ -6,8 +6,8 @@ use objc_isa::word::{Encoding, Family, Word};
 use serde::Serialize;
 
 use super::decode::{self, field_value};
+use super::headline::{headline, notes};
 use super::json::WordRecord;
-use crate::report::output::text::paragraph;
 use crate::report::{Hex, Output};
 
 #[derive(Serialize)]
@@ -38,7 +38,7 @@ pub fn encoding(out: &mut Output, encoding: &Encoding, word: &Word) -> io::Resul
         Family::Indexed => format!("index {}", encoding.class),
         _ => format!("{:#x}", encoding.class),
     };
-    decode::headline(out, encoding.value, &format!("{family} isa for class {class}"))?;
+    headline(out, encoding.value, &format!("{family} isa for class {class}"))?;
     writeln!(out, "\n{:#018x}  start from ISA_MAGIC_VALUE", layout.magic_value)?;
     for step in &encoding.steps {
         let (name, style) = (step.field.name.as_str(), decode::span(step.field, out.palette).style);
@@ -51,12 +51,8 @@ pub fn encoding(out: &mut Output, encoding: &Encoding, word: &Word) -> io::Resul
     writeln!(out)?;
     decode::diagram(out, encoding.value, layout)?;
     if encoding.format.signature_mask() != 0 {
-        writeln!(out)?;
-        paragraph(
-            out,
-            0,
-            "An arm64e process also signs the class, with a key that only its CPU has.",
-        )?;
+        let note = "An arm64e process also signs the class, with a key that only its CPU has.";
+        notes(out, &[note.into()])?;
     }
     Ok(())
 }

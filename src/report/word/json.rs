@@ -1,7 +1,6 @@
 //! A decoded word, as JSON.
 
-use objc_isa::runtime::Candidate;
-use objc_isa::word::{Certainty, Layout, Reading, RetainCount, Word};
+use objc_isa::word::{Certainty, FieldName, Layout, Reading, RetainCount, Word};
 use serde::{Serialize, Serializer};
 
 use super::decode;
@@ -42,7 +41,7 @@ fn readings<S: Serializer>(readings: &[Reading], serializer: S) -> Result<S::Ok,
     serializer.collect_seq(readings.iter().map(|reading| {
         let layout = reading.format.layout;
         let count = |layout: &Layout| {
-            exact_count((!reading.is_raw()).then(|| layout.retain_count(reading.value)))
+            exact_count(reading.retain_count().map(|_| layout.retain_count(reading.value)))
         };
         ReadingRecord {
             layout: decode::kind(reading),
@@ -71,51 +70,7 @@ pub fn exact_count(count: Option<RetainCount>) -> Option<u64> {
 
 /// No field is wider than 52 bits, so a double holds each exactly.
 fn fields<S: Serializer>(reading: &Reading, serializer: S) -> Result<S::Ok, S::Error> {
-    let fields = reading.format.layout.fields;
-    let shown = if reading.is_raw() { &fields[..1] } else { fields };
-    serializer
-        .collect_map(shown.iter().map(|field| (field.name.as_str(), field.get(reading.value))))
-}
-
-/// The keys that `decode` adds.
-#[derive(Default, Serialize)]
-pub struct Decoded<'a> {
-    pub address: Option<Hex>,
-    pub label: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub classes: Option<Vec<CandidateRecord<'a>>>,
-}
-
-#[derive(Serialize)]
-pub struct CandidateRecord<'a> {
-    name: Option<&'a str>,
-    is_metaclass: bool,
-    image: &'a str,
-    arch: &'static str,
-    slide: Hex,
-    exact: bool,
-}
-
-impl<'a> From<&'a Candidate<'a>> for CandidateRecord<'a> {
-    fn from(Candidate { module, class, slide, exact }: &'a Candidate) -> Self {
-        Self {
-            name: class.name.as_deref(),
-            is_metaclass: class.is_meta(),
-            image: &module.image.path,
-            arch: module.image.header.cpu.name(),
-            slide: Hex(*slide),
-            exact: *exact,
-        }
-    }
-}
-
-impl<'a> Decoded<'a> {
-    pub fn of(classes: Option<&'a [Candidate]>) -> Self {
-        Self {
-            classes: classes.map(|classes| classes.iter().map(Into::into).collect()),
-            ..Self::default()
-        }
-    }
+    let fields = reading.format.layout.fields.iter();
+    let shown = fields.filter(|field| !reading.is_raw() || field.name == FieldName::Nonpointer);
+    serializer.collect_map(shown.map(|field| (field.name.as_str(), field.get(reading.value))))
 }

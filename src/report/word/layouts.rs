@@ -6,7 +6,6 @@ use objc_isa::word::{Family, Format, Layout};
 use serde::Serialize;
 
 use super::decode::span;
-use crate::report::heap::runtime::rule;
 use crate::report::output::text::paragraph;
 use crate::report::{Hex, Output};
 
@@ -37,7 +36,7 @@ pub fn layouts(out: &mut Output) -> io::Result<()> {
             layout: layout.family.name(),
             os: layout.os,
             users: layout.users,
-            retain_count: rule(layout.count_rule),
+            retain_count: layout.count_rule.formula(),
             isa_mask: Hex(layout.isa_mask),
             isa_magic_mask: Hex(layout.magic_mask),
             isa_magic_value: Hex(layout.magic_value),

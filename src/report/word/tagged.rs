@@ -2,29 +2,44 @@
 
 use std::io::{self, Write};
 
-use objc_isa::word::tagged::{self, Basis, Interpretation, Knowledge, Payload, Scheme, SchemeBits};
-use objc_isa::word::{Hints, Number, Word};
+use objc_isa::runtime::Value;
+use objc_isa::word::Number;
+use objc_isa::word::tagged::{
+    Answer, Basis, Caption, Interpretation, Knowledge, Payload, Scheme, SchemeBits, Tag, agreed,
+};
 use serde::Serialize;
-use serde_json::Value;
 
-use super::decode;
 use super::diagram::{self, Span};
-use crate::report::output::text::paragraph;
-use crate::report::{Hex, Output};
+use super::headline::{base_note, headline, notes};
+use crate::report::{Hex, Output, value};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "tagged")]
-struct TaggedRecord {
+pub struct TaggedRecord {
     value: Hex,
     #[serde(flatten)]
     likeliest: ReadingRecord,
     alternatives: Vec<ReadingRecord>,
 }
 
+impl TaggedRecord {
+    pub fn new(value: u64, answer: &Answer) -> Self {
+        let likeliest = match answer {
+            Answer::Read(readings) => agreed(readings).map(Into::into).unwrap_or_default(),
+            Answer::Printed(caption) => ReadingRecord {
+                basis: Some("printed"),
+                ..ReadingRecord::of(Some(caption.tag), caption.value.as_ref())
+            },
+        };
+        let alternatives = answer.alternatives().map(Into::into).collect();
+        Self { value: Hex(value), likeliest, alternatives }
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct ReadingRecord {
     kind: Option<&'static str>,
-    decoded: Value,
+    decoded: serde_json::Value,
     scheme: Option<&'static str>,
     basis: Option<&'static str>,
     tag: Option<u16>,
@@ -32,17 +47,20 @@ pub struct ReadingRecord {
     obfuscator: Option<Hex>,
 }
 
+impl ReadingRecord {
+    fn of(tag: Option<Tag>, decoded: Option<&Payload>) -> Self {
+        Self {
+            kind: tag.map(Tag::kind),
+            decoded: decoded.map(|payload| value::json(&payload.into())).into(),
+            tag: tag.map(|tag| tag.0),
+            ..Self::default()
+        }
+    }
+}
+
 impl From<&Interpretation> for ReadingRecord {
     fn from(reading: &Interpretation) -> Self {
         Self {
-            kind: reading.tag().map(|tag| tag.kind()),
-            decoded: match reading.decoded.clone() {
-                Some(Payload::String(text) | Payload::Date(_, text)) => text.into(),
-                Some(Payload::Number(number, _)) => number.into(),
-                Some(Payload::IndexPath(indexes)) => indexes.into(),
-                Some(Payload::ConstantString(address)) => Hex(address).to_string().into(),
-                None => Value::Null,
-            },
             scheme: Some(reading.scheme.name()),
             basis: Some(match reading.basis {
                 Basis::Key => "key",
@@ -50,132 +68,137 @@ impl From<&Interpretation> for ReadingRecord {
                 Basis::IfNotObfuscated => "if-not-obfuscated",
                 Basis::Obfuscated => "obfuscated",
             }),
-            tag: reading.tag().map(|tag| tag.0),
             payload: reading.payload().map(Hex),
             obfuscator: reading.obfuscator.map(Hex),
+            ..Self::of(reading.tag(), reading.decoded.as_ref())
         }
+    }
+}
+
+/// Such as `(int)42` or `@"abc"`.
+fn literal(payload: &Payload) -> String {
+    let text = value::text(&Value::from(payload), &value::short);
+    match payload {
+        Payload::Number(_, kind) => format!("({}){text}", kind.name()),
+        Payload::ConstantString(_) => format!("at {text}"),
+        _ => text,
     }
 }
 
 /// Such as `tagged number (int)42`.
+fn phrase(tag: Tag, payload: Option<&Payload>) -> String {
+    let literal = payload.map(|payload| format!(" {}", literal(payload))).unwrap_or_default();
+    format!("tagged {}{literal}", tag.kind().replace('-', " "))
+}
+
+/// One reading, with the doubt that goes with it.
 pub fn summary(reading: &Interpretation) -> String {
-    let value = match (&reading.decoded, reading.tag().zip(reading.payload())) {
-        (Some(Payload::String(text)), _) => format!("string @{text:?}"),
-        (Some(Payload::Number(number, kind)), _) => format!("number ({}){number}", kind.name()),
-        (Some(Payload::Date(_, time)), _) => format!("date {time}"),
-        (Some(Payload::IndexPath(indexes)), _) => format!("index path {indexes:?}"),
-        (Some(Payload::ConstantString(address)), _) => format!("constant string at {address:#x}"),
+    let what = match (&reading.decoded, reading.tag().zip(reading.payload())) {
+        (Some(payload), _) => phrase(payload.tag(), Some(payload)),
         (None, Some((tag, payload))) => {
-            format!("{} (tag {}), payload {payload:#x}", tag.kind(), tag.0)
+            format!("tagged {} (tag {}), payload {payload:#x}", tag.kind(), tag.0)
         }
-        (None, None) => "pointer, obfuscated".into(),
+        (None, None) => "tagged pointer, obfuscated".into(),
     };
     let doubt =
         if reading.basis == Basis::IfNotObfuscated { ", if obfuscation is off" } else { "" };
-    format!("tagged {value}{doubt}")
+    what + doubt
 }
 
-/// For `decode`. A small odd word is far more often a number than an Intel Mac's tagged pointer.
-pub fn as_it_stands(value: u64) -> Option<String> {
-    let readings =
-        Some(tagged::decode(value, &Knowledge::default())).filter(|_| value >> 47 != 0)?;
-    let sensible = tagged::agreed(&readings).filter(|reading| reading.decoded.is_some());
-    sensible
-        .map(summary)
-        .or((value >> 63 != 0).then(|| "not an isa; perhaps a tagged pointer".into()))
+/// All that is known of a pointer, in a few words.
+pub fn answer(answer: &Answer) -> String {
+    match answer {
+        Answer::Printed(Caption { tag, value }) => phrase(*tag, value.as_ref()) + ", as printed",
+        Answer::Read(readings) => agreed(readings)
+            .map_or("a tagged pointer that can be read in several ways".into(), summary),
+    }
 }
 
-/// For `decode`, when a word that is no isa has a tag bit.
-pub fn pointer_to_command(word: &Word, hints: Hints) -> Option<String> {
-    let knowledge = Knowledge { os: hints.os, ..Knowledge::default() };
-    let may_be = word.readings.is_empty()
-        && word.look_alike.is_none()
-        && word.value >> 8 != 0
-        && !tagged::decode(word.value, &knowledge).is_empty();
-    may_be.then(|| format!("To read it as a tagged pointer: isa tagged {:#x}", word.value))
+/// For a pointer whose value is known only from the text beside it.
+pub fn printed_notes(pointer: u64, caption: &Caption) -> Vec<String> {
+    let known = match &caption.value {
+        Some(value @ (Payload::String(_) | Payload::Number(..))) => Some(literal(value)),
+        _ => None,
+    };
+    let mut notes =
+        vec!["That is what the text beside it says. Its own bits do not show it.".into()];
+    // A quote would end the shell's argument early.
+    notes.extend(known.filter(|known| !known.contains('\'')).into_iter().flat_map(|known| {
+        [
+            "The pair gives the key to the other tagged pointers of that process:".into(),
+            format!("  isa tagged VALUE --known '{pointer:#x} {known}'"),
+        ]
+    }));
+    notes
 }
 
+/// `number` is how it was typed, unless it was pasted.
 pub fn tagged(
     out: &mut Output,
-    number: Number,
-    readings: &[Interpretation],
+    value: u64,
+    number: Option<Number>,
+    answer: &Answer,
     knowledge: &Knowledge,
 ) -> io::Result<()> {
-    let value = number.value;
-    let agreed = tagged::agreed(readings);
-    let others =
-        readings.iter().skip(usize::from(agreed.is_some())).filter(|other| other.plain.is_some());
     if out.json {
-        let likeliest = agreed.map(ReadingRecord::from).unwrap_or_default();
-        return out.record(&TaggedRecord {
-            value: Hex(value),
-            likeliest,
-            alternatives: others.map(Into::into).collect(),
-        });
+        return out.record(&TaggedRecord::new(value, answer));
     }
     out.section()?;
-    let Some(reading) = readings.first() else {
-        let why = if knowledge.pair.is_some() {
-            "it lacks the tag bit, or the known pair fits no scheme"
-        } else {
-            "it lacks the tag bit"
-        };
-        return decode::headline(out, value, &format!("not a tagged pointer: {why}"));
-    };
-    decode::headline(
-        out,
-        value,
-        &agreed.map_or("a tagged pointer that can be read in several ways".into(), summary),
-    )?;
-    decode::base_note(out, number)?;
-    if agreed.is_some() && (reading.plain.is_some() || readings.len() == 1) {
-        let scheme = reading.scheme.name();
-        match reading.plain.filter(|&plain| plain != value) {
-            Some(plain) => {
-                writeln!(out, "\n{scheme} scheme; without obfuscation it is {plain:#018x}")?
-            }
-            None => writeln!(out, "\n{scheme} scheme")?,
-        }
-        draw(out, reading.plain.unwrap_or(value), reading)?;
+    if !answer.is_tagged() {
+        let or = if knowledge.pair.is_some() { ", or the known pair fits no scheme" } else { "" };
+        return headline(out, value, &format!("not a tagged pointer: it lacks the tag bit{or}"));
     }
-    let mut notes = Vec::from_iter(others.map(|other| {
+    headline(out, value, &self::answer(answer))?;
+    base_note(out, number)?;
+    let readings = match answer {
+        Answer::Read(readings) => readings,
+        Answer::Printed(caption) => return notes(out, &printed_notes(value, caption)),
+    };
+    let (first, is_agreed) = (&readings[0], agreed(readings).is_some());
+    if is_agreed && (first.plain.is_some() || readings.len() == 1) {
+        write!(out, "\n{} scheme", first.scheme.name())?;
+        if let Some(plain) = first.plain.filter(|&plain| plain != value) {
+            write!(out, "; without obfuscation it is {plain:#018x}")?;
+        }
+        writeln!(out)?;
+        draw(out, first.plain.unwrap_or(value), first)?;
+    }
+    let mut lines = Vec::from_iter(answer.alternatives().map(|other| {
         format!("With --scheme {} it can be: {}.", other.scheme.name(), summary(other))
     }));
-    notes.extend(
-        self::notes(reading, knowledge)
-            .into_iter()
-            .filter(|_| agreed.is_some() || reading.basis != Basis::Key),
-    );
-    if !notes.is_empty() {
-        writeln!(out)?;
+    if is_agreed || first.basis != Basis::Key {
+        lines.extend(key_notes(first, knowledge));
     }
-    notes.iter().try_for_each(|note| paragraph(out, 0, note))?;
-    if reading.basis == Basis::Obfuscated {
+    notes(out, &lines)?;
+    if first.basis == Basis::Obfuscated {
         writeln!(out, "  (lldb) p/x (uintptr_t)objc_debug_taggedpointer_obfuscator")?;
-        if reading.scheme == Scheme::Split {
+        if first.scheme == Scheme::Split {
             writeln!(out, "  (lldb) x/8ub &objc_debug_tag60_permutations")?;
         }
     }
     Ok(())
 }
 
-fn notes(reading: &Interpretation, knowledge: &Knowledge) -> Vec<String> {
-    let recovered =
-        reading.obfuscator.filter(|_| knowledge.obfuscator.is_none() && knowledge.pair.is_some());
-    let mut notes = Vec::from_iter(
-        recovered.map(|key| format!("The known pair gives the obfuscator {key:#x}.")),
-    );
-    let has_format = reading.tag().is_some_and(|tag| tag.has_known_format());
-    notes.extend(match reading.basis {
+/// Where the key came from, and what it lacks.
+fn key_notes(reading: &Interpretation, knowledge: &Knowledge) -> impl Iterator<Item = String> {
+    let recovered = reading.obfuscator.filter(|_| knowledge.pair.is_some());
+    let has_format = reading.tag().is_some_and(Tag::has_known_format);
+    let lack = match reading.basis {
         Basis::Obfuscated => Some(
-            "Each process scrambles its tagged pointers with a key of its own. Give it with --obfuscator and \
-             --permutation, --dump, or --known; --obfuscator 0 says that there is none. To print the key:",
+            "Each process scrambles its tagged pointers with a key of its own. Give it with \
+             --obfuscator and --permutation, --dump, or --known; --obfuscator 0 says that there is \
+             none. To print the key:",
         ),
-        Basis::TagInferred => Some("The tag is inferred from the payload; --permutation settles it."),
-        Basis::Key if reading.decoded.is_none() && has_format => Some("That payload is not valid for its tag, so the key or the scheme may be wrong."),
+        Basis::TagInferred => {
+            Some("The tag is inferred from the payload; --permutation settles it.")
+        }
+        Basis::Key if reading.decoded.is_none() && has_format => {
+            Some("That payload is not valid for its tag, so the key or the scheme may be wrong.")
+        }
         _ => None,
-    }.map(String::from));
-    notes
+    };
+    let recovered = recovered.map(|key| format!("The known pair gives the obfuscator {key:#x}."));
+    recovered.into_iter().chain(lack.map(String::from))
 }
 
 fn draw(out: &mut Output, word: u64, reading: &Interpretation) -> io::Result<()> {

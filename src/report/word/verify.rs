@@ -3,12 +3,16 @@
 use std::io::{self, Write};
 
 use objc_isa::runtime::Candidate;
-use objc_isa::word::{Certainty, Check, Family, Outcome, Verification};
+use objc_isa::word::{Check, Conclusion, Outcome, Reading, Verification};
 use serde::Serialize;
 
 use super::decode;
-use crate::report::output::text::paragraph;
+use super::headline::{headline, notes};
+use crate::report::output::text::wrap;
 use crate::report::{Hex, Output};
+
+/// After the outcome and the rule.
+const DETAIL_COLUMN: usize = 21;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "check")]
@@ -38,7 +42,7 @@ pub fn outcome_label(out: &Output, outcome: Outcome) -> String {
 }
 
 /// How a class's name became an address.
-pub fn named_class(Candidate { module, class, slide, exact }: &Candidate) -> String {
+fn named_class(Candidate { module, class, slide, exact }: &Candidate) -> String {
     let doubt = if *exact {
         ""
     } else {
@@ -52,122 +56,130 @@ pub fn named_class(Candidate { module, class, slide, exact }: &Candidate) -> Str
     )
 }
 
+/// `class` is the one in the binaries that the word was compared with.
 pub fn verification(
     out: &mut Output,
     verification: &Verification,
-    class_note: Option<&str>,
+    class: Option<&Candidate>,
 ) -> io::Result<()> {
-    let value = Hex(verification.value);
-    let mut rows = Vec::new();
-    for &(family, check) in &verification.checks {
-        let (rule, lines) = describe(verification, family, check);
-        rows.push((Some(family.name()), rule, check.outcome(), lines));
-    }
-    if verification.reading.is_none() {
-        rows.push((
-            None,
-            "layout",
-            Outcome::Failed,
-            vec!["no layout gives a believable class and count".into()],
-        ));
-    }
+    let class_note = class.map(named_class);
     if out.json {
-        rows.iter_mut()
-            .filter(|row| row.1 == "class")
-            .for_each(|row| row.3.extend(class_note.map(String::from)));
-        return rows.into_iter().try_for_each(|(layout, rule, outcome, lines)| {
-            out.record(&CheckRecord {
-                value,
-                layout,
-                rule,
-                outcome: outcome_name(outcome),
-                detail: format!("{}: {}", lines[0], lines[1..].join(" "))
-                    .trim_end_matches(": ")
-                    .into(),
-            })
-        });
+        let mut records = verification.checks.iter();
+        return records
+            .try_for_each(|&check| out.record(&record(verification, check, &class_note)));
     }
-
-    let checked =
-        |kind: fn(&Check) -> bool| verification.checks.iter().any(|(_, check)| kind(check));
-    let answer = match &verification.reading {
-        None => "failed: not an isa".into(),
-        Some(reading) if !verification.passed() => format!("failed as {}", decode::kind(reading)),
-        Some(reading) if checked(|check| matches!(check, Check::Magic { .. })) => {
-            format!("passed as {}, {}", decode::kind(reading), decode::class(reading))
-        }
-        Some(reading) if checked(|check| matches!(check, Check::Class { .. })) => {
-            format!("the class matches as {}, which has no magic", decode::kind(reading))
-        }
-        Some(_) => "nothing was proved; --class gives something to check".into(),
-    };
-    decode::headline(out, verification.value, &answer)?;
+    out.section()?;
+    headline(out, verification.value, &conclusion(verification))?;
     writeln!(out)?;
-    for (_, rule, outcome, lines) in rows {
-        writeln!(
-            out,
-            "{}{rule:8}{}",
-            outcome_label(out, outcome),
-            lines.join(&format!("\n{:21}", ""))
-        )?;
+    for &check in &verification.checks {
+        let (rule, lines) = describe(verification, check);
+        let lines = Vec::from_iter(lines.iter().flat_map(|line| wrap(line, 80 - DETAIL_COLUMN)));
+        let detail = lines.join(&format!("\n{:DETAIL_COLUMN$}", ""));
+        writeln!(out, "{}{rule:8}{detail}", outcome_label(out, check.outcome()))?;
     }
-    if verification.reading.is_some_and(|reading| {
-        reading.signature().is_some() && reading.certainty == Certainty::Possible
-    }) {
-        writeln!(out)?;
-        paragraph(
-            out,
-            0,
-            "This takes the bits above the class for a signature. A spoiled magic looks the same; --layout settles it.",
-        )?;
-    }
-    class_note.map_or(Ok(()), |note| writeln!(out).and_then(|()| paragraph(out, 0, note)))
+    notes(out, class_note.as_slice())
 }
 
-fn describe(
-    verification: &Verification,
-    family: Family,
-    check: Check,
-) -> (&'static str, Vec<String>) {
-    let value = verification.value;
-    let is_raw = value & 1 == 0;
-    let family = family.name();
+fn record(verification: &Verification, check: Check, class_note: &Option<String>) -> CheckRecord {
+    let (rule, mut lines) = describe(verification, check);
+    if let Check::Class { .. } = check {
+        lines.extend(class_note.clone());
+    }
+    let layout = match check {
+        Check::Magic { layout, .. } => Some(layout),
+        _ => verification.reading.map(|isa| isa.format.layout),
+    };
+    CheckRecord {
+        value: Hex(verification.value),
+        layout: layout.map(|layout| layout.family.name()),
+        rule,
+        outcome: outcome_name(check.outcome()),
+        detail: match &lines[..] {
+            [claim, working @ ..] if !working.is_empty() => {
+                format!("{claim}: {}", working.join(" "))
+            }
+            _ => lines.concat(),
+        },
+    }
+}
+
+fn conclusion(verification: &Verification) -> String {
+    match verification.conclusion() {
+        Conclusion::NoIsa => "failed: not an isa".into(),
+        Conclusion::Doubtful => "failed: no magic matches, and arm64e is in doubt".into(),
+        Conclusion::Failed(isa) => format!("failed as {}", decode::kind(&isa)),
+        Conclusion::Passed(isa) if isa.is_starting_word() => {
+            format!("passed as {}", decode::starting_word(&isa))
+        }
+        Conclusion::Passed(isa) => {
+            format!("passed as {}, {}", decode::kind(&isa), decode::class(&isa))
+        }
+        Conclusion::ClassMatches(isa) => {
+            format!("the class matches as {}, which has no magic", decode::kind(&isa))
+        }
+        Conclusion::NothingProved => "nothing was proved; --class gives something to check".into(),
+    }
+}
+
+/// The rule's name; then the claim, and any lines of working.
+fn describe(verification: &Verification, check: Check) -> (&'static str, Vec<String>) {
+    let Verification { value, reading, .. } = verification;
     let relation = if check.outcome() == Outcome::Passed { "==" } else { "!=" };
-    match check {
-        Check::Magic { mask, found, expected } => (
-            "magic",
-            vec![
-                format!("value & ISA_MAGIC_MASK {relation} ISA_MAGIC_VALUE ({family})"),
-                format!("{value:#018x} & {mask:#018x}"),
-                format!("= {found:#018x} {relation} {expected:#018x}"),
-            ],
+    let plain = |rule, claim: &str| (rule, vec![claim.into()]);
+    match (check, reading) {
+        (Check::Magic { layout, found }, _) => {
+            let lines = vec![
+                format!("value & ISA_MAGIC_MASK {relation} ISA_MAGIC_VALUE ({layout})"),
+                format!("{value:#018x} & {:#018x}", layout.magic_mask),
+                format!("= {found:#018x} {relation} {:#018x}", layout.magic_value),
+            ];
+            ("magic", lines)
+        }
+        (Check::NoMagic, Some(isa)) if !isa.is_raw() => {
+            plain("magic", &format!("{} has none: every odd word would pass", isa.format.layout))
+        }
+        (Check::NoMagic, _) => plain("magic", "a raw isa has none"),
+        (Check::Within { mask, stray }, _) => {
+            plain("width", &format!("value & ~{mask:#x} = {stray:#x} {relation} 0"))
+        }
+        (Check::Class { found, expected }, _) => {
+            let (rule, working) = reading.as_ref().map(class_arithmetic).unwrap_or_default();
+            let mut lines = vec![
+                format!("{rule} {relation} class"),
+                format!("{working} = {found:#x} {relation} {expected:#x}"),
+            ];
+            if !expected.is_multiple_of(8) {
+                lines.push(format!("{expected:#x} is not 8-byte aligned, so it is no class"));
+            }
+            ("class", lines)
+        }
+        (Check::ClassIsIndex, _) => {
+            plain("class", "the word holds an index into the process's own table")
+        }
+        (Check::ClassNotFound, _) => plain(
+            "class",
+            "no class in the binaries is known to be there; it may be in another, or need --slide",
         ),
-        Check::NoMagic if is_raw => ("magic", vec!["a raw isa has none".into()]),
-        Check::NoMagic => ("magic", vec![format!("{family} has none: every odd word would pass")]),
-        Check::Within { mask, stray } => {
-            ("width", vec![format!("value & ~{mask:#x} = {stray:#x} {relation} 0")])
+        (Check::NoLayout, _) => plain("layout", "no layout gives a believable class and count"),
+        (Check::OnlyAsArm64e { class: 0 }, _) => {
+            plain("layout", "with no class it could be anything; --layout arm64e checks it as that")
         }
-        Check::Class { found, expected } => {
-            let plain =
-                verification.reading.filter(|reading| !is_raw && reading.signature().is_none());
-            let mask = verification.reading.map_or(0, |reading| reading.format.class_mask);
-            let (rule, left) = match plain.map(|reading| reading.format.layout.class_field()) {
-                Some(field) => (
-                    format!("{} << 3", field.name.as_str()),
-                    format!("{:#x} << 3", field.get(value)),
-                ),
-                None => (format!("value & {mask:#x}"), format!("{value:#x} & mask")),
-            };
-            (
-                "class",
-                vec![
-                    format!("{rule} {relation} class"),
-                    format!("{left} = {found:#x} {relation} {expected:#x}"),
-                ],
-            )
-        }
-        Check::ClassIsIndex => {
-            ("class", vec!["the word holds an index into the process's own table".into()])
-        }
+        (Check::OnlyAsArm64e { class }, _) => plain(
+            "layout",
+            &format!(
+                "it could be a signed or dying arm64e isa of class {class:#x}, but a spoiled magic \
+                 looks the same; --layout arm64e checks it as one"
+            ),
+        ),
+    }
+}
+
+/// How the class comes out of the word: in names, and in numbers.
+fn class_arithmetic(isa: &Reading) -> (String, String) {
+    let field = isa.format.layout.class_field();
+    if isa.is_raw() || isa.signature().is_some() {
+        (format!("value & {:#x}", isa.format.class_mask), format!("{:#x} & mask", isa.value))
+    } else {
+        (format!("{} << 3", field.name.as_str()), format!("{:#x} << 3", field.get(isa.value)))
     }
 }

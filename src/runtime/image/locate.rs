@@ -1,9 +1,11 @@
 //! Matching a live class pointer with the classes in binaries.
 
+use std::fmt;
+
 use foldhash::HashMap;
 
 use crate::runtime::{Class, Module};
-use crate::word::{Family, Reading};
+use crate::word::{Family, Hints, Reading, Word, decode_with_classes};
 
 /// Where an image was loaded.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +35,20 @@ impl Candidate<'_> {
     pub fn pointer(&self) -> u64 {
         self.class.address.wrapping_add(self.slide)
     }
+
+    /// Whether the whole address agrees, and not only its offset in the page.
+    fn is_convincing(&self) -> bool {
+        self.exact || self.slide == 0
+    }
+}
+
+impl fmt::Debug for Candidate<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { class, slide, exact, .. } = self;
+        let mut fields = f.debug_struct("Candidate");
+        fields.field("class", class).field("slide", slide).field("exact", exact);
+        fields.finish_non_exhaustive()
+    }
 }
 
 /// The classes and metaclasses of some images, ready to be looked up.
@@ -43,6 +59,12 @@ pub struct Locator {
     classes: Vec<(usize, Class)>,
     /// Indexes into `classes`, by what no slide changes.
     by_page_offset: HashMap<u64, Vec<usize>>,
+}
+
+impl fmt::Debug for Locator {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Locator").field("placement", &self.placement).finish_non_exhaustive()
+    }
 }
 
 const SMALLEST_PAGE: u64 = 0x1000;
@@ -68,6 +90,16 @@ impl Locator {
         Self { modules, placement, classes, by_page_offset }
     }
 
+    /// Decodes `value`, leading with a reading that points to one of these classes.
+    pub fn decode(&self, value: u64, hints: Hints) -> Word {
+        decode_with_classes(value, hints, |reading| self.class_of(reading).is_some())
+    }
+
+    /// The class that `reading` points to, if no slide but 0 has to be assumed.
+    pub fn class_of(&self, reading: &Reading) -> Option<Candidate<'_>> {
+        self.at(reading).into_iter().find(Candidate::is_convincing)
+    }
+
     /// The classes and metaclasses that `reading` can point to.
     pub fn at(&self, reading: &Reading) -> Vec<Candidate<'_>> {
         let indexes = reading
@@ -82,8 +114,9 @@ impl Locator {
             .collect()
     }
 
-    /// The classes of that name, each with the slide that comes closest to `reading`.
-    pub fn named(&self, name: &str, reading: &Reading) -> Vec<Candidate<'_>> {
+    /// The class of that name, with the slide that comes closest to `reading`. Of several, the one
+    /// that `reading` points to.
+    pub fn named(&self, name: &str, reading: &Reading) -> Option<Candidate<'_>> {
         let has_name = |class: &Class| {
             !class.is_meta()
                 && (class.name.as_deref() == Some(name) || class.display_name() == name)
@@ -92,7 +125,7 @@ impl Locator {
             .iter()
             .filter(|(_, class)| has_name(class))
             .filter_map(|entry| self.candidate(entry, reading))
-            .collect()
+            .min_by_key(|candidate| Some(candidate.pointer()) != reading.class_pointer())
     }
 
     /// `None` if the class is for another CPU than the word.

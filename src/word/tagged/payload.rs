@@ -1,21 +1,20 @@
 //! What Foundation keeps in a tagged pointer's payload.
 
 use std::ops::Range;
-use std::str::FromStr;
 
 use jiff::Timestamp;
 
-use crate::word::{Hints, Os, parse_value};
+use crate::word::{Os, is_usual_address};
 
 /// A true tag: 0 to 6, or an extended one from 8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag(pub u16);
 
 impl Tag {
-    const STRING: Self = Self(2);
-    const NUMBER: Self = Self(3);
-    const INDEX_PATH: Self = Self(4);
-    const DATE: Self = Self(6);
+    pub(super) const STRING: Self = Self(2);
+    pub(super) const NUMBER: Self = Self(3);
+    pub(super) const INDEX_PATH: Self = Self(4);
+    pub(super) const DATE: Self = Self(6);
     const CONSTANT_STRING: Self = Self(136);
 
     /// Whether its payload can be decoded.
@@ -55,7 +54,7 @@ impl Tag {
 
 /// The C type that a tagged number was made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NumberType(u8);
+pub struct NumberType(pub(super) u8);
 
 impl NumberType {
     const NAMES: [&str; 6] = ["char", "short", "int", "long", "float", "double"];
@@ -65,13 +64,18 @@ impl NumberType {
         Self::NAMES[usize::from(self.0)]
     }
 
-    fn holds(self, value: i64) -> bool {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().position(|known| *known == name).map(|code| Self(code as u8))
+    }
+
+    pub(super) fn holds(self, value: i64) -> bool {
         self.0 > 2 || matches!(value >> ((8 << self.0) - 1), 0 | -1)
     }
 }
 
 /// A tagged pointer's value.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Payload {
     /// An `NSTaggedPointerString`.
     String(String),
@@ -86,11 +90,23 @@ pub enum Payload {
 }
 
 /// The characters of 6-bit strings. 5-bit strings use the first half.
-const ALPHABET: &[u8; 64] = b"eilotrm.apdnsIc ufkMShjTRxgC4013bDNvwyUL2O856P-B79AFKEWV_zGJ/HYX";
+pub(super) const ALPHABET: &[u8; 64] =
+    b"eilotrm.apdnsIc ufkMShjTRxgC4013bDNvwyUL2O856P-B79AFKEWV_zGJ/HYX";
 const DAY: f64 = 86_400.0;
 const YEAR: f64 = 365.25 * DAY;
 
 impl Payload {
+    /// The tag of the pointers that hold such a value.
+    pub fn tag(&self) -> Tag {
+        match self {
+            Self::String(_) => Tag::STRING,
+            Self::Number(..) => Tag::NUMBER,
+            Self::Date(..) => Tag::DATE,
+            Self::IndexPath(_) => Tag::INDEX_PATH,
+            Self::ConstantString(_) => Tag::CONSTANT_STRING,
+        }
+    }
+
     /// The values that `payload` can stand for, likeliest first. `modern` rules out old formats.
     pub(super) fn read(tag: Tag, payload: u64, os: Option<Os>, modern: bool) -> Vec<Self> {
         let before = |ios| os.filter(|os| os.version.is_some()).map(|os| os.is_before_ios(ios));
@@ -116,7 +132,7 @@ impl Payload {
                 formats(
                     new,
                     old.clone(),
-                    before(12).or(Some(old.is_some_and(|old| old.speaks_for_itself()))),
+                    before(12).or(Some(old.is_some_and(|old| old.is_plausible()))),
                 )
             }
             _ => [None, None],
@@ -125,12 +141,12 @@ impl Payload {
     }
 
     /// Whether random bits would hardly ever give this value.
-    pub(super) fn speaks_for_itself(&self) -> bool {
+    pub(super) fn is_plausible(&self) -> bool {
         const RECENT: Range<f64> = 9.0 * YEAR..34.0 * YEAR;
         match self {
-            // These lengths fill the payload with characters that are all valid.
+            // At these lengths nearly any bits spell a valid string.
             Self::String(text) if matches!(text.len(), 9 | 11) => false,
-            // Zero bits are a run of the alphabet's first letter.
+            // Leading zero bits, as any small number has, spell "ee…" in the packed alphabet.
             Self::String(text) if text.is_empty() || (text.len() > 7 && text.starts_with("ee")) => {
                 false
             }
@@ -143,13 +159,13 @@ impl Payload {
             Self::IndexPath(indexes) => {
                 indexes.len() < 4 || indexes.iter().all(|&index| index < 256)
             }
-            Self::ConstantString(address) => crate::word::is_usual_address(*address),
+            Self::ConstantString(address) => is_usual_address(*address),
         }
     }
 }
 
 /// The bits for each character of a string of this length.
-fn character_width(length: usize) -> Option<usize> {
+pub(super) fn character_width(length: usize) -> Option<usize> {
     match length {
         0..=7 => Some(8),
         8 | 9 => Some(6),
@@ -207,54 +223,4 @@ fn index_path(payload: u64, start: u64, width: u64) -> Option<Payload> {
             (0..count).map(|at| indexes >> (at * width) & ((1 << width) - 1)).collect(),
         )
     })
-}
-
-/// A tagged pointer whose value is known. Parses from `0xba5c96e1d2b46a19=int 42` or `0x…="abc"`.
-#[derive(Clone, Debug)]
-pub struct KnownPair {
-    pub(super) pointer: u64,
-    pub(super) tag: Tag,
-    pub(super) payload: u64,
-}
-
-impl FromStr for KnownPair {
-    type Err = String;
-
-    /// Also takes what lldb prints after a pointer: `0x… (int)42` and `0x… @"abc"`.
-    fn from_str(text: &str) -> Result<Self, String> {
-        const EXPECTED: &str = "expected POINTER=TYPE NUMBER, with char, short, int, long, float or double, \
-            or POINTER=@\"TEXT\" with text that fits a tagged pointer";
-        let (pointer, value) = text.trim().split_once(['=', ' ']).ok_or(EXPECTED)?;
-        let pointer = parse_value(pointer, Hints::default())
-            .map_err(|error| format!("the pointer: {error}"))?
-            .value;
-        let value = value.trim_start_matches(['=', ' ', '@']);
-        let (tag, payload) = match value.strip_prefix(['"', '“']) {
-            Some(text) => (Tag::STRING, string_payload(text.trim_end_matches(['"', '”']))),
-            None => (Tag::NUMBER, number_payload(value)),
-        };
-        Ok(Self { pointer, tag, payload: payload.ok_or(EXPECTED)? })
-    }
-}
-
-fn string_payload(text: &str) -> Option<u64> {
-    let width = character_width(text.len()).filter(|_| text.is_ascii())?;
-    let codes: Vec<usize> = match width {
-        8 => text.bytes().rev().map(usize::from).collect(),
-        _ => text
-            .bytes()
-            .map(|byte| memchr::memchr(byte, &ALPHABET[..1 << width]))
-            .collect::<Option<_>>()?,
-    };
-    Some(
-        codes.into_iter().fold(0, |bits, code| bits << width | code as u64) << 4
-            | text.len() as u64,
-    )
-}
-
-fn number_payload(text: &str) -> Option<u64> {
-    let (name, digits) = text.trim_start_matches('(').split_once([' ', ')'])?;
-    let kind = NumberType(NumberType::NAMES.iter().position(|known| *known == name)? as u8);
-    let value: i64 = digits.trim().parse().ok().filter(|&value| kind.holds(value))?;
-    Some(value.cast_unsigned() << 4 | u64::from(kind.0))
 }

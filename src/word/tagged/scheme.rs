@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use super::{KnownPair, Tag};
+use super::known_pair::KnownPair;
+use super::payload::Tag;
 use crate::word::{Os, Platform};
 
 /// Where the tag and payload lie.
@@ -110,9 +111,8 @@ impl Scheme {
         self == Self::Split && !value & self.unobfuscated_bits() == 0
     }
 
-    /// The obfuscator that turns a known value into its pointer, and that pointer's stored and
-    /// true tags.
-    pub(super) fn recover(self, pair: &KnownPair) -> Option<(u64, Option<(u64, u64)>)> {
+    /// The obfuscator that turns a known value into its pointer.
+    pub(super) fn recover(self, pair: &KnownPair) -> Option<u64> {
         let SchemeBits { marker, tag, payload, .. } = self.bits();
         let (true_tag, stored_tag) = (pair.tag.0.into(), get(pair.pointer, tag));
         let permuted = self == Self::Split;
@@ -122,7 +122,7 @@ impl Scheme {
         let obfuscator = pair.pointer ^ plain;
         let possible =
             obfuscator & self.unobfuscated_bits() == 0 && !(permuted && stored_tag == EXTENDED);
-        possible.then_some((obfuscator, Some((stored_tag, true_tag))))
+        possible.then_some(obfuscator)
     }
 
     /// What `value` is without obfuscation: one word, or one for each tag that it may have.
@@ -131,20 +131,23 @@ impl Scheme {
         value: u64,
         obfuscator: u64,
         permutation: Option<Permutation>,
-        known_tag: Option<(u64, u64)>,
+        pair: Option<&KnownPair>,
     ) -> Vec<u64> {
         if self.is_never_obfuscated(value) {
             return vec![value];
         }
         let (word, mask) = (value ^ (obfuscator & !self.unobfuscated_bits()), self.bits().tag);
         let stored = get(word, mask);
-        let may_be = |tag: &u64| match (permutation, known_tag) {
+        let may_be = |tag: &u64| match (permutation, pair) {
             _ if self != Self::Split || stored == EXTENDED => *tag == stored,
             (Some(Permutation(order)), _) => u64::from(order[*tag as usize]) == stored,
             _ if obfuscator == 0 => *tag == stored,
-            (None, known) => {
-                *tag != EXTENDED
-                    && known.is_none_or(|known| (known.0 == stored) == (known.1 == *tag))
+            // A known pair gives one entry of the permutation.
+            (None, pair) => {
+                let fits = |pair: &KnownPair| {
+                    (get(pair.pointer, mask) == stored) == (u64::from(pair.tag.0) == *tag)
+                };
+                *tag != EXTENDED && pair.is_none_or(fits)
             }
         };
         (0..=EXTENDED).filter(may_be).map(|tag| word & !mask | put(tag, mask)).collect()

@@ -1,0 +1,122 @@
+//! Cutting text into lines as it arrives, and giving each to the reader of its shape.
+
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
+
+use super::clean::{ascii_form, clean_line, decoded};
+use super::defines::Defines;
+use super::item::Item;
+use super::prose::Prose;
+use super::row::Rows;
+use super::steps::Steps;
+use crate::word::Hints;
+
+/// Longer lines are read in pieces, so that memory does not grow with the input.
+const MAX_LINE: usize = 256 << 10;
+
+/// Yields the items of each run of lines as it arrives. Takes UTF-8, or UTF-16 with a BOM.
+pub struct Reader<'a> {
+    input: BufReader<Box<dyn Read + Send + 'a>>,
+    /// The start of a line whose end has not come yet.
+    pending: Vec<u8>,
+    line: u64,
+    rows: Rows,
+    defines: Defines,
+    prose: Prose,
+    steps: Steps,
+    finished: bool,
+}
+
+impl<'a> Reader<'a> {
+    /// `hints` help with digits that fit two bases or byte orders.
+    pub fn new(input: impl Read + Send + 'a, hints: Hints) -> Self {
+        Self {
+            input: BufReader::with_capacity(MAX_LINE, Box::new(decoded(input))),
+            pending: Vec::new(),
+            line: 0,
+            rows: Rows::new(hints),
+            defines: Defines::default(),
+            prose: Prose::new(hints),
+            steps: Steps::new(hints),
+            finished: false,
+        }
+    }
+
+    fn read_batch(&mut self) -> io::Result<Vec<Item>> {
+        let arrived = self.input.fill_buf()?;
+        self.pending.extend(arrived);
+        let count = arrived.len();
+        self.input.consume(count);
+        self.finished = count == 0;
+
+        let length = self.pending.len();
+        let end = match memchr::memrchr2(b'\n', b'\r', &self.pending) {
+            _ if self.finished => length,
+            Some(at) => at + 1,
+            None if length < MAX_LINE => 0,
+            None => cut_point(&self.pending),
+        };
+        let mut items = Vec::new();
+        for line in String::from_utf8_lossy(&self.pending[..end]).split_inclusive('\n') {
+            for part in line.split('\r').map(clean_line).filter(|part| !part.is_empty()) {
+                let (number, first) = (self.line + 1, items.len());
+                if !self.rows.read(&part, number, &mut items)
+                    && !self.defines.read(&part, &mut items)
+                {
+                    self.prose.read(&part, number, &mut items);
+                }
+                self.steps.read(&part, &mut items[first..]);
+                // A word ends the definitions that came before it.
+                if let Some(Item::Word(_)) = items[first..].last()
+                    && let Some(definitions) = self.defines.finish()
+                {
+                    items.insert(first, definitions);
+                }
+            }
+            self.line += u64::from(line.ends_with('\n'));
+        }
+        self.pending.drain(..end);
+        if self.finished {
+            self.rows.finish(&mut items);
+            items.extend(self.defines.finish());
+        }
+        Ok(items)
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = io::Result<Vec<Item>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut batches = std::iter::from_fn(|| {
+            (!self.finished).then(|| self.read_batch().inspect_err(|_| self.finished = true))
+        });
+        batches.find(|batch| !batch.as_ref().is_ok_and(Vec::is_empty))
+    }
+}
+
+impl fmt::Debug for Reader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Reader").field("line", &self.line).finish_non_exhaustive()
+    }
+}
+
+/// Where to cut a line that is too long to hold, so that no word is cut in two.
+fn cut_point(line: &[u8]) -> usize {
+    // A list's commas come first, because a space may lie between a name and its value.
+    let separators: [fn(char) -> bool; 3] = [
+        |c| matches!(c, ',' | ';' | '|'),
+        char::is_whitespace,
+        |c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '$' | '-' | '.'),
+    ];
+    let end_of = |at: usize, is_separator: fn(char) -> bool| {
+        let c = line[at..line.len().min(at + 4)].utf8_chunks().next()?.valid().chars().next()?;
+        is_separator(ascii_form(c)?).then_some(at + c.len_utf8())
+    };
+    let last_half = line.len() / 2..line.len();
+    let cut = separators
+        .into_iter()
+        .find_map(|separator| last_half.clone().rev().find_map(|at| end_of(at, separator)));
+    // With no separator it is bytes run together, 16 digits to a word.
+    cut.unwrap_or(line.len() / 16 * 16)
+}

@@ -1,0 +1,210 @@
+//! All that `decode` has found out about one word, in full and as JSON.
+
+use std::io::{self, Write};
+
+use objc_isa::paste::Pasted;
+use objc_isa::runtime::Candidate;
+use objc_isa::word::{Explanation, Identity, LookAlike, Number};
+use serde::Serialize;
+
+use super::headline::{base_note, headline, notes};
+use super::json::WordRecord;
+use super::tagged::TaggedRecord;
+use super::{decode, explanation};
+use crate::report::output::text::file_name;
+use crate::report::{Hex, Output, Safe};
+
+/// How a word was given.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    Typed(Number),
+    Pasted(&'a Pasted),
+}
+
+impl Source<'_> {
+    pub fn value(self) -> u64 {
+        match self {
+            Self::Typed(number) => number.value,
+            Self::Pasted(pasted) => pasted.value,
+        }
+    }
+
+    pub fn number(self) -> Option<Number> {
+        if let Self::Typed(number) = self { Some(number) } else { None }
+    }
+}
+
+pub struct Decoded<'a> {
+    pub source: Source<'a>,
+    pub explanation: Explanation,
+    /// `None` when there are no binaries to look in, or no class to look for.
+    pub classes: Option<Vec<Candidate<'a>>>,
+    /// Whether to show the bits as halves, bytes and integers too.
+    pub has_views: bool,
+}
+
+pub fn in_full(out: &mut Output, decoded: &Decoded) -> io::Result<()> {
+    if out.json {
+        return out.record(&record(decoded));
+    }
+    let Decoded { source, explanation, classes, has_views } = decoded;
+    let value = source.value();
+    out.section()?;
+    headline(out, value, &explanation::answer(explanation))?;
+    base_note(out, source.number())?;
+    if let Some(classes) = classes {
+        candidates(out, classes)?;
+    }
+    match explanation.identity() {
+        Identity::Isa(reading) if !reading.is_raw() => {
+            writeln!(out)?;
+            decode::fields(out, reading)?;
+        }
+        Identity::LookAlike(LookAlike::IsaConstant(constant)) => {
+            writeln!(out)?;
+            decode::diagram(out, value, constant.layout)?;
+        }
+        _ => {}
+    }
+    notes(out, &explanation::notes(explanation))?;
+    if *has_views {
+        writeln!(out)?;
+        let dim = out.palette.dim;
+        views(out, dim, value)?;
+    }
+    Ok(())
+}
+
+/// The classes in the given binaries that the word can point to.
+fn candidates(out: &mut Output, candidates: &[Candidate]) -> io::Result<()> {
+    const MOST: usize = 20;
+    match candidates {
+        [] => return writeln!(out, "No class in the binaries is at that address."),
+        [first, ..] if first.exact => {}
+        _ => writeln!(
+            out,
+            "These fit if slid by whole pages; --slide or --load-address settles it:"
+        )?,
+    }
+    let style = out.palette.class;
+    for Candidate { module, class, slide, .. } in candidates.iter().take(MOST) {
+        let (kind, image) =
+            (if class.is_meta() { "metaclass" } else { "class" }, module.image.to_string());
+        let name = class.display_name();
+        writeln!(
+            out,
+            "  {kind} {style}{}{style:#} in {}, slide {slide:#x}",
+            Safe(&name),
+            Safe(file_name(&image))
+        )?;
+    }
+    if candidates.len() > MOST {
+        writeln!(out, "  and {} more", candidates.len() - MOST)?;
+    }
+    Ok(())
+}
+
+/// The same 64 bits as the other members of a union would show them.
+#[derive(Serialize)]
+struct Views {
+    uint64: String,
+    int64: String,
+    uint32: [u32; 2],
+    uint16: [u16; 4],
+    uint8: [u8; 8],
+}
+
+impl Views {
+    fn of(value: u64) -> Self {
+        Self {
+            uint64: value.to_string(),
+            int64: value.cast_signed().to_string(),
+            uint32: [0, 32].map(|shift| (value >> shift) as u32),
+            uint16: [0, 16, 32, 48].map(|shift| (value >> shift) as u16),
+            uint8: value.to_le_bytes(),
+        }
+    }
+}
+
+pub fn views(out: &mut impl Write, dim: anstyle::Style, value: u64) -> io::Result<()> {
+    let Views { uint64, int64, uint32: [low, high], uint16, uint8 } = Views::of(value);
+    let bytes = uint8.map(|byte| hex::encode([byte])).join(" ");
+    [
+        ("uint64_t", uint64),
+        ("int64_t", int64),
+        ("uint32_t[2]", format!("{low:#010x} {high:#010x}  (low, high)")),
+        ("uint16_t[4]", uint16.map(|quarter| format!("{quarter:#06x}")).join(" ")),
+        ("uint8_t[8]", format!("{bytes}  (memory order)")),
+    ]
+    .iter()
+    .try_for_each(|(view, text)| writeln!(out, "{dim}{view:13}{dim:#}{text}"))
+}
+
+/// The keys that `decode` adds to a `word` record.
+#[derive(Serialize)]
+struct Keys<'a> {
+    address: Option<Hex>,
+    label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<&'static str>,
+    tagged: Option<TaggedRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    derived: Option<DerivedRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    classes: Option<Vec<CandidateRecord<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    views: Option<Views>,
+}
+
+#[derive(Serialize)]
+struct DerivedRecord {
+    from: Hex,
+    operations: String,
+    yields: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct CandidateRecord<'a> {
+    name: Option<&'a str>,
+    is_metaclass: bool,
+    image: &'a str,
+    arch: &'static str,
+    slide: Hex,
+    exact: bool,
+}
+
+impl<'a> From<&'a Candidate<'a>> for CandidateRecord<'a> {
+    fn from(Candidate { module, class, slide, exact }: &'a Candidate) -> Self {
+        Self {
+            name: class.name.as_deref(),
+            is_metaclass: class.is_meta(),
+            image: &module.image.path,
+            arch: module.image.header.cpu.name(),
+            slide: Hex(*slide),
+            exact: *exact,
+        }
+    }
+}
+
+pub fn record<'a>(decoded: &'a Decoded) -> impl Serialize + 'a {
+    let Decoded { source, explanation, classes, has_views } = decoded;
+    let value = source.value();
+    let (address, label) = match source {
+        Source::Pasted(pasted) => (pasted.address.map(Hex), pasted.label.as_deref()),
+        Source::Typed(_) => (None, None),
+    };
+    let keys = Keys {
+        address,
+        label,
+        base: source.number().map(|number| number.base.name()),
+        tagged: explanation.tagged.as_ref().map(|answer| TaggedRecord::new(value, answer)),
+        derived: explanation.derivation.as_ref().map(|derivation| DerivedRecord {
+            from: Hex(derivation.from),
+            operations: explanation::operations(derivation),
+            yields: derivation.yields.map(explanation::part_name),
+        }),
+        classes: classes.as_ref().map(|classes| classes.iter().map(Into::into).collect()),
+        views: has_views.then(|| Views::of(value)),
+    };
+    WordRecord::new(&explanation.word, keys)
+}
