@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::cache_search;
 use super::dyld::CacheInUse;
 use super::file_search::{FileSearch, Files};
-use super::{LoadedImage, cache_search};
+use super::loaded::LoadedImage;
 use crate::memory::image::Source;
 use crate::memory::image::cache::Cache;
 use crate::memory::image::container::{find_images, slices_of};

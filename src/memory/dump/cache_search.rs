@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::LoadedImage;
 use super::dyld::CacheInUse;
+use super::loaded::LoadedImage;
 use crate::memory::Header;
 use crate::memory::image::cache::Cache;
 

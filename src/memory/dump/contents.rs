@@ -1,6 +1,7 @@
 //! What the readers of each dump format give.
 
-use super::{LoadedImage, Thread};
+use super::loaded::LoadedImage;
+use super::threads::Thread;
 use crate::memory::{Cause, Cpu, Region};
 
 /// What a core or a set of raw regions gives, before anything is worked out.

@@ -3,8 +3,8 @@
 use object::LittleEndian as LE;
 use object::read::macho::LoadCommandVariant as Command;
 
-use super::LoadedImage;
 use super::contents::Contents;
+use super::loaded::LoadedImage;
 use super::threads::ThreadReader;
 use crate::memory::bytes::{array_at, text, u32_at, u64_at};
 use crate::memory::header::commands;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use object::macho;
 use rayon::prelude::*;
 
-use super::LoadedImage;
+use super::loaded::LoadedImage;
 use crate::memory::bytes::{u32_at, u64_at};
 use crate::memory::{Memory, Region};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use object::macho;
 
-use super::LoadedImage;
+use super::loaded::LoadedImage;
 use crate::memory::{Cause, Error, Image};
 
 /// The files that have been found so far, by the index of their image.

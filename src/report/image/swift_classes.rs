@@ -17,6 +17,7 @@ struct SwiftClassRecord<'a> {
     descriptor: Hex,
     display_name: &'a str,
     superclass: Option<&'a str>,
+    has_superclass: bool,
     is_generic: bool,
     #[serde(flatten)]
     ivars: Option<Ivars>,
@@ -36,6 +37,7 @@ pub fn records(
             descriptor: Hex(class.descriptor),
             display_name: &class.display_name,
             superclass: class.superclass.as_deref(),
+            has_superclass: class.has_superclass,
             is_generic: class.is_generic,
             ivars: declarations.as_mut().map(|all| ivars::records(all.of_swift_class(class))),
         })
@@ -48,7 +50,11 @@ pub fn table(out: &mut Output, classes: &[SwiftClass]) -> io::Result<()> {
             Hex(class.descriptor).to_string(),
             if class.is_generic { "yes" } else { "no" }.into(),
             class.display_name.clone(),
-            class.superclass.clone().unwrap_or("-".into()),
+            class
+                .superclass
+                .as_deref()
+                .unwrap_or(if class.has_superclass { "?" } else { "-" })
+                .into(),
         ]
     });
     writeln!(out, "Swift builds these at run time, so they have no address or size yet:")?;

@@ -20,6 +20,8 @@ pub struct SwiftClass {
     pub display_name: String,
     /// Its superclass as Swift spells it, if it has one that can be named.
     pub superclass: Option<String>,
+    /// Whether it has a superclass, named or not.
+    pub has_superclass: bool,
     /// Whether it, or a type around it, has generic parameters.
     pub is_generic: bool,
 }
@@ -65,6 +67,7 @@ fn declared_class(records: &Records, descriptor: u64) -> Option<SwiftClass> {
         descriptor,
         display_name: records.named(descriptor)?.bare_name(),
         superclass: superclass.named().map(|_| superclass.to_string()),
+        has_superclass: records.relative(descriptor, 20).is_some(),
         is_generic: flags.is_generic(),
     })
 }
