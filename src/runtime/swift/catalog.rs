@@ -1,0 +1,95 @@
+//! What is worked out once for a process, and shared between threads.
+
+use std::hash::Hash;
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use foldhash::HashMap;
+
+use super::builtin::Builtins;
+use super::metadata::Imports;
+use super::model::Type;
+use super::part::TypeId;
+use super::shape::Shape;
+use super::spare::Spare;
+use crate::memory::Dump;
+use crate::runtime::Reader;
+use crate::word::Platform;
+
+/// Values by key, that stay in place once they are made.
+pub(super) struct Table<K, V> {
+    indexes: RwLock<HashMap<K, usize>>,
+    values: boxcar::Vec<V>,
+}
+
+impl<K: Hash + Eq, V> Table<K, V> {
+    pub fn new() -> Self {
+        Self { indexes: RwLock::default(), values: boxcar::Vec::new() }
+    }
+
+    /// `make` runs under no lock, so it may use the table too.
+    pub fn get(&self, key: K, make: impl FnOnce() -> V) -> &V {
+        &self.values[self.index(key, make)]
+    }
+
+    fn index(&self, key: K, make: impl FnOnce() -> V) -> usize {
+        let known = self.indexes.read().unwrap_or_else(PoisonError::into_inner).get(&key).copied();
+        known.unwrap_or_else(|| {
+            let value = make();
+            let mut indexes = self.indexes.write().unwrap_or_else(PoisonError::into_inner);
+            *indexes.entry(key).or_insert_with(|| self.values.push(value))
+        })
+    }
+}
+
+pub(super) struct Catalog {
+    pub builtins: Builtins,
+    /// There the low bit marks a tagged pointer, so Swift's own marks move up by one.
+    is_intel_mac: bool,
+    imports: OnceLock<Imports>,
+    types: Table<Type, Entry>,
+}
+
+pub(super) struct Entry {
+    pub declared: Type,
+    pub shape: OnceLock<Arc<Shape>>,
+}
+
+impl Catalog {
+    pub fn new(dump: &Dump) -> Self {
+        let headers = || dump.images.iter().filter_map(|image| image.header.as_ref());
+        let os =
+            headers().find(|header| header.is_executable()).and_then(|header| header.minimum_os);
+        Self {
+            builtins: Builtins::new(dump),
+            is_intel_mac: dump.cpu.is_some_and(|cpu| cpu.is_intel())
+                && os.is_none_or(|os| os.platform != Platform::Simulator),
+            imports: OnceLock::new(),
+            types: Table::new(),
+        }
+    }
+
+    pub fn imports(&self, reader: Reader) -> &Imports {
+        self.imports.get_or_init(|| Imports::new(reader))
+    }
+
+    pub fn number(&self, declared: &Type) -> TypeId {
+        let entry = || Entry { declared: declared.clone(), shape: OnceLock::new() };
+        TypeId(self.types.index(declared.clone(), entry) as u32)
+    }
+
+    /// This takes no lock.
+    pub fn entry(&self, id: TypeId) -> &Entry {
+        &self.types.values[id.0 as usize]
+    }
+
+    /// The spare values of a reference to an object.
+    pub fn spare_references(&self) -> Spare {
+        Spare::low_addresses(if self.is_intel_mac { 2 } else { 1 })
+    }
+
+    /// The side table in the word of a weak reference. `None` if that is an Objective-C pointer.
+    pub fn side_table_in(&self, word: u64) -> Option<u64> {
+        let (mask, marker) = if self.is_intel_mac { (3, 2) } else { (1 << 63 | 1, 1) };
+        (word & mask == marker).then_some(word & !mask)
+    }
+}

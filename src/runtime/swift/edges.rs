@@ -1,0 +1,176 @@
+//! The references that one block of Swift's heap holds.
+
+use super::count::{HEADER_SIZE, has_side_table, object_of_table, side_table};
+use super::part::{Collection, Part};
+use super::shape::{Form, INLINE_SIZE, Shape};
+use super::spare::number;
+use super::storage::{BridgeObject, Storage, Text};
+use super::types::{Contents, Held, Holder, Types, unowned_cell};
+use crate::runtime::{self, Ownership, Reader, References, Via};
+
+impl Types {
+    /// Adds the references of the block at `address`, and the ranges of it that hold no others.
+    pub fn references(&self, reader: Reader, holder: Holder, address: u64, out: &mut References) {
+        let contents = self.contents(reader, holder, address);
+        let size = contents.as_ref().map_or(HEADER_SIZE, Contents::size);
+        let length = if let Some(Contents::Record(_)) = contents { size } else { HEADER_SIZE };
+        let bytes = reader.memory.bytes(address, length as usize);
+        let Some(second_word) = number(&bytes, 8, 8).or(number(&bytes, 0, 8).map(|_| 0)) else {
+            return;
+        };
+
+        let mut walk = Walk { types: self, reader, out, understood_from: address };
+        if holder.is_native()
+            && has_side_table(second_word)
+            && let Some(table) = side_table(reader, address)
+        {
+            walk.part(address + 8, table, Ownership::Storage, Part::SideTable);
+        }
+        match &contents {
+            Some(Contents::Record(record)) => walk.value(&record.shape, address, &bytes),
+            Some(Contents::Elements(collection, storage)) => walk.elements(*collection, storage),
+            _ => {}
+        }
+        walk.skip(address + size.next_multiple_of(8), 0);
+    }
+}
+
+/// Goes through a block from its start to its end.
+struct Walk<'a> {
+    types: &'a Types,
+    reader: Reader<'a>,
+    out: &'a mut References,
+    /// The end of the last range that was not understood.
+    understood_from: u64,
+}
+
+impl Walk<'_> {
+    /// Leaves `size` bytes out of what is understood.
+    fn skip(&mut self, address: u64, size: u64) {
+        if self.understood_from < address {
+            self.out.understood.push(self.understood_from..address);
+        }
+        self.understood_from = address + size;
+    }
+
+    fn part(&mut self, slot: u64, word: u64, ownership: Ownership, part: Part) {
+        self.out.part(slot, word, ownership, runtime::Part::Swift(part));
+    }
+
+    fn object(&mut self, slot: u64, word: u64, ownership: Ownership) {
+        self.out.object(slot, word, ownership, Via::Offset);
+    }
+
+    /// A strong reference to an object, a context or a box.
+    fn any_block(&mut self, slot: u64, word: u64) {
+        match self.types.recognize(self.reader, word & self.reader.pointer_mask) {
+            Some(part) => self.part(slot, word, Ownership::Strong, part),
+            None => self.object(slot, word, Ownership::Strong),
+        }
+    }
+
+    fn elements(&mut self, collection: Collection, storage: &Storage) {
+        for (index, column) in
+            storage.columns.iter().enumerate().filter(|(_, column)| !column.shape.is_plain)
+        {
+            let start = column.address(0);
+            let bytes = self.reader.memory.bytes(start, column.length());
+            for slot in storage.used() {
+                let (address, first) = (column.address(slot), self.out.edges.len());
+                let Some(value) = bytes.get((address - start) as usize..) else { break };
+                self.value(column.shape, address, value);
+                let via = match (collection, index) {
+                    (Collection::Array(_), _) => Via::Index(slot),
+                    (Collection::Set(_), _) => Via::Member,
+                    (Collection::Dictionary(..), 0) => Via::Key,
+                    // A key is no single word, so `slot_name` has to spell it.
+                    (Collection::Dictionary(..), _) => Via::Offset,
+                };
+                self.out.edges[first..].iter_mut().for_each(|edge| edge.via = via);
+            }
+        }
+    }
+
+    fn value(&mut self, shape: &Shape, address: u64, bytes: &[u8]) {
+        if !shape.is_plain && self.try_value(shape, address, bytes).is_none() {
+            self.skip(address, shape.size);
+        }
+    }
+
+    /// `None` if the value is not understood.
+    fn try_value(&mut self, shape: &Shape, address: u64, bytes: &[u8]) -> Option<()> {
+        let (reader, word) = (self.reader, || number(bytes, 0, 8));
+        match &shape.form {
+            Form::Struct(inner) => {
+                for (offset, step) in &inner.plan {
+                    self.value(
+                        step,
+                        address + offset,
+                        bytes.get(*offset as usize..).unwrap_or_default(),
+                    );
+                }
+            }
+            Form::Enum(inner) => {
+                if let Some(payload) = &inner.case(bytes)?.payload {
+                    self.value(payload, address, &inner.tagging.payload(bytes));
+                }
+            }
+            Form::Reference(Ownership::Weak) => self.weak(address, word()?),
+            Form::Reference(Ownership::Unowned) => self.unowned(address, word()?),
+            Form::Reference(ownership) => self.object(address, word()?, *ownership),
+            Form::Error if self.types.is_error_box(reader, word()? & reader.pointer_mask) => {
+                self.part(address, word()?, Ownership::Strong, Part::Error);
+            }
+            Form::Error => self.object(address, word()?, Ownership::Strong),
+            Form::Box(Some(id)) => self.part(address, word()?, Ownership::Strong, Part::Box(*id)),
+            Form::Box(None) => self.any_block(address, word()?),
+            Form::Closure => self.any_block(address + 8, number(bytes, 8, 8)?),
+            Form::String => match Text::of(reader, bytes)? {
+                Text::Tail { owner, is_literal: false, .. } => {
+                    self.part(address + 8, owner, Ownership::Strong, Part::String);
+                }
+                Text::Object { word, is_counted: true } => {
+                    self.object(address + 8, word, Ownership::Strong)
+                }
+                _ => {}
+            },
+            Form::Collection(collection) => match BridgeObject::from_bits(word()?) {
+                storage if storage.is_bridged() => {
+                    self.object(address, storage.target(reader), Ownership::Strong)
+                }
+                storage => self.part(
+                    address,
+                    storage.target(reader),
+                    Ownership::Strong,
+                    Part::Collection(*collection),
+                ),
+            },
+            Form::Existential => match self.types.held(reader, bytes) {
+                Some(Held::Inline(inner)) => self.value(inner, address, bytes),
+                Some(Held::Boxed(id)) => {
+                    self.part(address, word()?, Ownership::Strong, Part::Box(id))
+                }
+                None => self.skip(address, INLINE_SIZE),
+            },
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn weak(&mut self, slot: u64, word: u64) {
+        let Some(table) = self.types.catalog.side_table_in(word) else {
+            return self.object(slot, word, Ownership::Weak);
+        };
+        let object = object_of_table(self.reader, table & self.reader.pointer_mask);
+        self.object(slot, object.unwrap_or(0), Ownership::Weak);
+        self.part(slot, table, Ownership::Storage, Part::SideTable);
+    }
+
+    fn unowned(&mut self, slot: u64, word: u64) {
+        let Some(cell) = unowned_cell(self.reader, word) else {
+            return self.object(slot, word, Ownership::Unowned);
+        };
+        self.object(slot, self.reader.memory.u64(cell).unwrap_or(0), Ownership::Unowned);
+        self.part(slot, cell, Ownership::Storage, Part::UnownedCell);
+    }
+}
