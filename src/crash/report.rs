@@ -1,37 +1,81 @@
 //! What a verdict needs from a report, in whichever form that came.
 
-use crate::word::{Family, Os, Platform};
+use crate::word::{Family, Os};
 
 /// The facts of one report. Any may be missing.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Report {
+    /// What it reports, if that is no crash.
+    pub diagnostic: Option<Diagnostic>,
     /// The program's name.
     pub process: Option<String>,
     /// The system. For a simulator it has no version, because the report gives its host's.
     pub os: Option<Os>,
-    /// The architecture of libobjc.
-    pub libobjc_arch: Option<String>,
+    /// Whether the report says that the process was a 32-bit one.
+    pub is_32_bit: bool,
     /// Such as `EXC_BAD_ACCESS`.
     pub exception: Option<String>,
+    /// The kind of bad access, if it is a special one.
+    pub code: Option<FaultCode>,
     /// The address that could not be read.
     pub fault_address: Option<u64>,
-    /// Whether it was Intel's general protection fault, which has no address.
-    pub general_protection: bool,
-    /// The crashed thread's top frame.
-    pub frame: Option<Frame>,
+    /// The address in the runtime's message `Attempt to use unknown class`.
+    pub unknown_class: Option<u64>,
+    /// The crashed thread's stack, innermost first.
+    pub frames: Vec<Frame>,
     /// The crashed thread's registers.
     pub registers: Vec<Register>,
     /// The message that was being sent.
     pub selector: Option<String>,
+    /// The images that it lists.
+    pub images: Vec<BinaryImage>,
+}
+
+/// What else the system writes in the forms of a crash report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Diagnostic {
+    /// A process was ended to free memory.
+    Jetsam,
+    /// A process hung, or used too much time, power or disk.
+    Resource,
+    /// The kernel stopped.
+    Panic,
+    /// Any other `bug_type`.
+    Other,
+}
+
+/// The kinds of bad access that change what the fault address means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultCode {
+    /// `EXC_I386_GPFLT`, which has no address.
+    GeneralProtection,
+    /// `EXC_ARM_PAC_FAIL`, whose address is the instruction's.
+    PointerAuthentication,
+    /// `EXC_ARM_MTE_TAGCHECK_FAIL`: the pointer's tag is not the memory's.
+    MemoryTag,
 }
 
 /// A stack frame.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Frame {
     /// The image's name.
     pub image: Option<String>,
+    /// The path of the image or of the source file, if the frame itself gives one.
+    pub path: Option<String>,
     /// The function, if the report is symbolicated.
     pub symbol: Option<String>,
+    /// How far the instruction is into the function, or with no symbol into the image.
+    pub offset: Option<u64>,
+    /// The instruction's address.
+    pub address: Option<u64>,
+    /// Whether the symbol is `<redacted>`, as only those of the system's libraries are.
+    pub is_redacted: bool,
+    /// Whether the report says that no image holds the instruction.
+    pub is_outside_images: bool,
 }
 
 /// A register.
@@ -45,44 +89,99 @@ pub struct Register {
     pub class_symbol: Option<(String, u64)>,
 }
 
-impl Report {
-    pub(super) fn is_empty(&self) -> bool {
-        self.exception.is_none()
-            && self.fault_address.is_none()
-            && self.frame.is_none()
-            && self.registers.is_empty()
-    }
+/// An entry in a report's list of images.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BinaryImage {
+    /// Its name, as frames give it.
+    pub name: Option<String>,
+    /// Its path.
+    pub path: Option<String>,
+    /// Such as `arm64e`.
+    pub arch: Option<String>,
+    /// Its UUID.
+    pub uuid: Option<[u8; 16]>,
+    /// Where its header was loaded.
+    pub address: Option<u64>,
+}
 
+impl FaultCode {
+    /// From the first of the Mach exception codes.
+    pub(super) fn from_number(code: u64) -> Option<Self> {
+        match code {
+            13 => Some(Self::GeneralProtection),
+            0x105 => Some(Self::PointerAuthentication),
+            0x106 => Some(Self::MemoryTag),
+            _ => None,
+        }
+    }
+}
+
+impl Report {
     /// Fills the gaps from another reading of the same report.
     pub(super) fn or(self, other: Self) -> Self {
+        fn either<T>(first: Vec<T>, second: Vec<T>) -> Vec<T> {
+            if first.is_empty() { second } else { first }
+        }
         Self {
+            diagnostic: self.diagnostic.or(other.diagnostic),
             process: self.process.or(other.process),
             os: self.os.or(other.os),
-            libobjc_arch: self.libobjc_arch.or(other.libobjc_arch),
+            is_32_bit: self.is_32_bit || other.is_32_bit,
             exception: self.exception.or(other.exception),
+            code: self.code.or(other.code),
             fault_address: self.fault_address.or(other.fault_address),
-            general_protection: self.general_protection || other.general_protection,
-            frame: self.frame.or(other.frame),
-            registers: if self.registers.is_empty() { other.registers } else { self.registers },
+            unknown_class: self.unknown_class.or(other.unknown_class),
+            frames: either(self.frames, other.frames),
+            registers: either(self.registers, other.registers),
             selector: self.selector.or(other.selector),
+            images: either(self.images, other.images),
         }
     }
 
-    pub(super) fn register(&self, name: &str) -> Option<u64> {
-        self.registers.iter().find(|register| register.name == name).map(|register| register.value)
+    /// The value of the first of these registers that the report has.
+    pub(super) fn register(&self, names: &[&str]) -> Option<u64> {
+        names.iter().find_map(|name| Some(self.register_named(name)?.value))
+    }
+
+    pub(super) fn register_named(&self, name: &str) -> Option<&Register> {
+        self.registers.iter().find(|register| register.name == name)
     }
 
     pub(super) fn is_intel(&self) -> bool {
-        ["rax", "rdi", "rip"].iter().any(|name| self.register(name).is_some())
+        self.register(&["rax", "rdi", "rip"]).is_some()
+    }
+
+    /// A fragment that names no exception is taken for a memory fault.
+    pub(super) fn is_memory_fault(&self) -> bool {
+        let exception = self.exception.as_deref();
+        exception.is_none_or(|name| ["EXC_BAD_ACCESS", "SIGSEGV", "SIGBUS"].contains(&name))
+    }
+
+    pub(super) fn pointer_size(&self) -> u64 {
+        let is_32_bit = self.is_32_bit
+            || self.register(&["r0"]).is_some()
+            || self.layout() == Some(Family::Indexed);
+        if is_32_bit { 4 } else { 8 }
+    }
+
+    pub(super) fn image_named(&self, name: &str) -> Option<&BinaryImage> {
+        self.images.iter().find(|image| image.name.as_deref() == Some(name))
+    }
+
+    /// Where the image with this UUID was loaded.
+    pub fn load_address(&self, uuid: [u8; 16]) -> Option<u64> {
+        self.images.iter().find(|image| image.uuid == Some(uuid))?.address
     }
 
     /// The isa layout, which libobjc and the system decide and the app does not.
     pub fn layout(&self) -> Option<Family> {
-        match (self.libobjc_arch.as_deref(), self.os) {
+        let libobjc = self.image_named("libobjc.A.dylib");
+        match (libobjc.and_then(|image| image.arch.as_deref()), self.os) {
             (Some("x86_64" | "x86_64h"), _) => Some(Family::X86_64),
             _ if self.is_intel() => Some(Family::X86_64),
             (Some("arm64_32" | "armv7k"), _) => Some(Family::Indexed),
-            _ if self.register("x0").is_none() => None,
+            _ if self.register(&["x0"]).is_none() => None,
             (_, Some(os)) if !os.platform.is_device() => Some(Family::Arm64e),
             (_, Some(os)) if os.is_before_ios(14) => Some(Family::Arm64),
             (Some("arm64e"), _) => Some(Family::Arm64e),
@@ -90,16 +189,4 @@ impl Report {
             _ => None,
         }
     }
-}
-
-/// Reads `iPhone OS 16.0 (20A362)`.
-pub(super) fn parse_os(text: &str, is_simulator: bool) -> Option<Os> {
-    let os = text.split('(').next()?.parse().ok();
-    if is_simulator { Some(Os { platform: Platform::Simulator, version: None }) } else { os }
-}
-
-/// The first `0x…` in `text`.
-pub(super) fn first_hex(text: &str) -> Option<u64> {
-    let digits = text.split_once("0x")?.1.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
-    u64::from_str_radix(digits, 16).ok()
 }

@@ -1,10 +1,11 @@
 //! Crash reports.
 
-use objc_isa::crash::{Verdict, read};
+use objc_isa::crash::{Advice, Confidence, Verdict, read};
+use objc_isa::memory::find_images;
 use serde_json::json;
 
 use crate::pasted::as_saved;
-use crate::run::{isa, isa_with, snapshot, testdata};
+use crate::run::{Folder, isa, isa_with, number, snapshot, table, testdata};
 
 fn text(name: &str) -> String {
     String::from_utf8(testdata(&format!("crashes/{name}"))).unwrap()
@@ -15,28 +16,154 @@ fn verdict(report: impl AsRef<[u8]>) -> (Verdict, Option<u64>) {
     (crash.verdict, crash.receiver.as_ref().map(|(_, value)| *value))
 }
 
-const KNOWN: [(&str, Verdict, u64); 5] = [
-    ("release-garbage.ips", Verdict::GarbageIsa, 0xc_ae22_ed00),
-    ("release-zeroed.ips", Verdict::ZeroedObject, 0x1_387d_49f0),
-    ("release-freed.ips", Verdict::FreedObject, 0x7fd9_49b7_3960),
-    ("msgsend-zeroed.crash", Verdict::ZeroedObject, 0x7fe7_98f5_5320),
-    ("msgsend-small-receiver.crash", Verdict::BadReceiver, 1),
-];
+/// The verdict and its certainty, and the caller, as `fragments.cases` writes them.
+fn summary(report: impl AsRef<[u8]>) -> String {
+    let crashes = read(report.as_ref()).unwrap();
+    let summaries = crashes.iter().map(|crash| {
+        let certainty = crash.confidence().map_or("-", Confidence::name);
+        format!("{} {certainty} | {}", crash.verdict.name(), crash.caller_symbol().unwrap_or("-"))
+    });
+    Vec::from_iter(summaries).join(", ")
+}
 
 #[test]
-fn a_folder_gives_each_verdict_and_a_tally() {
-    snapshot(
-        "crashes",
-        [isa("crash testdata/crashes"), isa("crash testdata/crashes/release-freed.ips --json")],
-    );
+fn each_report_is_explained_and_a_folder_is_grouped() {
+    let lines = ["testdata/crashes --all", "testdata/crashes/release-freed.ips --json"];
+    snapshot("crashes", lines.map(|line| isa(&format!("crash {line}"))));
 }
 
 #[test]
 fn a_verdict_does_not_depend_on_how_the_report_was_saved() {
-    for (name, expected, receiver) in KNOWN {
-        for saved in as_saved(&text(name)) {
-            assert_eq!(verdict(saved), (expected, Some(receiver)), "{name}");
+    for row in table("crashes/expected.tsv") {
+        let report = text(&row["file"]);
+        for saved in as_saved(&report).into_iter().chain([format!("```\n{report}\n```").into()]) {
+            let [crash] = &read(&saved[..]).unwrap()[..] else { panic!("{row:?}") };
+            assert_eq!(crash.verdict.name(), row["verdict"], "{row:?}");
+            if let Some(receiver) = number(&*row["receiver"]) {
+                assert_eq!(crash.receiver.as_ref().unwrap().1, receiver, "{row:?}");
+            }
+            if row["caller"] != "-" {
+                assert_eq!(crash.caller_symbol(), Some(&*row["caller"]), "{row:?}");
+            }
         }
+    }
+}
+
+#[test]
+fn every_form_of_fragment_gives_its_verdict_and_caller() {
+    let (cases, mut wrong) = (text("fragments.cases"), Vec::new());
+    for case in cases.split("=== ").skip(1) {
+        let (heading, fragment) = case.split_once('\n').unwrap();
+        let (name, expected) = heading.split_once(" | ").unwrap();
+        let spaced = fragment.replace('\n', "\n\n").into();
+        let mut found = as_saved(fragment).into_iter().chain([spaced]).map(summary);
+        wrong.extend(found.find(|found| found != expected).map(|found| format!("{name}: {found}")));
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_log_is_no_report_and_prose_is_no_frame() {
+    for log in [
+        "upload finished in 0 ms at 0x7ff8",
+        "0 errors in 0x7ff8 bytes",
+        "worker 3 got SIGSEGV",
+        "moved to x1 = 0x10",
+        r#"{"name": "app", "exception": {"type": "none"}, "frames": [{"width": 3}]}"#,
+    ] {
+        assert_eq!(summary(log), "", "{log}");
+    }
+    for stray in [
+        "0 ms at 0x7ff8 later",
+        "0 tests failed",
+        "0 libobjc.A.dylib 0x1a0c06e9d\n1 Gallery 0x100239f10 main + 4",
+        "0 libobjc.A.dylib 0x1a0c06e9d\nAny ideas",
+        "0 libobjc.A.dylib 0x1a0c06e9d (Missing)",
+        "0 libobjc.A.dylib 0x1a0c06e9d <redacted> + 16",
+        "0 Gallery 0x100239f10 Gallery + 7952",
+    ] {
+        let crashes = read(format!("EXC_BAD_ACCESS\n{stray}").as_bytes()).unwrap();
+        assert_eq!(crashes[0].function(), None, "{stray}");
+    }
+}
+
+#[test]
+fn the_advice_fits_the_cause() {
+    let advice = |fault: &str, top: &str, next: &str| {
+        let report = format!(
+            "Crashed: main\nEXC_BAD_ACCESS KERN_INVALID_ADDRESS {fault}\n\
+             0 libobjc.A.dylib 0x3d68 {top}\n1 Gallery 0x4000 {next} + 4"
+        );
+        read(report.as_bytes()).unwrap()[0].advice().unwrap()
+    };
+    for (expected, fault, top, next) in [
+        (Advice::FindTheRace, "0x400000000000bad0", "objc_release + 8", "main"),
+        (Advice::FindTheBadValue, "0x3", "objc_msgSend + 8", "main"),
+        (Advice::FindTheFree, "0x20", "objc_release + 16", "main"),
+        (Advice::FindTheExtraRelease, "0x20", "objc_release + 16", "objc_autoreleasePoolPop"),
+        (Advice::CheckTheIvars, "0x20", "objc_release + 16", "-[Album dealloc]"),
+        (Advice::FindTheSwiftFree, "0x20", "swift_unknownObjectRelease + 24", "main"),
+        (Advice::AddTheFaultAddress, "", "objc_release + 16", "main"),
+    ] {
+        assert_eq!(advice(fault, top, next), expected);
+    }
+}
+
+#[test]
+fn many_reports_print_as_groups_largest_first() {
+    let folder = Folder::with("a.crash", text("race-marker-release.crash"));
+    for index in 0..300 {
+        folder.write(&format!("b/{index:03}.crash"), text("noregs-msgsend-0x18.crash"));
+    }
+    snapshot("crash_groups", [folder.isa("crash .")]);
+    let run = folder.isa("crash . --json");
+    assert_eq!(run.records("crash").len(), 301);
+    assert_eq!(
+        run.records("crash_group")[0],
+        json!({"type": "crash_group", "verdict": "zeroed-object", "certainty": "likely",
+            "caller": "-[Document refresh]", "count": 300, "example": "./b/000.crash"})
+    );
+}
+
+#[test]
+fn binaries_name_the_classes_in_the_registers_only_where_their_uuid_was_loaded() {
+    const BINARY: &str = "testdata/images/chained-arm64";
+    const SLIDE: u64 = 0x4d1_c000;
+    let class = &isa(&format!("scan {BINARY} --json")).records("class")[0];
+    let mut header = None;
+    find_images(BINARY.as_ref(), &mut |image| header = Some(image.unwrap().header));
+    let header = header.unwrap();
+    let pointer = number(class["address"].clone()).unwrap() + SLIDE;
+    let run = |uuid: [u8; 16], address: u64| {
+        let report = format!(
+            "Exception Type: EXC_BAD_ACCESS\nx0: 0x1 x8: {:#x} x16: {pointer:#x}\n\
+             {address:#x} - 0x1ffffffff Zoo arm64 <{}> /Zoo.app/Zoo",
+            pointer | 0x1a0_0000_0001,
+            hex::encode(uuid)
+        );
+        let run = isa_with(&["crash", "--json", "--binaries", BINARY], report.as_bytes());
+        let registers = run.records("crash")[0]["registers"].as_array().unwrap().clone();
+        let names = Vec::from_iter(registers.iter().map(|register| register["class"].clone()));
+        (names, run.stderr.contains("not used"))
+    };
+    let (uuid, address) = (header.uuid.unwrap(), header.base() + SLIDE);
+    assert_eq!(run(uuid, address), (vec![class["display_name"].clone(); 2], false));
+    assert_eq!(run(uuid, address + 0x4000), (vec![json!(null)], false));
+    assert_eq!(run([7; 16], address), (vec![json!(null)], true));
+}
+
+#[test]
+fn text_that_repeats_costs_no_more_than_its_size() {
+    for (start, part, status) in [
+        ("", "\n", 1),
+        ("{\"bug_type\":\"309\"}\n{", "1](tel:)", 0),
+        ("", "KERN_", 1),
+        ("Crashed: main\n", "0 a 0x1 b ", 0),
+        ("{\"callStackTree\":{", "\"callStacks\":[{", 0),
+    ] {
+        let folder =
+            Folder::with("report", start.to_string() + &part.repeat((1 << 20) / part.len()));
+        assert_eq!(folder.capped("crash report").status, status, "{part}");
     }
 }
 
@@ -99,7 +226,7 @@ fn no_verdict_is_given_without_its_evidence() {
             Verdict::Unknown,
             report.replace("KERN_INVALID_ADDRESS at 0x0000000000000018", "EXC_I386_GPFLT"),
         ),
-        (Verdict::Unknown, report[..report.find("Thread 0 crashed with").unwrap()].into()),
+        (Verdict::ZeroedObject, report[..report.find("Thread 0 crashed with").unwrap()].into()),
         (Verdict::Unknown, report.replace("at 0x0000000000000018", "at 0x0000000123456789")),
         (
             Verdict::Unknown,

@@ -90,6 +90,11 @@ impl Locator {
         Self { modules, placement, classes, by_page_offset }
     }
 
+    /// The images that it looks in.
+    pub fn modules(&self) -> &[Module] {
+        &self.modules
+    }
+
     /// Decodes `value`, leading with a reading that points to one of these classes.
     pub fn decode(&self, value: u64, hints: Hints) -> Word {
         decode_with_classes(value, hints, |reading| self.class_of(reading).is_some())

@@ -1,0 +1,89 @@
+//! KSCrash's JSON.
+
+use serde::Deserialize;
+
+use super::json::{self, Bits, elements, object, value};
+use super::values::{self, MAX_FRAMES, MAX_IMAGES};
+use crate::crash::report::{BinaryImage, FaultCode, Report};
+
+#[derive(Deserialize)]
+struct Error {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    #[serde(default)]
+    address: Bits,
+    #[serde(default)]
+    mach: Mach,
+    signal: Option<Signal>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Mach {
+    exception_name: Option<String>,
+    code: Bits,
+}
+
+#[derive(Deserialize)]
+struct Signal {
+    name: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entry {
+    object_name: Option<String>,
+    symbol_name: Option<String>,
+    symbol_addr: Bits,
+    instruction_addr: Bits,
+}
+
+#[derive(Deserialize)]
+struct Image {
+    name: String,
+    uuid: String,
+    image_addr: Bits,
+}
+
+pub fn parse(text: &str) -> Option<Report> {
+    let crash = object(text, "crash").filter(|crash| {
+        json::has(crash, "backtrace") || json::has(crash, "mach") || json::has(crash, "signal")
+    })?;
+    let thread = elements(crash, "threads")
+        .find(|thread| value(thread, "crashed") == Some(true))
+        .or_else(|| object(crash, "crashed_thread"))
+        .unwrap_or_default();
+    let frames = elements(thread, "contents").take(MAX_FRAMES).map_while(json::parse::<Entry>);
+    let frames = frames.map(|entry| {
+        let Entry { object_name, symbol_name, symbol_addr, instruction_addr } = entry;
+        values::frame(object_name, symbol_name, symbol_addr.0, instruction_addr.0)
+    });
+    let string = |key| value::<String>(text, key);
+    let os = ["system_name", "system_version"].map(|key| string(key).unwrap_or_default());
+    let mut report = Report {
+        process: string("process_name"),
+        os: values::os(&os.concat(), values::mentions(text, "CoreSimulator")),
+        is_32_bit: string("cpu_arch").is_some_and(|arch| arch.starts_with("armv")),
+        frames: frames.collect(),
+        registers: json::registers(thread, "basic"),
+        images: elements(text, "binary_images").take(MAX_IMAGES).filter_map(image).collect(),
+        ..Report::default()
+    };
+    if let Some(Error { kind, address, mach, signal }) = value(crash, "error") {
+        report.exception = mach.exception_name.or(signal.and_then(|signal| signal.name)).or(kind);
+        report.code = mach.code.0.and_then(FaultCode::from_number);
+        report.fault_address = address.0;
+    }
+    Some(report)
+}
+
+fn image(text: &str) -> Option<BinaryImage> {
+    let Image { name: path, uuid, image_addr } = json::parse(text)?;
+    Some(BinaryImage {
+        name: Some(values::file_name(&path).into()),
+        path: Some(path),
+        arch: None,
+        uuid: values::uuid(&uuid),
+        address: image_addr.0,
+    })
+}

@@ -1,0 +1,78 @@
+//! MetricKit's JSON: a payload of diagnostics, or one of them. It has no symbols or registers.
+
+use std::iter::successors;
+
+use serde::Deserialize;
+
+use super::json::{self, Bits, elements, value};
+use super::{phrases, values};
+use crate::crash::report::{Diagnostic, FaultCode, Frame, Report};
+
+/// Each frame encloses its caller, so every level reads all the rest again.
+const MAX_DEPTH: usize = 48;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MetaData {
+    bundle_identifier: Option<String>,
+    os_version: String,
+    exception_type: Bits,
+    exception_code: Bits,
+    signal: Bits,
+    virtual_memory_region_info: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    binary_name: Option<String>,
+    address: Bits,
+}
+
+pub fn is_one(text: &str) -> bool {
+    json::has(text, "callStackTree") || json::has(text, "crashDiagnostics")
+}
+
+pub fn parse(text: &str) -> impl Iterator<Item = Report> {
+    let mut crashes = elements(text, "crashDiagnostics").peekable();
+    let alone = crashes.peek().is_none().then(|| {
+        let is_resource = ["hangDuration", "totalCPUTime", "writesCaused", "launchDuration"]
+            .iter()
+            .any(|key| json::has(text, key));
+        if is_resource {
+            Some(Report { diagnostic: Some(Diagnostic::Resource), ..Report::default() })
+        } else {
+            json::has(text, "callStackTree").then(|| crash(text))
+        }
+    });
+    crashes.map(crash).chain(alone.flatten())
+}
+
+fn crash(text: &str) -> Report {
+    let data: MetaData = value(text, "diagnosticMetaData").unwrap_or_default();
+    let name = |names: &[(u64, &str)], Bits(wanted)| {
+        names.iter().find(|(number, _)| Some(*number) == wanted).map(|(_, name)| name.to_string())
+    };
+    let mut stacks = elements(text, "callStacks");
+    let stack = stacks.find(|stack| value(stack, "threadAttributed") == Some(true));
+    Report {
+        process: data.bundle_identifier,
+        os: values::os(&data.os_version, false),
+        exception: name(&phrases::EXCEPTIONS, data.exception_type)
+            .or(name(&phrases::SIGNALS, data.signal)),
+        code: data.exception_code.0.and_then(FaultCode::from_number),
+        fault_address: data.virtual_memory_region_info.as_deref().and_then(phrases::region_address),
+        unknown_class: phrases::unknown_class(text),
+        frames: frames(stack.unwrap_or_default()),
+        ..Report::default()
+    }
+}
+
+/// The root is the innermost frame.
+fn frames(stack: &str) -> Vec<Frame> {
+    let first_under = |text, key| json::each(text, key).next()?.strip_prefix('[');
+    let root = first_under(stack, "callStackRootFrames");
+    let levels = successors(root, |level| first_under(level, "subFrames")).take(MAX_DEPTH);
+    let entries = levels.map_while(json::parse::<Entry>);
+    entries.map(|entry| values::frame(entry.binary_name, None, None, entry.address.0)).collect()
+}

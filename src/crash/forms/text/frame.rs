@@ -1,0 +1,171 @@
+//! One line of a stack, in any reporter's spelling.
+
+use super::symbol;
+use crate::crash::forms::values::{self, leading_hex};
+use crate::crash::function::Function;
+use crate::crash::report::Frame;
+use crate::crash::system::is_system_image;
+
+const SPACES: [char; 3] = [' ', '\t', '|'];
+
+/// The number at the start of `0 …`, `0: …` or `frame #0: …`, and the rest.
+pub fn split_index(line: &str) -> Option<(u32, &str)> {
+    let line = line.strip_prefix("frame #").unwrap_or(line);
+    let (index, rest) = line.split_once(SPACES).unwrap_or((line, ""));
+    let index = index.trim_end_matches([':', '.']);
+    let is_index = index.len() <= 6 && !index.starts_with('+');
+    Some((index.parse().ok().filter(|_| is_index)?, rest.trim_start_matches([' ', '\t', '|', '`'])))
+}
+
+/// Reads `0 image 0x1234 symbol + 8`, where the image or the address may be missing. Prose can
+/// start with a number too, so a frame needs some sign of code unless it `is_expected`.
+pub fn numbered(line: &str, is_expected: bool) -> Option<(u32, Frame)> {
+    let (index, rest) = split_index(line)?;
+    let frame = match split_at_address(rest) {
+        Some(("", address, rest)) => Frame { address: Some(address), ..in_debugger(rest) },
+        Some((image, address, rest)) => {
+            Frame { address: Some(address), ..in_image(Some(image), rest) }
+        }
+        None => without_address(rest, is_expected)?,
+    };
+    Some((index, frame))
+}
+
+/// The words before the first address, the address, and what follows it.
+fn split_at_address(text: &str) -> Option<(&str, u64, &str)> {
+    /// An image's name may have spaces, but is no sentence.
+    const MAX_WORDS: usize = 5;
+    let at = text.find("0x").or(text.find("0000000000"))?;
+    let (before, from) = text.split_at(at);
+    let image = before.trim_end_matches(SPACES);
+    let (address, rest) = from.split_once(SPACES).unwrap_or((from, ""));
+    let words = image.split_ascii_whitespace().count();
+    let is_name = (before.is_empty() || before.len() > image.len())
+        && !image.contains(['[', ':', ','])
+        && !image.contains(" +")
+        && (words <= 1 || words <= MAX_WORDS && !image.ends_with(" at"));
+    Some((image, values::number(address).filter(|_| is_name)?, rest.trim_start_matches(SPACES)))
+}
+
+/// What follows the address in lldb's ``image`symbol``, and in gdb's and Xcode's `in symbol ()`.
+fn in_debugger(text: &str) -> Frame {
+    match (text.split_once('`'), text.strip_prefix("in ")) {
+        (Some((image, rest)), _) => in_image(Some(image), rest),
+        (None, Some(rest)) => in_image(None, rest.trim_end_matches(" ()")),
+        (None, None) if text.is_empty() => Frame { is_outside_images: true, ..Frame::default() },
+        (None, None) => without_address(text, false).unwrap_or_else(|| in_image(None, text)),
+    }
+}
+
+/// Reads `image symbol + 8`, and Breakpad's `image!symbol`.
+fn without_address(text: &str, is_expected: bool) -> Option<Frame> {
+    let (first, after) = text.split_once(' ').unwrap_or((text, ""));
+    let is_symbol = after.starts_with("+ ") && first.ends_with(')') && !first.contains(['!', '`']);
+    if is_symbol || is_method(text) || Function::named(first).is_some() {
+        return Some(in_image(None, text));
+    }
+    let separator = text.find(['!', '`']).filter(|&at| !text[..at].contains(' '));
+    let column = || text.find("  ").into_iter().chain(text.find(['\t', '|'])).min();
+    let (image, rest) = text.split_at(separator.or_else(column).or(text.find(' '))?);
+    let frame = in_image(Some(image), rest.trim_start_matches([' ', '\t', '|', '!', '`']));
+    let is_code = separator.is_some() && frame.symbol.is_some()
+        || frame.offset.is_some()
+        || frame.symbol.as_deref().is_some_and(is_method)
+        || is_system_image(image.trim());
+    (is_code || is_expected).then_some(frame)
+}
+
+fn is_method(symbol: &str) -> bool {
+    symbol.starts_with("-[") || symbol.starts_with("+[")
+}
+
+fn in_image(image: Option<&str>, text: &str) -> Frame {
+    let named = symbol::parse(text);
+    let given = image.map(str::trim).or(named.image);
+    let image =
+        given.filter(|image| !["???", "?", "(null)", "<unknown>", "unknown"].contains(image));
+    let name = image.map(values::file_name);
+    let path = if image.is_some() { image.filter(|_| image != name) } else { named.file };
+    Frame {
+        image: name.map(String::from),
+        path: path.map(String::from),
+        // With no symbol, some reporters count from the image's name.
+        symbol: values::symbol(named.symbol).filter(|symbol| Some(&**symbol) != name),
+        offset: named.offset,
+        address: None,
+        is_redacted: named.symbol == "<redacted>",
+        is_outside_images: given == Some("???"),
+    }
+}
+
+/// The frames that Bugsnag and Sentry write with no number.
+pub fn unnumbered(line: &str, is_expected: bool) -> Option<Frame> {
+    if let Some(symbol) = line.strip_prefix("?, in ") {
+        return Some(in_image(None, symbol));
+    }
+    if let Some(rest) = line.strip_prefix("File \"") {
+        let (file, symbol) = (rest.split('"').next()?, rest.split_once(", in ")?.1);
+        return Some(Frame { path: Some(file.into()), ..in_image(None, symbol) });
+    }
+    if let Some((place, symbol)) = split_at_line_number(line) {
+        return Some(match in_image(Some(place), symbol) {
+            frame if symbol::is_source_file(place) => {
+                Frame { image: None, path: Some(place.into()), ..frame }
+            }
+            frame => frame,
+        });
+    }
+    let (place, rest) = match line.find(".dylib") {
+        Some(at) => line.split_at(at + ".dylib".len()),
+        None => line.split_once([' ', '\t', ':', '`'])?,
+    };
+    let rest = rest.trim_start_matches([' ', '\t', ':', '`', '|']);
+    let (address, rest) = match rest.trim_start_matches('+').split_once(SPACES) {
+        Some((first, after)) if leading_hex(first).is_some() => (leading_hex(first), after),
+        _ => (None, rest),
+    };
+    let frame = Frame { address, ..in_image(Some(place), rest.trim().trim_end_matches(':')) };
+    let symbol = frame.symbol.as_deref()?;
+    let is_system = is_system_image(values::file_name(place));
+    let is_name = !symbol.contains(' ') || is_method(symbol) || symbol.ends_with(')');
+    let has_sign =
+        is_system || is_expected && (address.is_some() || symbol.contains(['_', '[', '(']));
+    (!place.contains(' ') && is_name && has_sign).then_some(frame)
+}
+
+/// Reads `PATH:0 - SYMBOL`, and `File.m:12:5SYMBOL` as it is copied from Bugsnag's page.
+fn split_at_line_number(line: &str) -> Option<(&str, &str)> {
+    let (place, rest) = line.split_once(':')?;
+    let after = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':');
+    let is_file = place.contains('/') || symbol::is_source_file(place);
+    match after.strip_prefix(" - ") {
+        Some(symbol) if is_file || !place.contains([' ', '.']) && rest.starts_with("0 ") => {
+            Some((place, symbol.trim()))
+        }
+        None if symbol::is_source_file(place) && after.len() < rest.len() => {
+            Some((place, after.trim())).filter(|_| !place.contains(' '))
+        }
+        _ => None,
+    }
+}
+
+/// The function in a headline such as `EXC_BAD_ACCESS in objc_release`, or `objc_msgSend + 16`.
+pub fn in_headline(line: &str) -> Option<Frame> {
+    let at = line.find("objc_").or(line.find("swift_"))?;
+    let (before, from) = line.split_at(at);
+    let (name, after) =
+        from.split_at(from.find([' ', '\t', ':', '(', ',', '.']).unwrap_or(from.len()));
+    let offset = after
+        .trim_start()
+        .strip_prefix('+')
+        .and_then(|rest| values::number(rest.split_ascii_whitespace().next()?));
+    let is_stated = before.contains("EXC_BAD_ACCESS")
+        || before.contains("SIGSEGV")
+        || after.starts_with("() selector name")
+        || offset.is_some();
+    (is_stated && Function::named(name).is_some()).then(|| Frame {
+        symbol: Some(name.into()),
+        offset,
+        ..Frame::default()
+    })
+}

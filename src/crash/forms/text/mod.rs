@@ -1,0 +1,126 @@
+//! Reports as text: Apple's, the crash services', a debugger's, and fragments of any.
+//! Pastes are re-wrapped, so nothing here depends on columns.
+
+mod frame;
+mod lines;
+mod symbol;
+mod threads;
+
+use super::phrases::{self, EXCEPTIONS, SIGNALS};
+use super::values::{self, MAX_IMAGES, after_each, leading_hex, mentions};
+use crate::crash::function::Function;
+use crate::crash::report::{BinaryImage, FaultCode, Register, Report};
+use crate::paste::is_register;
+
+/// `None` if nothing in `text` is sure to come from a report.
+pub fn parse(text: &str) -> Option<Report> {
+    let field = |name| field(text, name);
+    let crashed = field("Crashed Thread:").or(field("Triggered by Thread:"));
+    let crashed = crashed.or(field("Triggered by thread:")).and_then(first_word);
+    let stack = threads::crashed_stack(text, crashed.and_then(|number| number.parse().ok()));
+    let stated = field("Exception Type:").or(field("Exception type:")).and_then(first_word);
+    let exception = stated
+        .or(field("Fatal Exception:").and_then(first_word))
+        .or_else(|| phrases::first_of(text, &EXCEPTIONS));
+    let (code, address) = exception_codes(text).unzip();
+    let cpu = field("Code Type:").and_then(|cpu| cpu.split(' ').next());
+    let is_trap_13 = field("Trap Number:").and_then(first_word) == Some("13");
+    let mut report = Report {
+        diagnostic: phrases::diagnostic(text).filter(|_| stated.is_none()),
+        process: text.lines().find_map(process),
+        os: values::os(field("OS Version:").unwrap_or(""), mentions(text, "/CoreSimulator/")),
+        is_32_bit: matches!(cpu, Some("ARM" | "X86")),
+        exception: exception.map(String::from),
+        code: phrases::code(text)
+            .or(code.flatten().and_then(FaultCode::from_number))
+            .or(is_trap_13.then_some(FaultCode::GeneralProtection)),
+        fault_address: phrases::fault_address(text)
+            .or(address)
+            .or_else(|| phrases::region_address(field("VM Region Info:")?)),
+        unknown_class: phrases::unknown_class(text),
+        frames: stack.frames,
+        registers: registers(text),
+        selector: selector(text).map(String::from),
+        images: text.lines().filter_map(image).take(MAX_IMAGES).collect(),
+    };
+    let top = report.frames.first().and_then(|top| top.symbol.as_deref());
+    let is_report = report.diagnostic.is_some()
+        || report.exception.is_some()
+        || report.fault_address.is_some()
+        || report.unknown_class.is_some()
+        || stack.is_marked
+        || top.and_then(Function::named).is_some()
+        || report.registers.len() >= if mentions(text, "Thread State") { 1 } else { 4 };
+    // Any log may mention a signal, so that alone makes no report.
+    report.exception = report.exception.or_else(|| Some(phrases::first_of(text, &SIGNALS)?.into()));
+    is_report.then_some(report)
+}
+
+/// The rest of the first line that has `name` and something after it.
+fn field<'a>(text: &'a str, name: &'a str) -> Option<&'a str> {
+    after_each(text, name)
+        .filter_map(|rest| rest.lines().next())
+        .map(str::trim)
+        .find(|value| !value.is_empty())
+}
+
+fn first_word(text: &str) -> Option<&str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty())
+}
+
+fn process(line: &str) -> Option<String> {
+    let name = line.strip_prefix("Process:")?.split(" [").next()?.trim();
+    (!name.is_empty()).then(|| name.into())
+}
+
+/// The code and the address in `Exception Codes: 0x1, 0x20` or `Exception Codes: 0x0 at 0x20`.
+fn exception_codes(text: &str) -> Option<(Option<u64>, u64)> {
+    let lines = after_each(text, "Exception Codes:").chain(after_each(text, "Exception codes:"));
+    lines.into_iter().find_map(|rest| {
+        let mut words = rest.split_ascii_whitespace().filter(|word| *word != "at");
+        Some((leading_hex(words.next()?), leading_hex(words.next()?)?))
+    })
+}
+
+fn selector(text: &str) -> Option<&str> {
+    let stated = after_each(text, "selector name:").chain(after_each(text, "argument registers:"));
+    // lldb shows the text that a register points to.
+    let quoted = after_each(text, "x1 = ").chain(after_each(text, "rsi = ")).filter_map(|rest| {
+        rest.split_ascii_whitespace().nth(1)?.strip_prefix('"')?.strip_suffix('"')
+    });
+    stated.filter_map(|rest| rest.split_ascii_whitespace().next()).chain(quoted).next()
+}
+
+fn registers(text: &str) -> Vec<Register> {
+    let state = &text[text.find("crashed with").unwrap_or(0)..];
+    let words = state.split([' ', '\t', '\n', ':', '=', '|']).filter(|word| !word.is_empty());
+    let (mut registers, mut previous) = (Vec::<Register>::new(), "");
+    for word in words {
+        let before = std::mem::replace(&mut previous, word);
+        let Some(value) = leading_hex(word) else { continue };
+        let name = before.rsplit(',').next().unwrap_or(before);
+        // A name that comes again belongs to another thread.
+        if name.len() <= 4 && is_register(name) && registers.iter().all(|seen| seen.name != name) {
+            registers.push(Register { name: name.into(), value, class_symbol: None });
+        }
+    }
+    registers
+}
+
+/// Reads `0x1000 - 0x1fff name arm64 <uuid> /path`. A Mac has a version in place of the CPU.
+fn image(line: &str) -> Option<BinaryImage> {
+    let address = leading_hex(line)?;
+    let (_, rest) = line.split_once('-')?.1.trim_start().split_once([' ', '\t'])?;
+    let (before, after) = rest.split_once('<')?;
+    let (uuid, path) = after.split_once('>')?;
+    let (name, last) = before.trim().rsplit_once([' ', '\t']).unwrap_or((before, ""));
+    let is_arch = ["arm", "x86", "i386"].iter().any(|start| last.starts_with(start));
+    let name = if is_arch { name } else { before.split(" (").next()? };
+    Some(BinaryImage {
+        name: Some(name.trim().trim_start_matches('+').into()),
+        path: Some(path.trim().into()).filter(|path: &String| path.contains('/')),
+        arch: is_arch.then(|| last.into()),
+        uuid: values::uuid(uuid),
+        address: Some(address),
+    })
+}

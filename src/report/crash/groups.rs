@@ -1,0 +1,59 @@
+//! Many reports, as groups by verdict and caller.
+
+use std::io::{self, Write};
+
+use objc_isa::crash::{Confidence, CrashGroup, Triage};
+use serde::Serialize;
+
+use super::sentences;
+use crate::report::output::text::wrap;
+use crate::report::{Count, Output, Safe};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "crash_group")]
+struct GroupRecord<'a> {
+    verdict: &'static str,
+    certainty: Option<&'static str>,
+    caller: Option<&'a str>,
+    count: u64,
+    example: &'a str,
+}
+
+/// `is_summary` says that the reports themselves were not shown.
+pub fn groups(out: &mut Output, triage: &Triage, is_summary: bool) -> io::Result<()> {
+    let groups = triage.groups();
+    if out.json {
+        return groups.into_iter().try_for_each(|group| out.record(&record(group)));
+    }
+    out.section()?;
+    let (reports, count) = (Count(triage.count(), "report"), Count(groups.len() as u64, "group"));
+    writeln!(out, "{reports} in {count}, by verdict and caller:\n")?;
+    let width = Count(groups.first().map_or(0, |group| group.count), "").to_string().len() + 2;
+    let (bold, dim) = (out.palette.bold, out.palette.dim);
+    for group in groups {
+        let mut count = Count(group.count, "").to_string();
+        let verdict = sentences::verdict(group.verdict, group.confidence);
+        let heading = match &group.caller {
+            Some(caller) => format!("{verdict} from {caller}"),
+            None => format!("{verdict}, with no caller named"),
+        };
+        for line in wrap(&heading, 80 - width - 2) {
+            writeln!(out, "{bold}{:>width$}{bold:#}  {line}", std::mem::take(&mut count))?;
+        }
+        writeln!(out, "{:width$}  {dim}{}{dim:#}", "", Safe(&group.example))?;
+    }
+    if is_summary {
+        writeln!(out, "\nGive one file for its evidence, or add --all for every report's.")?;
+    }
+    Ok(())
+}
+
+fn record(group: &CrashGroup) -> GroupRecord<'_> {
+    GroupRecord {
+        verdict: group.verdict.name(),
+        certainty: group.confidence.map(Confidence::name),
+        caller: group.caller.as_deref(),
+        count: group.count,
+        example: &group.example,
+    }
+}

@@ -1,0 +1,68 @@
+//! The `crash` record.
+
+use objc_isa::crash::{Confidence, Crash};
+use serde::Serialize;
+
+use super::sentences;
+use crate::report::Hex;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "crash")]
+pub struct CrashRecord<'a> {
+    path: &'a str,
+    verdict: &'static str,
+    certainty: Option<&'static str>,
+    explanation: String,
+    basis: Option<String>,
+    advice: Option<&'static str>,
+    process: Option<&'a str>,
+    exception: Option<&'a str>,
+    function: Option<&'a str>,
+    caller: Option<&'a str>,
+    caller_image: Option<&'a str>,
+    during: Vec<&'static str>,
+    receiver: Option<Hex>,
+    selector: Option<&'a str>,
+    isa: Option<Hex>,
+    fault_address: Option<Hex>,
+    layout: Option<&'static str>,
+    registers: Vec<RegisterRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct RegisterRecord<'a> {
+    name: &'a str,
+    isa: Hex,
+    class_pointer: Option<Hex>,
+    class: Option<&'a str>,
+}
+
+pub fn record<'a>(path: &'a str, crash: &'a Crash) -> CrashRecord<'a> {
+    let Crash { report, .. } = crash;
+    let registers = crash.isas.iter().map(|isa| RegisterRecord {
+        name: &isa.register,
+        isa: Hex(isa.reading.value),
+        class_pointer: isa.reading.class_pointer().map(Hex),
+        class: isa.class.as_deref(),
+    });
+    CrashRecord {
+        path,
+        verdict: crash.verdict.name(),
+        certainty: crash.confidence().map(Confidence::name),
+        explanation: sentences::explanation(crash),
+        basis: sentences::basis(crash),
+        advice: crash.advice().map(sentences::advice),
+        process: report.process.as_deref(),
+        exception: report.exception.as_deref(),
+        function: crash.function(),
+        caller: crash.caller_symbol(),
+        caller_image: crash.caller.as_ref().and_then(|frame| frame.image.as_deref()),
+        during: crash.during.iter().map(|activity| activity.name()).collect(),
+        receiver: crash.receiver.as_ref().map(|(_, value)| Hex(*value)),
+        selector: report.selector.as_deref(),
+        isa: crash.load.as_ref().map(|load| Hex(load.isa)),
+        fault_address: report.fault_address.map(Hex),
+        layout: report.layout().map(|layout| layout.name()),
+        registers: registers.collect(),
+    }
+}

@@ -1,0 +1,152 @@
+//! The words for a verdict, its reason and the next step.
+
+use objc_isa::crash::{Advice, Basis, Confidence, Crash, Diagnostic, Verdict, Why};
+
+pub fn verdict(verdict: Verdict, confidence: Option<Confidence>) -> String {
+    match confidence {
+        Some(Confidence::Likely) => format!("{} (likely)", verdict.name()),
+        _ => verdict.name().into(),
+    }
+}
+
+pub fn explanation(crash: &Crash) -> String {
+    let image = crash.report.frames.first().and_then(|frame| frame.image.as_deref());
+    let named = crash.function().map(String::from);
+    let place = named.or(image.map(Into::into)).unwrap_or("the runtime".into());
+    if let Some(what) = what_was_given(crash.why) {
+        let is_likely = crash.confidence() == Some(Confidence::Likely);
+        return format!(
+            "{place} {} given {what}.",
+            if is_likely { "seems to have been" } else { "was" }
+        );
+    }
+    match crash.why {
+        Why::NoMemoryFault => format!(
+            "This is no memory fault, but {}.",
+            crash.report.exception.as_deref().unwrap_or_default()
+        ),
+        Why::OutsideRuntime => format!("The fault is in {place}, not in the Objective-C runtime."),
+        Why::OtherFunction => {
+            format!("The fault is in {place}, a part of the runtime whose loads are not known.")
+        }
+        Why::OtherLoad => {
+            format!("The fault is in {place}, but not on the load of an isa or of its class.")
+        }
+        why => fixed(why).into(),
+    }
+}
+
+fn what_was_given(why: Why) -> Option<&'static str> {
+    Some(match why {
+        Why::IsaIsZero => "an object whose isa is zero, most likely one that was freed",
+        Why::IsaIsLink(_) => {
+            "an object whose isa is a malloc free-list link, so it had most likely been freed"
+        }
+        Why::IsaIsLastLink => {
+            "an object whose isa is the last link of a malloc free list, so it had most likely \
+             been freed"
+        }
+        Why::IsaIsOldNanoGuard => {
+            "an object whose isa is the guard that malloc's nano zone writes in a freed block"
+        }
+        Why::TagMismatch => {
+            "a pointer whose memory tag is no longer its block's, so the object had most likely \
+             been freed"
+        }
+        Why::IsaIsGarbage | Why::IsaLikeNanoGuard => {
+            "memory whose isa leads to no class, most likely a freed or overwritten object"
+        }
+        Why::IsaFailsAuthentication => {
+            "memory whose isa fails pointer authentication, most likely a freed or overwritten \
+             object"
+        }
+        Why::ReceiverIsFaultAddress => "a pointer to memory that cannot be read",
+        Why::ReceiverIsNoPointer => "a value that is no pointer to an object",
+        _ => return None,
+    })
+}
+
+/// The explanations that name no function.
+fn fixed(why: Why) -> &'static str {
+    match why {
+        Why::UnknownClass => {
+            "The runtime aborted on a class that is none of its own, most likely the isa of a \
+             freed or overwritten object."
+        }
+        Why::ReceiverIsRaceMarker => {
+            "The receiver is the marker that a nonatomic setter stores while it works: one thread \
+             read a property while another set it."
+        }
+        Why::NoCrash(Diagnostic::Jetsam) => {
+            "This is a jetsam report, not a crash: the system ended a process to free memory."
+        }
+        Why::NoCrash(Diagnostic::Resource) => {
+            "This reports a hang or a heavy use of resources, not a crash."
+        }
+        Why::NoCrash(Diagnostic::Panic) => "This reports a kernel panic, not a process's crash.",
+        Why::NoCrash(_) => "This is one of the system's other diagnostics, not a crash report.",
+        Why::GeneratedCode => "The fault is in code that no image holds, such as a JIT's.",
+        Why::BadJump => "The thread jumped to an address that holds no code.",
+        Why::StackOverflow => "The fault is at the stack pointer: the stack overflowed.",
+        Why::NoThread => "The report does not show where the crashed thread was.",
+        Why::UnlistedImage => "The top frame has no symbol, and its image is not listed.",
+        Why::NoSymbol => "The fault is in libobjc, in a function that the report does not name.",
+        Why::NoFaultAddress => "The report lacks the fault address.",
+        Why::GeneralProtection => {
+            "A general protection fault reports no address, so nothing ties it to an isa."
+        }
+        _ => "The report shows no more than its verdict.",
+    }
+}
+
+/// What a verdict that is only likely rests on.
+pub fn basis(crash: &Crash) -> Option<String> {
+    let function = if crash.function().is_some() { "function" } else { "image" };
+    let fault = if crash.report.code.is_some() { "kind of fault" } else { "fault address" };
+    let evidence = match crash.basis? {
+        Basis::OffsetAndFault => format!("the function, the offset in it and the {fault}"),
+        Basis::Fault => format!("the {function} and the {fault} alone"),
+        Basis::RegistersAlone => {
+            "registers that fit, but that the report does not tie to the fault".into()
+        }
+        _ => return None,
+    };
+    Some(format!("This rests on {evidence}."))
+}
+
+pub fn advice(advice: Advice) -> &'static str {
+    match advice {
+        Advice::FindTheFree => {
+            "run with Zombie Objects (NSZombieEnabled=YES) to learn its class, or with Address \
+             Sanitizer to see where it was freed or overwritten."
+        }
+        Advice::FindTheSwiftFree => {
+            "run with Address Sanitizer to see where it was freed. Swift seldom frees too early \
+             unless two threads share a variable, which Thread Sanitizer finds."
+        }
+        Advice::FindTheExtraRelease => {
+            "the pool's release was one too many, so the mistake came earlier. Run with Zombie \
+             Objects (NSZombieEnabled=YES) to learn the class, then look for its extra release."
+        }
+        Advice::CheckTheIvars => {
+            "look at what the dying object holds, for an ivar that was not retained or that two \
+             threads set. Zombie Objects (NSZombieEnabled=YES) names the class."
+        }
+        Advice::FindTheRace => {
+            "run with Thread Sanitizer to find the two threads, then make the property atomic or \
+             guard it with a lock or a queue."
+        }
+        Advice::FindTheBadValue => {
+            "look in the caller for a cast, an uninitialised variable or a wrong method \
+             signature. Address Sanitizer finds a pointer that was read from freed memory."
+        }
+        Advice::AddTheStack => "include the crashed thread's stack, from frame 0.",
+        Advice::AddTheFaultAddress => {
+            "include the line with the exception and its address, such as `EXC_BAD_ACCESS \
+             KERN_INVALID_ADDRESS 0x20`. Crash services show it above the stack."
+        }
+        Advice::AddTheImages => "include the end of the .ips file, which lists the images.",
+        Advice::Symbolicate => "symbolicate the report, so that it names the function.",
+        _ => "run with Zombie Objects (NSZombieEnabled=YES) or with Address Sanitizer.",
+    }
+}
