@@ -37,7 +37,10 @@ const SYMBOLS: &str = "objc_ object_ class_ lookUpImp weak_ swift_ swift:: dispa
 pub fn is_system(report: &Report, frame: &Frame) -> bool {
     let (image, symbol) = (frame.image.as_deref(), frame.symbol.as_deref());
     // An old app carries its own copy of Swift's libraries, so the name comes before the path.
-    if frame.is_redacted || symbol.and_then(Function::named).is_some() || image.is_some_and(is_system_image) {
+    if frame.is_redacted
+        || symbol.and_then(Function::named).is_some()
+        || image.is_some_and(is_system_image)
+    {
         return true;
     }
     let listed = || report.image_named(image?)?.path.as_deref();
@@ -68,7 +71,8 @@ fn is_in_shared_cache(address: u64) -> bool {
 
 /// An app adds methods to Apple's classes only in categories, whose names are in brackets.
 fn is_system_method(symbol: &str) -> bool {
-    let Some((class, _)) = symbol.split_once('[').and_then(|(_, method)| method.split_once(' ')) else {
+    let Some((class, _)) = symbol.split_once('[').and_then(|(_, method)| method.split_once(' '))
+    else {
         return false;
     };
     let class = class.trim_start_matches('_');

@@ -16,7 +16,11 @@ impl<'a> Site<'a> {
     pub fn new(report: &'a Report, function: Function, offset: Option<u64>) -> Self {
         // The offsets of the steps are known for 64-bit code only.
         let offset = offset.filter(|_| report.pointer_size() == 8);
-        Self { report, function, step: offset.map_or(Step::Unknown, |at| function.step_at(at, report.os)) }
+        Self {
+            report,
+            function,
+            step: offset.map_or(Step::Unknown, |at| function.step_at(at, report.os)),
+        }
     }
 
     pub fn class_fields(self) -> &'static [u64] {

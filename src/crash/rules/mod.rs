@@ -61,7 +61,8 @@ fn function_of(frame: &Frame) -> Result<Function, Why> {
     match (frame.symbol.as_deref(), in_libobjc) {
         (Some(symbol), _) => Function::named(symbol).ok_or_else(|| {
             let name = symbol.trim_start_matches('_');
-            let by_name = ["objc_", "object_", "lookUpImp"].iter().any(|start| name.starts_with(start));
+            let by_name =
+                ["objc_", "object_", "lookUpImp"].iter().any(|start| name.starts_with(start));
             let in_runtime = in_libobjc.unwrap_or(by_name) || name == "swift_release_dealloc";
             if in_runtime { Why::OtherFunction } else { Why::OutsideRuntime }
         }),

@@ -86,7 +86,8 @@ impl Search {
             return Some(Stack { has_header: true, is_no_thread: true, ..Stack::default() });
         }
         // A method's name may hold the word too.
-        let says_crashed = line.split_once("Crashed:").is_some_and(|(before, _)| !before.contains(['[', '(']));
+        let says_crashed =
+            line.split_once("Crashed:").is_some_and(|(before, _)| !before.contains(['[', '(']));
         if thread.is_none() && !says_crashed && !line.starts_with("Fatal Exception:") {
             return None;
         }
