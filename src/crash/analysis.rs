@@ -144,6 +144,8 @@ fn isa_registers(
             reading.is_raw() || layout.is_none_or(|family| family == reading.format.layout.family)
         };
         let reading = decode(register.value, hints).readings.into_iter().find(fits)?;
+        // The runtime loads this constant whenever it makes an object.
+        let reading = Some(reading).filter(|reading| !reading.is_starting_word())?;
         let class = labelled(reading.class_pointer()).or_else(|| class_of(report, &reading));
         (reading.certainty == Certainty::Likely || class.is_some()).then(|| IsaRegister {
             register: register.name.clone(),

@@ -5,7 +5,8 @@ use super::item::{Item, Pasted};
 use super::token::{Token, is_register};
 use crate::word::tagged::{Caption, Scheme};
 use crate::word::{
-    Base, Family, FieldName, Hints, Layout, Reading, decode, is_likely_isa, parse_value,
+    Base, Family, FieldName, Hints, Layout, Reading, decode, is_likely_isa, is_usual_address,
+    parse_value,
 };
 
 /// A class or value further than this many bytes from a pointer is not about it.
@@ -99,7 +100,11 @@ impl Prose {
                     continue;
                 }
             };
-            match self.role(token, value, label, words.last().copied(), only_addresses) {
+            let role = match self.role(token, value, label, words.last().copied(), only_addresses) {
+                Role::Mask if !only_addresses && asks_about_mask(token, label) => Role::Word,
+                role => role,
+            };
+            match role {
                 Role::Word => {
                     if let Some(name) = label.filter(|label| label.starts_with('$')) {
                         self.last_result = Some((name.into(), value));
@@ -171,7 +176,7 @@ impl Prose {
         }
     }
 
-    /// Text is full of numbers. One counts if its spelling, its name or its bits say that it is a word.
+    /// Text is full of numbers. One is a word only if its spelling, its name or its bits say so.
     fn value(&self, token: &str, cue: Cue) -> Result<Option<u64>, String> {
         let announced = cue != Cue::None;
         let text = token.trim_start_matches('-');
@@ -222,8 +227,10 @@ impl Prose {
         // A class that is named before an earlier pointer belongs to that one.
         let before = before.rsplit("0x").next()?;
         let caption = Caption::around(before, &after[..after.floor_char_boundary(CAPTION_REACH)])?;
-        // An object's isa is printed beside the name of its class too.
-        (caption.value.is_some() || !is_likely_isa(value, self.hints)).then_some(caption)
+        // An object's isa is printed beside the name of its class too, and so is a method's code.
+        let is_nothing_else =
+            || !is_usual_address(value) && decode(value, self.hints).readings.is_empty();
+        (caption.value.is_some() || is_nothing_else()).then_some(caption)
     }
 
     /// `value` as an isa, if `mask` is not the one for it.
@@ -244,6 +251,16 @@ fn is_class_mask(value: u64) -> bool {
     value.trailing_zeros() == 3
         && (value >> 3).trailing_ones() == value.count_ones()
         && (26..58).contains(&value.count_ones())
+}
+
+/// Whether a mask is what its line is about: it stands alone, was printed, or follows its name.
+fn asks_about_mask(token: Token, label: Option<&str>) -> bool {
+    let is_introduced = token.is_alone()
+        || label.is_some_and(|name| name.starts_with('$'))
+        || token.before.starts_with("ISA_");
+    let is_applied = token.before.trim_end_matches([' ', '(']).ends_with('&')
+        || token.after.trim_start().starts_with('&');
+    is_introduced && !is_applied
 }
 
 /// Lines whose numbers are addresses or constants: a memory command, a fault, a frame, an image's

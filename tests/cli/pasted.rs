@@ -163,6 +163,18 @@ fn work_by_hand_and_definitions_are_followed() {
 }
 
 #[test]
+fn a_mask_is_a_word_only_when_the_text_is_about_it() {
+    const MASK: u64 = 0xf_ffff_fff8;
+    for text in ["0x0000000ffffffff8", "(long) $0 = 0x0000000ffffffff8", "ISA_MASK is 0xffffffff8"]
+    {
+        assert_eq!(values(text), [MASK], "{text}");
+    }
+    for text in ["& 0x0000000ffffffff8", "p/x isa & 0xffffffff8", "#define LOW 0xffffffff8"] {
+        assert_eq!(values(text), [0; 0], "{text}");
+    }
+}
+
+#[test]
 fn a_debuggers_sixteen_digits_are_decimal() {
     assert_eq!(values("bits = 8303511812964352"), [0x001d_8000_0000_0000]);
     assert_eq!(values("(long) $1 = 1037938976572445"), [1_037_938_976_572_445]);

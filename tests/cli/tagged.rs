@@ -136,6 +136,21 @@ fn what_lldb_printed_beside_a_pointer_is_used() {
 }
 
 #[test]
+fn a_class_beside_a_word_makes_it_tagged_unless_it_can_be_an_isa() {
+    let text =
+        b"0x31676e6972747375 NSTaggedPointerString\n(Class) $0 = 0x0112345100008029 __NSCFNumber";
+    let words = isa_with(&["--json"], text).records("word");
+    assert_eq!(
+        [&words[0]["tagged"]["decoded"], &words[1]["tagged"]],
+        [&json!("string1"), &Value::Null]
+    );
+    for code in ["0x00007fff20cada85 NSIndexPath", "lr = 0xb7540001c6c8f1f0 -[NSIndexPath row]"] {
+        let word = &isa_with(&["--json"], code.as_bytes()).records_with_status(1, "word")[0];
+        assert_eq!(word["tagged"], Value::Null, "{code}");
+    }
+}
+
+#[test]
 fn pasted_pointers_are_opened_with_the_key() {
     let args = ["tagged", "--known", "0xba5c96e1d2b46a19 (int)42", "--json"];
     let records = isa_with(&args, b"0x1006a4c10: 0x011d80010000c2a5 0xba5c96e1e3054f96");

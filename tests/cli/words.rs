@@ -325,3 +325,14 @@ fn a_decode_fits_80_columns() {
         assert_eq!(run.stdout.lines().find(|line| line.chars().count() > 80), None);
     }
 }
+
+#[test]
+fn the_magic_value_in_a_crashed_register_is_no_objects_isa() {
+    let report = "Exception Type: EXC_BAD_ACCESS (SIGSEGV)\nThread 0 Crashed:\n\
+        0 libobjc.A.dylib 0x00000001a0001010 objc_msgSend + 16\n\
+        Thread 0 crashed with ARM Thread State (64-bit):\n\
+        x8: 0x000001a000000001 x13: 0x000021a100d88e3b\n";
+    let crash = &isa_with(&["crash", "--json"], report.as_bytes()).records("crash")[0];
+    let names = crash["registers"].as_array().unwrap().iter().map(|register| &register["name"]);
+    assert_eq!(Vec::from_iter(names), ["x13"]);
+}

@@ -26,7 +26,11 @@ impl Caption {
         // Xcode's variables view has the value in the column before the pointer.
         let column_before = before.strip_suffix('\t').and_then(|row| row.rsplit('\t').next());
         let value = Payload::printed(after).or_else(|| Payload::printed(column_before?));
-        let class = || CLASSES.iter().find(|(name, _)| before.contains(name)).map(|&(_, tag)| tag);
+        // A log may put the class last. It is not this pointer's if another pointer follows, or if
+        // it is part of a method's name.
+        let last = if after.contains("0x") || after.contains('[') { "" } else { after };
+        let is_named = |name| before.contains(name) || last.contains(name);
+        let class = || CLASSES.iter().find(|(name, _)| is_named(*name)).map(|&(_, tag)| tag);
         Some(Self { tag: value.as_ref().map(Payload::tag).or_else(class)?, value })
     }
 
