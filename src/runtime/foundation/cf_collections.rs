@@ -77,7 +77,7 @@ pub(super) fn hash(object: Instance) -> Option<Collection> {
     let capacity = table_size(bits.num_buckets_idx().into())?;
     let slots = |location| Slots::read(object.reader, location, capacity);
     let (form, keys) = if bits.has_keys() {
-        let after_values = object.field(Role::Items)?.first_bit / 8 + 8;
+        let after_values = object.field(Role::Items)?.offset() + 8;
         (Form::Dictionary, Keys::Apart(slots(object.behind(after_values)?)?))
     } else {
         (Form::Set, Keys::None)

@@ -42,6 +42,8 @@ const BRIDGED: [&str; 17] = [
     "Timer",
     "Type",
 ];
+/// The one flag that all types share. Every constant has it.
+const USES_DEFAULT_ALLOCATOR: u8 = 0x80;
 /// A higher count is more often the top half of something else.
 const USUAL_COUNT: u64 = 1 << 14;
 
@@ -88,6 +90,7 @@ impl CfInfo {
             0 | 1 if self.deallocated() || self.deallocating() => Count::Dead,
             _ if self.deallocated() => return None,
             _ if self.has_custom_count() => Count::Uncounted,
+            0 if self.flags() & USES_DEFAULT_ALLOCATOR == 0 => return None,
             // Constants have no count.
             0 | 0xffff_ffff => Count::Uncounted,
             count @ ..USUAL_COUNT => Count::Live(count),
@@ -105,5 +108,29 @@ fn dispatch_count(internal: i32, external: i32) -> Option<Count> {
         (0..MAX_COUNT, -1) => Some(Count::Uncounted),
         (0..MAX_COUNT, 0..MAX_COUNT) => Some(Count::Live(external as u64 + 1)),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Count::{Dead, Live, Uncounted};
+    use super::Counter::{CoreFoundation, Dispatch};
+
+    #[test]
+    fn a_count_word_says_live_dead_or_immortal() {
+        for (counter, word, count) in [
+            (CoreFoundation, 0x2_0000_078c, Some(Live(2))),
+            (CoreFoundation, 0x60_078c, Some(Dead)),
+            (CoreFoundation, 0x7c8, Some(Uncounted)),
+            (CoreFoundation, 0x1_0080_2c80, Some(Uncounted)),
+            (CoreFoundation, 0x2_8144_8b70, None),
+            (CoreFoundation, 0x400, None),
+            (Dispatch, 0x2_0000_0001, Some(Live(3))),
+            (Dispatch, u64::MAX, Some(Dead)),
+            (Dispatch, 0x7fff_ffff_7fff_ffff, Some(Uncounted)),
+            (Dispatch, 0x2_8144_8b70, None),
+        ] {
+            assert_eq!(counter.read(word), count, "{word:#x}");
+        }
     }
 }

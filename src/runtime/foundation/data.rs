@@ -28,7 +28,7 @@ impl Data {
         if flags & IS_INLINE == 0 {
             return Self::read(object, flags & IS_MUTABLE != 0);
         }
-        let after_pointer = object.field(Role::Items)?.first_bit / 8 + 8;
+        let after_pointer = object.field(Role::Items)?.offset() + 8;
         Self::at(object, object.inside(after_pointer.next_multiple_of(16)), false)
     }
 

@@ -1,5 +1,6 @@
 //! Where an object keeps each part of its contents.
 
+use crate::memory::u64_at;
 use crate::runtime::{Ivar, Reader, Type};
 
 /// What a field is for, whatever a release calls it.
@@ -74,6 +75,16 @@ impl Field {
         (1..=64 - first_bit % 64).contains(&field.width().into()).then_some(field)
     }
 
+    /// The offset of its first byte.
+    pub fn offset(self) -> u64 {
+        self.first_bit / 8
+    }
+
+    /// The offset of the word that holds it.
+    fn word(self) -> u64 {
+        self.first_bit / 64 * 8
+    }
+
     fn width(self) -> u32 {
         match self.kind {
             Kind::Bits(width) | Kind::Float(width) => width,
@@ -146,13 +157,17 @@ impl Fields {
         for spec in specs {
             let field = place(spec)?;
             fields.by_role[spec.role as usize] = Some(field);
-            let word = field.first_bit / 64 * 8;
+            let word = field.word();
             let is_plain = matches!(field.kind, Kind::Bits(_) | Kind::Float(_));
             if is_plain && !fields.plain_words.contains(&word) {
                 fields.plain_words.push(word);
             }
         }
         Some(fields)
+    }
+
+    pub fn get(&self, role: Role) -> Option<Field> {
+        self.by_role[role as usize]
     }
 }
 
@@ -162,6 +177,8 @@ pub(super) struct Instance<'a> {
     pub reader: Reader<'a>,
     pub address: u64,
     pub fields: &'a Fields,
+    /// From `address` to the end of its region, so that a field needs no search.
+    bytes: &'a [u8],
 }
 
 /// Where some elements or bytes are.
@@ -172,9 +189,15 @@ pub(super) struct Location {
     pub pointer: Option<u64>,
 }
 
-impl Instance<'_> {
+impl<'a> Instance<'a> {
+    /// `None` unless `address` is in the dump, which makes it safe to add offsets to.
+    pub fn new(reader: Reader<'a>, address: u64, fields: &'a Fields) -> Option<Self> {
+        let bytes = reader.memory.rest(address);
+        (!bytes.is_empty()).then_some(Self { reader, address, fields, bytes })
+    }
+
     pub fn field(&self, role: Role) -> Option<Field> {
-        self.fields.by_role[role as usize]
+        self.fields.get(role)
     }
 
     pub fn has(&self, role: Role) -> bool {
@@ -183,26 +206,26 @@ impl Instance<'_> {
 
     /// The field's address.
     pub fn slot(&self, role: Role) -> Option<u64> {
-        Some(self.address + self.field(role)?.first_bit / 8)
+        Some(self.address + self.field(role)?.offset())
     }
 
     /// The field's bits, as they are stored.
     pub fn get(&self, role: Role) -> Option<u64> {
         let field = self.field(role)?;
-        let word = self.word(field.first_bit / 64 * 8)?;
+        let word = self.word(field.word())?;
         Some(word >> (field.first_bit % 64) & u64::MAX >> (64 - field.width()))
     }
 
     pub fn word(&self, offset: u64) -> Option<u64> {
-        self.reader.memory.u64(self.address + offset)
+        u64_at(self.bytes, offset).or_else(|| self.reader.memory.u64(self.address + offset))
     }
 
     /// What the field points to, or else the field itself.
     pub fn locate(&self, role: Role) -> Option<Location> {
         let field = self.field(role)?;
         match field.kind {
-            Kind::Pointer => self.behind(field.first_bit / 8),
-            _ => Some(self.inside(field.first_bit / 8)),
+            Kind::Pointer => self.behind(field.offset()),
+            _ => Some(self.inside(field.offset())),
         }
     }
 

@@ -8,7 +8,7 @@ use super::library::Library;
 use super::rows::{Form, ROWS, Row, Shape};
 use super::text::Text;
 use super::{cf_collections, ns_collections, number};
-use crate::runtime::{Class, Ownership, Reader, References, Value, Via};
+use crate::runtime::{Class, Ivar, Ownership, Reader, References, Type, Value, Via};
 
 /// The text of ivar names and types that is read for one class.
 const IVAR_BUDGET: usize = 1 << 14;
@@ -99,11 +99,26 @@ impl Layout {
         }
     }
 
+    /// What to show in place of the class's ivars, if those do not describe its instances.
+    pub fn true_ivars(&self) -> Option<Vec<Ivar>> {
+        let (_, fields) = self.forms.first().filter(|(shape, _)| *shape == Shape::Url)?;
+        let ivar = |(role, name, class): (_, &str, &str)| {
+            Some(Ivar {
+                name: Some(name.into()),
+                kind: Type::Object(Some(class.into())),
+                offset: fields.get(role)?.offset() as u32,
+                size: 8,
+                first_bit: 0,
+                ownership: Some(Ownership::Strong),
+            })
+        };
+        let ivars = [(Role::Items, "_string", "NSString"), (Role::Companion, "_base", "NSURL")];
+        ivars.into_iter().map(ivar).collect()
+    }
+
     fn check<'a>(&'a self, reader: Reader<'a>, address: u64) -> Option<Checked<'a>> {
-        // Offsets can be added to an address that is in the dump.
-        reader.memory.u64(address)?;
         self.forms.iter().find_map(|&(shape, ref fields)| {
-            let object = Instance { reader, address, fields };
+            let object = Instance::new(reader, address, fields)?;
             Some(Checked { object, shape, contents: self.contents(object, shape)? })
         })
     }

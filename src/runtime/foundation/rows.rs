@@ -219,7 +219,7 @@ pub(super) const ROWS: &[Row] = &[
     row(&["__NSCFType"], Shape::CfType, &[8], &[unlisted(Items, 40, POINTER)]),
     row(&["NSCountedSet"], Shape::Wrapper, &[16, 24], &[at(Items, "table", 8, OBJECT)]),
     row(&["__NSOrderedSetI"], ARRAY, &[16], &[bits(Count, "used", 8, 0, 56), TAIL]),
-    row(&["__NSOrderedSetM"], Shape::Wrapper, &[32], &[
+    row(&["__NSOrderedSetM", "__NSFrozenOrderedSetM"], Shape::Wrapper, &[32], &[
         at(Cow, "cow", 8, POINTER), at(Companion, "set", 16, POINTER),
         at(Items, "array", 24, OBJECT),
     ]),
