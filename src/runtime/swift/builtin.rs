@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::descriptor::Records;
 use super::model::Named;
 use super::shape::MAX_SIZE;
-use crate::memory::Dump;
+use crate::memory::Header;
 use crate::runtime::Reader;
 
 /// The records of one section.
@@ -62,9 +62,9 @@ impl Key {
 }
 
 impl Builtins {
-    pub fn new(dump: &Dump) -> Self {
-        let images = dump.images.iter().filter_map(|image| {
-            let (header, slide) = (image.header.as_ref()?, image.slide());
+    /// Each image comes with its slide.
+    pub fn new<'a>(images: impl Iterator<Item = (&'a Header, u64)>) -> Self {
+        let images = images.filter_map(|(header, slide)| {
             let loaded =
                 |range: &Range<u64>| range.start.wrapping_add(slide)..range.end.wrapping_add(slide);
             let section =

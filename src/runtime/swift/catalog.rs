@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use foldhash::HashMap;
 
 use super::builtin::Builtins;
-use super::metadata::Imports;
+use super::imports::Imports;
 use super::model::Type;
 use super::part::TypeId;
 use super::shape::Shape;
@@ -44,7 +44,7 @@ impl<K: Hash + Eq, V> Table<K, V> {
 pub(super) struct Catalog {
     pub builtins: Builtins,
     /// There the low bit marks a tagged pointer, so Swift's own marks move up by one.
-    is_intel_mac: bool,
+    pub is_intel_mac: bool,
     imports: OnceLock<Imports>,
     types: Table<Type, Entry>,
 }
@@ -56,11 +56,12 @@ pub(super) struct Entry {
 
 impl Catalog {
     pub fn new(dump: &Dump) -> Self {
-        let headers = || dump.images.iter().filter_map(|image| image.header.as_ref());
+        let images =
+            || dump.images.iter().filter_map(|image| Some((image.header.as_ref()?, image.slide())));
         let os =
-            headers().find(|header| header.is_executable()).and_then(|header| header.minimum_os);
+            images().find_map(|(header, _)| header.minimum_os.filter(|_| header.is_executable()));
         Self {
-            builtins: Builtins::new(dump),
+            builtins: Builtins::new(images()),
             is_intel_mac: dump.cpu.is_some_and(|cpu| cpu.is_intel())
                 && os.is_none_or(|os| os.platform != Platform::Simulator),
             imports: OnceLock::new(),

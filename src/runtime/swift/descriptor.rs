@@ -70,7 +70,16 @@ pub(super) struct Records<'m> {
 
 impl<'m> Records<'m> {
     pub fn new(reader: Reader<'m>) -> Self {
-        Self { reader, budget: BUDGET.into(), depth: 0.into() }
+        Self::with_budget(reader, BUDGET)
+    }
+
+    pub fn with_budget(reader: Reader<'m>, budget: usize) -> Self {
+        Self { reader, budget: budget.into(), depth: 0.into() }
+    }
+
+    /// Adds to the budget, for a question whose size depends on its input.
+    pub fn allow(&self, work: usize) {
+        self.budget.update(|budget| budget.saturating_add(work));
     }
 
     /// `None` once the budget is used up.

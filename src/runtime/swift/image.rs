@@ -9,6 +9,9 @@ use crate::memory::Header;
 use crate::runtime::objc::class_list::class_list;
 use crate::runtime::{Class, Ownership, Reader};
 
+/// Several times what the names of a class and its superclass usually take.
+const BUDGET_PER_TYPE: usize = 1 << 12;
+
 /// A Swift class that is in no class list, because the runtime builds it on first use: it is
 /// generic, or one of its ancestors is generic or may change in size.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,17 +46,21 @@ pub(in crate::runtime) fn image_classes(reader: Reader, header: &Header) -> Vec<
     let listed = class_list(reader, header, 0)
         .filter_map(|class| descriptor_of(reader, &reader.read_objc(class).ok()?));
     let mut seen: HashSet<u64> = listed.collect();
+    let records = Records::new(reader);
     let entries = header.sections_named("__swift5_types").flat_map(|section| {
         section.range.clone().step_by(4).take_while(|&entry| reader.memory.u32(entry).is_some())
     });
     entries
-        .filter_map(|entry| match Records::new(reader).relative(entry, 0)? {
+        .filter_map(|entry| match records.relative(entry, 0)? {
             descriptor if descriptor & 3 == 0 => Some(descriptor),
             slot if slot & 3 == 1 => reader.follow(slot - 1),
             _ => None,
         })
         .filter(|&descriptor| seen.insert(descriptor))
-        .filter_map(|descriptor| declared_class(&Records::new(reader), descriptor))
+        .filter_map(|descriptor| {
+            records.allow(BUDGET_PER_TYPE);
+            declared_class(&records, descriptor)
+        })
         .collect()
 }
 

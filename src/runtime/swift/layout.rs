@@ -7,12 +7,13 @@ use foldhash::HashMap;
 
 use super::catalog::Catalog;
 use super::descriptor::{ContextFlags, FieldRecord};
-use super::metadata::{Metadata, Witnesses};
+use super::metadata::Metadata;
 use super::model::{Convention, Kind, MAX_DEPTH, Named, Sort, Type};
 use super::shape::{Case, Enum, Field, Form, INLINE_SIZE, Knowledge, MAX_SIZE, Shape};
 use super::spare::Spare;
 use super::standard::{self, Standard};
 use super::tagging::Tagging;
+use super::witnesses::Witnesses;
 use crate::runtime::Ownership;
 
 /// Lays out types for one question. It shares no results with other questions, because a limit
@@ -47,7 +48,9 @@ impl<'a> Shapes<'a> {
     pub fn fields(&self, named: &Named) -> Option<Vec<FieldRecord>> {
         let mut fields = self.metadata.records.fields(named.descriptor?)?;
         for field in &mut fields {
-            field.declared = named.resolve(&field.declared);
+            let resolved = named.resolve(&field.declared);
+            let is_affordable = self.metadata.records.spend(resolved.length()).is_some();
+            field.declared = if is_affordable { resolved } else { Type::unknown() };
         }
         Some(fields)
     }

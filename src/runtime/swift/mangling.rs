@@ -2,12 +2,12 @@
 
 use super::abbreviations;
 use super::cursor::Cursor;
-use super::model::{Convention, Function, Kind, Level, MAX_LENGTH, Named, Sort, Type};
+use super::model::{Convention, Function, Kind, Sort, Type};
+use super::stack::{Item, Stack};
 use crate::runtime::Ownership;
 
 /// The bytes that start a symbolic reference. Four more follow, with a relative address.
 pub(super) const SYMBOLIC: std::ops::RangeInclusive<u8> = 1..=0x17;
-const MAX_STACK: usize = 1 << 12;
 
 /// Gives the type behind a symbolic reference, from its first byte and the position of the others.
 pub(super) type Resolve<'a> = &'a dyn Fn(u8, usize) -> Option<Type>;
@@ -16,54 +16,32 @@ pub(super) type Resolve<'a> = &'a dyn Fn(u8, usize) -> Option<Type>;
 pub(super) fn parse_type(text: &[u8], resolve: Resolve) -> Option<Type> {
     // Only a protocol that has no descriptor is spelled out there.
     let mut parser = Parser::run(text, resolve, Sort::ObjcProtocol)?;
-    parser.pop_type().filter(|_| parser.stack.is_empty())
+    parser.stack.pop_type().filter(|_| parser.stack.is_empty())
 }
 
 /// The type whose symbol this is, if it ends in `suffix`, such as `Mn` for a descriptor.
 pub(super) fn type_of_symbol(symbol: &str, suffix: &str) -> Option<Type> {
     let mut parser = Parser::for_symbol(symbol.strip_suffix(suffix)?)?;
-    let parsed = if suffix == "Mp" { parser.pop_protocol() } else { parser.pop_type() };
+    let parsed = if suffix == "Mp" { parser.stack.pop_protocol() } else { parser.stack.pop_type() };
     parsed.filter(|_| parser.stack.is_empty())
 }
 
 /// A global or static variable's symbol as Swift spells it, such as `App.Store.shared`.
 pub fn symbol_name(symbol: &str) -> Option<String> {
     let mut parser = Parser::for_symbol(symbol.strip_suffix("vp").or(symbol.strip_suffix("vpZ"))?)?;
-    parser.pop_type()?;
+    parser.stack.pop_type()?;
     // A variable that holds a function has an empty list of labels.
-    parser.pop_mark(Item::EmptyList);
-    let variable = parser.pop_declaration(Sort::Other)?;
+    parser.stack.pop_mark(Item::EmptyList);
+    let variable = parser.stack.pop_declaration(Sort::Other)?;
     parser.stack.is_empty().then(|| variable.bare_name())
-}
-
-#[derive(Clone, PartialEq)]
-enum Item {
-    Type(Type),
-    /// An identifier or a module.
-    Name(std::rc::Rc<str>),
-    EmptyList,
-    /// Follows the first element of a list.
-    First,
-    Variadic,
-    Throws,
-    Async,
-    Sendable,
-    /// An attribute of a function that is not shown.
-    Attribute,
-    /// A generic signature, which only closures and boxes among captures have.
-    Signature,
 }
 
 struct Parser<'a> {
     cursor: Cursor<'a>,
     resolve: Resolve<'a>,
-    /// What a protocol is if it is spelled out.
-    spelled_protocol: Sort,
-    stack: Vec<Item>,
+    stack: Stack,
     /// What later parts can refer back to by a letter.
     seen: Vec<Item>,
-    /// The bytes of names that may still be copied.
-    budget: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -73,25 +51,13 @@ impl<'a> Parser<'a> {
     }
 
     fn run(text: &'a [u8], resolve: Resolve<'a>, spelled_protocol: Sort) -> Option<Self> {
-        let (stack, seen, budget) = (Vec::new(), Vec::new(), 16 * MAX_LENGTH);
-        let cursor = Cursor::new(text);
-        let mut parser = Self { cursor, resolve, spelled_protocol, stack, seen, budget };
+        let (cursor, stack) = (Cursor::new(text), Stack::new(spelled_protocol));
+        let mut parser = Self { cursor, resolve, stack, seen: Vec::new() };
         while parser.cursor.peek().is_some() {
             let item = parser.operator()?;
-            parser.push(item, 1)?;
+            parser.stack.push(item, 1)?;
         }
         Some(parser)
-    }
-
-    fn push(&mut self, item: Item, count: usize) -> Option<()> {
-        let length = match &item {
-            Item::Type(pushed) => pushed.length(),
-            Item::Name(name) => name.len(),
-            _ => 0,
-        };
-        self.budget = self.budget.checked_sub(length * count)?;
-        (self.stack.len() + count <= MAX_STACK)
-            .then(|| self.stack.extend(std::iter::repeat_n(item, count)))
     }
 
     fn remember(&mut self, item: Item) -> Item {
@@ -118,7 +84,7 @@ impl<'a> Parser<'a> {
             b'C' => return self.declare(Sort::Class),
             b'V' => return self.declare(Sort::Struct),
             b'O' => return self.declare(Sort::Enum),
-            b'P' => return self.declare(self.spelled_protocol),
+            b'P' => return self.declare(self.stack.spelled_protocol),
             b'a' => return self.declare(Sort::Other),
             b'G' => return self.bound_generic(),
             b'Q' => return self.associated_type(),
@@ -128,34 +94,24 @@ impl<'a> Parser<'a> {
             b'd' => return Some(Item::Variadic),
             b'K' => return Some(Item::Throws),
             b'l' => return Some(Item::Signature),
-            b'r' => {
-                while !self.cursor.eat(b'l') {
-                    self.cursor.eat_any(b"z").map(usize::from).or_else(|| self.cursor.index())?;
-                }
-                return Some(Item::Signature);
-            }
-            b'B' => {
-                let letter = self.cursor.byte()?;
-                let width = if b"if".contains(&letter) {
-                    self.cursor.index()?.checked_sub(1)
-                } else {
-                    None
-                };
-                return abbreviations::builtin(letter, width).map(Item::Type);
-            }
+            b'R' => return self.requirement(),
+            b'r' => return self.parameter_counts(),
+            b'B' => return self.builtin(),
             // An extension stands for the type that it extends.
-            b'E' => return self.pop_name().and_then(|_module| self.stack.pop()),
+            b'E' => return self.stack.pop_name().and_then(|_module| self.stack.pop()),
             // A private name is followed by a hash of its file's name.
-            b'L' if self.cursor.eat(b'L') => return self.pop_name().and_then(|_| self.stack.pop()),
+            b'L' if self.cursor.eat(b'L') => {
+                return self.stack.pop_name().and_then(|_| self.stack.pop());
+            }
             b'X' => self.special()?,
             b'I' => self.lowered_function()?,
             b'c' => self.function(Convention::Swift)?,
-            b't' => Kind::Tuple(self.pop_list(Self::pop_element)?),
-            b'p' => Kind::Existential(self.pop_list(Self::pop_protocol)?),
-            b'm' => Kind::Metatype(self.pop_type()?),
-            b'z' => Kind::Modified("inout", self.pop_type()?),
-            b'h' => Kind::Modified("__shared", self.pop_type()?),
-            b'n' => Kind::Modified("__owned", self.pop_type()?),
+            b't' => Kind::Tuple(self.stack.pop_list(Stack::pop_element)?),
+            b'p' => Kind::Existential(self.stack.pop_list(Stack::pop_protocol)?),
+            b'm' => Kind::Metatype(self.stack.pop_type()?),
+            b'z' => Kind::Modified("inout", self.stack.pop_type()?),
+            b'h' => Kind::Modified("__shared", self.stack.pop_type()?),
+            b'n' => Kind::Modified("__owned", self.stack.pop_type()?),
             b'x' => Kind::Parameter { depth: 0, index: 0 },
             b'q' => self.parameter()?,
             _ => return None,
@@ -181,7 +137,7 @@ impl<'a> Parser<'a> {
             let index =
                 letter.to_ascii_lowercase().checked_sub(b'a').filter(|&index| index < 26)?;
             let item = self.seen.get(usize::from(index))?.clone();
-            self.push(item, number.unwrap_or(1).max(1))?;
+            self.stack.push(item, number.unwrap_or(1).max(1))?;
             if letter.is_ascii_uppercase() {
                 return self.stack.pop();
             }
@@ -193,7 +149,7 @@ impl<'a> Parser<'a> {
             return Some(Item::Name("__C".into()));
         }
         if self.cursor.eat(b'g') {
-            let wrapped = self.pop_type()?;
+            let wrapped = self.stack.pop_type()?;
             return Some(self.remember_type(Type::standard(Sort::Enum, "Optional", vec![wrapped])));
         }
         let count = self.cursor.number().unwrap_or(1).max(1);
@@ -203,21 +159,21 @@ impl<'a> Parser<'a> {
             abbreviations::standard
         };
         let item = Item::Type(table(self.cursor.byte()?)?);
-        self.push(item.clone(), count - 1)?;
+        self.stack.push(item.clone(), count - 1)?;
         Some(item)
     }
 
     /// After `Y`.
     fn annotation(&mut self) -> Option<Item> {
         let modified = |parser: &mut Self, keyword| {
-            Some(Item::Type(Type::new(Kind::Modified(keyword, parser.pop_type()?))))
+            Some(Item::Type(Type::new(Kind::Modified(keyword, parser.stack.pop_type()?))))
         };
         match self.cursor.byte()? {
             b'a' => Some(Item::Async),
             b'b' => Some(Item::Sendable),
             b'A' | b'C' | b'T' => Some(Item::Attribute),
-            b'c' => self.pop_type().map(|_actor| Item::Attribute),
-            b'K' => self.pop_type().map(|_error| Item::Throws),
+            b'c' => self.stack.pop_type().map(|_actor| Item::Attribute),
+            b'K' => self.stack.pop_type().map(|_error| Item::Throws),
             b'i' => modified(self, "isolated"),
             b'u' => modified(self, "sending"),
             _ => None,
@@ -227,27 +183,29 @@ impl<'a> Parser<'a> {
     /// After `X`.
     fn special(&mut self) -> Option<Kind> {
         Some(match self.cursor.byte()? {
-            b'w' => Kind::Reference(Ownership::Weak, self.pop_type()?),
-            b'o' => Kind::Reference(Ownership::Unowned, self.pop_type()?),
-            b'u' => Kind::Reference(Ownership::Unmanaged, self.pop_type()?),
+            b'w' => Kind::Reference(Ownership::Weak, self.stack.pop_type()?),
+            b'o' => Kind::Reference(Ownership::Unowned, self.stack.pop_type()?),
+            b'u' => Kind::Reference(Ownership::Unmanaged, self.stack.pop_type()?),
             b'B' => self.function(Convention::Block)?,
             b'C' => self.function(Convention::C)?,
             b'f' => self.function(Convention::Thin)?,
             b'A' | b'E' | b'K' => self.function(Convention::Swift)?,
-            b'p' => Kind::Metatype(self.pop_type()?),
+            b'p' => Kind::Metatype(self.stack.pop_type()?),
             // The letter says how it is stored. A thin one takes no room, so it cannot pass for one.
-            b'M' | b'm' => self.cursor.eat_any(b"To").and(self.pop_type()).map(Kind::Metatype)?,
-            b'D' => self.pop_type()?.kind().clone(),
+            b'M' | b'm' => {
+                self.cursor.eat_any(b"To").and(self.stack.pop_type()).map(Kind::Metatype)?
+            }
+            b'D' => self.stack.pop_type()?.kind().clone(),
             b'l' => {
-                let protocols = self.pop_list(Self::pop_protocol)?;
+                let protocols = self.stack.pop_list(Stack::pop_protocol)?;
                 Kind::Existential([protocols, vec![Type::any_object()]].concat())
             }
             b'c' => {
-                let class = self.pop_type()?;
-                Kind::Existential([vec![class], self.pop_list(Self::pop_protocol)?].concat())
+                let class = self.stack.pop_type()?;
+                Kind::Existential([vec![class], self.stack.pop_list(Stack::pop_protocol)?].concat())
             }
             b'x' => {
-                let variable = self.pop_list(Self::pop_type)?.pop()?;
+                let variable = self.stack.pop_list(Stack::pop_type)?.pop()?;
                 match variable.kind() {
                     Kind::Modified(_, inner) => Kind::Box(inner.clone()),
                     _ => Kind::Box(variable),
@@ -274,35 +232,69 @@ impl<'a> Parser<'a> {
     }
 
     fn associated_type(&mut self) -> Option<Item> {
-        let base = match self.cursor.byte()? {
+        let letter = self.cursor.byte()?;
+        let base = match letter.to_ascii_lowercase() {
             b'z' => Kind::Parameter { depth: 0, index: 0 },
             b'y' => self.parameter()?,
             _ => return None,
         };
-        // The protocol that declares it, if the name alone is ambiguous.
-        self.pop_type();
-        let name = self.pop_name()?;
-        Some(self.remember_type(Type::new(Kind::Associated(Type::new(base), name))))
+        let name = |stack: &mut Stack| {
+            // The protocol that declares it, if the name alone is ambiguous.
+            stack.pop_type();
+            stack.pop_name()
+        };
+        let path = if letter.is_ascii_uppercase() {
+            self.stack.pop_list(name)?.join(".")
+        } else {
+            name(&mut self.stack)?
+        };
+        Some(self.remember_type(Type::new(Kind::Associated(Type::new(base), path))))
+    }
+
+    /// Only its length matters, as whatever has a signature drops all that came before.
+    fn requirement(&mut self) -> Option<Item> {
+        let letter = self.cursor.eat_any(b"bcCsStpPlmM");
+        self.parameter()?;
+        if matches!(letter, Some(b'l' | b'm' | b'M')) {
+            self.cursor.eat_any(b"CDNRTU")?;
+        }
+        Some(Item::Signature)
+    }
+
+    fn parameter_counts(&mut self) -> Option<Item> {
+        while !self.cursor.eat(b'l') {
+            if !self.cursor.eat(b'z') {
+                self.cursor.index()?;
+            }
+        }
+        Some(Item::Signature)
+    }
+
+    fn builtin(&mut self) -> Option<Item> {
+        let letter = self.cursor.byte()?;
+        let width =
+            if b"if".contains(&letter) { self.cursor.index()?.checked_sub(1) } else { None };
+        abbreviations::builtin(letter, width).map(Item::Type)
     }
 
     fn declare(&mut self, sort: Sort) -> Option<Item> {
-        let named = self.pop_declaration(sort)?;
+        let named = self.stack.pop_declaration(sort)?;
         Some(self.remember_type(named))
     }
 
     fn bound_generic(&mut self) -> Option<Item> {
         let mut lists = Vec::new();
         loop {
-            let mut list = Vec::from_iter(std::iter::from_fn(|| self.pop_type()));
+            let mut list = Vec::from_iter(std::iter::from_fn(|| self.stack.pop_type()));
             list.reverse();
             lists.push(list);
-            if self.pop_mark(Item::EmptyList) {
+            if self.stack.pop_mark(Item::EmptyList) {
                 break;
             }
-            self.pop_mark(Item::First).then_some(())?;
+            self.stack.pop_mark(Item::First).then_some(())?;
         }
         lists.reverse();
-        let mut named = self.pop_type()?.named()?.clone();
+        let mut named = self.stack.pop_type()?.named()?.clone();
         // A descriptor has already said how many arguments each level takes.
         if named.descriptor.is_some() {
             named.bind(lists.into_iter().flatten());
@@ -313,12 +305,14 @@ impl<'a> Parser<'a> {
     }
 
     fn function(&mut self, convention: Convention) -> Option<Kind> {
-        let is_attribute = |item: &mut Item| {
-            matches!(item, Item::Throws | Item::Async | Item::Sendable | Item::Attribute)
+        let attributes = self.stack.pop_attributes();
+        let mut side = || {
+            if self.stack.pop_mark(Item::EmptyList) {
+                Some(Type::tuple([]))
+            } else {
+                self.stack.pop_type()
+            }
         };
-        let attributes = Vec::from_iter(std::iter::from_fn(|| self.stack.pop_if(is_attribute)));
-        let mut side =
-            || if self.pop_mark(Item::EmptyList) { Some(Type::tuple([])) } else { self.pop_type() };
         Some(Kind::Function(Function {
             is_sendable: attributes.contains(&Item::Sendable),
             is_async: attributes.contains(&Item::Async),
@@ -347,14 +341,14 @@ impl<'a> Parser<'a> {
         let throws = cursor.eat(b'z') && cursor.byte().is_some();
         cursor.eat(b'_').then_some(())?;
 
-        let (parameters, result) = if is_generic || self.stack.last() == Some(&Item::Signature) {
+        let (parameters, result) = if is_generic || self.stack.contains(&Item::Signature) {
             self.stack.clear();
             (Type::unknown(), Type::unknown())
         } else {
-            self.pop_types(throws.into())?;
-            let mut results = self.pop_types(results)?;
+            self.stack.pop_types(throws.into())?;
+            let mut results = self.stack.pop_types(results)?;
             let result = if results.len() == 1 { results.pop()? } else { Type::tuple(results) };
-            (Type::tuple(self.pop_types(parameters)?), result)
+            (Type::tuple(self.stack.pop_types(parameters)?), result)
         };
         Some(Kind::Function(Function {
             convention,
@@ -364,57 +358,5 @@ impl<'a> Parser<'a> {
             is_async,
             throws,
         }))
-    }
-
-    fn pop_mark(&mut self, mark: Item) -> bool {
-        self.stack.pop_if(|item| *item == mark).is_some()
-    }
-
-    fn pop_type(&mut self) -> Option<Type> {
-        let Item::Type(top) = self.stack.last()?.clone() else { return None };
-        self.stack.pop().and(Some(top))
-    }
-
-    fn pop_types(&mut self, count: usize) -> Option<Vec<Type>> {
-        let mut types = (0..count).map(|_| self.pop_type()).collect::<Option<Vec<_>>>()?;
-        types.reverse();
-        Some(types)
-    }
-
-    fn pop_name(&mut self) -> Option<String> {
-        let Item::Name(top) = self.stack.last()?.clone() else { return None };
-        self.stack.pop().map(|_| top.to_string())
-    }
-
-    /// A name, and the module or type that declares it.
-    fn pop_declaration(&mut self, sort: Sort) -> Option<Named> {
-        let name = self.pop_name()?;
-        let mut path = match self.pop_name() {
-            Some(module) => vec![Level::new(module)],
-            None => self.pop_type()?.named()?.path.clone(),
-        };
-        path.push(Level::new(name));
-        let is_swift_protocol = sort == Sort::ObjcProtocol && path[0].name == "Swift";
-        Some(Named::new(if is_swift_protocol { Sort::Protocol } else { sort }, path))
-    }
-
-    fn pop_protocol(&mut self) -> Option<Type> {
-        self.pop_type().or_else(|| self.pop_declaration(self.spelled_protocol).map(Type::from))
-    }
-
-    fn pop_element(&mut self) -> Option<(Option<String>, Type)> {
-        self.pop_mark(Item::Variadic);
-        Some((self.pop_name(), self.pop_type()?))
-    }
-
-    fn pop_list<T>(&mut self, pop: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        let mut list = Vec::new();
-        let mut is_done = self.pop_mark(Item::EmptyList);
-        while !is_done {
-            is_done = self.pop_mark(Item::First);
-            list.push(pop(self)?);
-        }
-        list.reverse();
-        Some(list)
     }
 }

@@ -1,14 +1,14 @@
 //! The type that a piece of the runtime's metadata stands for.
 
 use bitfield_struct::bitfield;
-use foldhash::HashMap;
 
 use super::descriptor::Records;
-use super::mangling::type_of_symbol;
+use super::imports::Imports;
 use super::model::{Convention, Function, Kind, Level, Named, Sort, Type};
 use super::old_mangling::demangle;
-use crate::memory::Memory;
+
 use crate::runtime::Reader;
+use crate::runtime::objc::flags::FAST_IS_SWIFT;
 
 /// The first word of metadata. That of a class is its isa, which is larger than any of these.
 pub(super) mod kind {
@@ -49,66 +49,6 @@ struct ExistentialFlags {
     __: u32,
     has_superclass: bool,
     allows_values: bool,
-}
-
-#[bitfield(u32)]
-struct ValueWitnessFlags {
-    alignment_mask: u8,
-    #[bits(9)]
-    __: u16,
-    is_non_inline: bool,
-    #[bits(14)]
-    __: u16,
-}
-
-/// What the runtime itself worked out about the values of a type.
-#[derive(Clone, Copy)]
-pub(super) struct Witnesses {
-    pub size: u64,
-    pub alignment: u64,
-    /// Whether an existential holds such a value itself, rather than in a box.
-    pub is_inline: bool,
-}
-
-impl Witnesses {
-    pub fn of(reader: Reader, metadata: u64) -> Option<Self> {
-        let table = reader.follow(metadata.checked_sub(8)?)?;
-        let size = reader.memory.u64(table.checked_add(64)?)?;
-        let stride = reader.memory.u64(table + 72)?;
-        let flags = ValueWitnessFlags::from_bits(reader.memory.u32(table + 80)?);
-        let alignment = u64::from(flags.alignment_mask()) + 1;
-        let is_sound = alignment.is_power_of_two()
-            && size.checked_next_multiple_of(alignment).map(|size| size.max(1)) == Some(stride);
-        is_sound.then_some(Self { size, alignment, is_inline: !flags.is_non_inline() })
-    }
-}
-
-/// The symbols that the given binaries import from Swift libraries, by where they were bound.
-/// They name what lies in a library that the dump lacks.
-#[derive(Default)]
-pub(super) struct Imports(HashMap<u64, String>);
-
-impl Imports {
-    pub fn new(reader: Reader) -> Self {
-        let binaries = reader.memory.beneath();
-        let imports = binaries.iter().flat_map(Memory::imports).filter(|(_, import)| {
-            let symbol = &import.symbol;
-            symbol.starts_with("_$s") && ["N", "Mn", "Mp"].iter().any(|end| symbol.ends_with(end))
-                || symbol.starts_with("__swiftEmpty")
-        });
-        let bound = imports
-            .filter_map(|(slot, import)| Some((reader.follow(slot)?, import.symbol.clone())));
-        Self(bound.collect())
-    }
-
-    /// Whether `address` is the storage that all empty arrays, sets or dictionaries share.
-    pub fn is_empty_collection(&self, address: u64) -> bool {
-        self.0.get(&address).is_some_and(|symbol| symbol.starts_with("__swiftEmpty"))
-    }
-
-    fn type_at(&self, address: u64, suffix: &str) -> Option<Type> {
-        type_of_symbol(self.0.get(&address)?, suffix)
-    }
 }
 
 /// Reads metadata for one question.
@@ -166,22 +106,23 @@ impl Metadata<'_> {
 
     /// A class of either language. One with no name in sight is still known to be a class.
     fn any_class(self, class: u64) -> Type {
-        let (reader, unnamed) = (self.records.reader, || vec![Level::new("?")]);
-        let is_swift = self.word(class, 4).is_some_and(|bits| bits & 3 != 0);
+        let reader = self.records.reader;
+
         let by_runtime_name = || {
             let name = reader.read_objc(class).ok()?.name?;
             self.records.spend(name.len()).map(|()| path_of_runtime_name(&name))
         };
-        let named = is_swift.then(|| self.class(class)).flatten();
+        let named = self.is_swift(class).then(|| self.class(class)).flatten();
         named
-            .unwrap_or_else(|| Named::new(Sort::Class, by_runtime_name().unwrap_or_else(unnamed)))
+            .unwrap_or_else(|| Named::new(Sort::Class, by_runtime_name().unwrap_or_default()))
             .into()
     }
 
     /// A Swift class, with its generic arguments.
     pub fn class(self, class: u64) -> Option<Named> {
         let descriptor = class_descriptor(self.records.reader, class)?;
-        let arguments = self.own_members(descriptor).and_then(|offset| class.checked_add(offset));
+        let own_members = self.own_members(descriptor).or_else(|| self.inherited_size(class));
+        let arguments = own_members.and_then(|offset| class.checked_add(offset));
         self.bound(descriptor, arguments).filter(|named| named.sort == Sort::Class)
     }
 
@@ -195,6 +136,18 @@ impl Metadata<'_> {
             let words = records.u32(descriptor, 28)?.checked_sub(records.u32(descriptor, 32)?)?;
             Some(8 * u64::from(words))
         }
+    }
+
+    /// The same without the descriptor: where the metadata of its Swift superclass ends.
+    fn inherited_size(self, class: u64) -> Option<u64> {
+        let superclass = self.pointer(class, 1).filter(|&superclass| self.is_swift(superclass))?;
+        let (size, address_point) =
+            (self.records.u32(superclass, 0x38)?, self.records.u32(superclass, 0x3c)?);
+        size.checked_sub(address_point).map(u64::from)
+    }
+
+    fn is_swift(self, class: u64) -> bool {
+        self.word(class, 4).is_some_and(|bits| bits & FAST_IS_SWIFT != 0)
     }
 
     /// The offset in an instance of each stored property that a class itself declares.
@@ -236,7 +189,8 @@ impl Metadata<'_> {
         let mut named = self.imports.type_at(descriptor, "Mn")?.named()?.clone();
         let count = match named.bare_name().strip_prefix("Swift.") {
             Some("Optional" | "Array" | "ContiguousArray" | "Set" | "Unmanaged") => 1,
-            Some("Dictionary" | "Result") => 2,
+            Some("_ContiguousArrayStorage" | "_SetStorage") => 1,
+            Some("Dictionary" | "_DictionaryStorage" | "Result") => 2,
             _ => return Some(named),
         };
         let list = arguments?;

@@ -12,6 +12,7 @@ mod cursor;
 mod descriptor;
 mod edges;
 mod image;
+mod imports;
 mod layout;
 mod mangling;
 mod metadata;
@@ -22,11 +23,16 @@ mod part;
 mod record;
 mod shape;
 mod spare;
+mod spelling;
+mod stack;
 mod standard;
 mod storage;
 mod tagging;
+#[cfg(test)]
+mod tests;
 mod types;
 mod values;
+mod witnesses;
 
 pub(crate) use count::{count, side_table};
 pub use image::{Property, SwiftClass};

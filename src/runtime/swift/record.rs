@@ -205,6 +205,8 @@ impl Captures {
         let arguments: HashMap<_, _> = (0..self.sources.into()).filter_map(source).collect();
         let argument = |depth, index| arguments.get(&(depth, index)).cloned();
         let offsets = (12..first_source).step_by(4);
-        offsets.map(|offset| records.type_at(self.address, offset).substitute(&argument)).collect()
+        let types =
+            offsets.map(|offset| records.type_at(self.address, offset).substitute(&argument));
+        types.take_while(|resolved| records.spend(resolved.length()).is_some()).collect()
     }
 }

@@ -4,13 +4,15 @@ use super::catalog::{Catalog, Table};
 use super::count::{HEADER_SIZE, SIDE_TABLE_SIZE, count};
 use super::descriptor::Records;
 use super::layout::Shapes;
-use super::metadata::{Metadata, Witnesses, kind};
+use super::metadata::{Metadata, kind};
 use super::model::Type;
+use super::names::name_with;
 use super::part::{Collection, Part, TypeId};
 use super::record::{Captures, Record};
-use super::shape::{INLINE_SIZE, Shape};
+use super::shape::{INLINE_SIZE, Knowledge, Shape};
 use super::spare::number;
 use super::storage::{Storage, string_storage_size};
+use super::witnesses::Witnesses;
 use crate::memory::Dump;
 use crate::runtime::{Class, Count, Reader};
 
@@ -119,7 +121,7 @@ impl Types {
         }
         let is_native = reader.is_counted_by_swift(lineage.iter().find(|class| class.is_swift())?);
         let body = match self.storage_of_class(reader, class.address) {
-            Some(Part::Collection(collection)) if !self.is_sized(reader, collection) => {
+            Some(Part::Collection(collection)) if !self.is_described(reader, collection) => {
                 return None;
             }
             Some(part) => Body::Part(part),
@@ -131,6 +133,14 @@ impl Types {
             }
         };
         Some(Layout { body, is_native })
+    }
+
+    /// Completes a name that was read without the symbols that the given binaries import.
+    pub fn complete_name(&self, reader: Reader, class: &mut Class) {
+        let imports = self.catalog.imports(reader);
+        if class.is_swift() && !imports.is_empty() {
+            class.swift_name = name_with(reader, imports, class.address, class.name.as_deref());
+        }
     }
 
     /// The closure context or box that starts at `address`, if its first two words show one.
@@ -170,11 +180,16 @@ impl Types {
         }))
     }
 
-    pub(super) fn is_sized(&self, reader: Reader, collection: Collection) -> bool {
-        let is_sized = |id| self.shape(reader, id).stride().is_some();
+    /// Whether no other account of what the collection holds could say more.
+    pub(super) fn is_described(&self, reader: Reader, collection: Collection) -> bool {
+        let is_described = |id| match self.shape(reader, id).knowledge {
+            Knowledge::Start => false,
+            Knowledge::Size => self.catalog.entry(id).declared.is_known(),
+            Knowledge::Whole => true,
+        };
         match collection {
-            Collection::Array(element) | Collection::Set(element) => is_sized(element),
-            Collection::Dictionary(key, value) => is_sized(key) && is_sized(value),
+            Collection::Array(element) | Collection::Set(element) => is_described(element),
+            Collection::Dictionary(key, value) => is_described(key) && is_described(value),
         }
     }
 

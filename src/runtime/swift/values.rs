@@ -240,7 +240,7 @@ impl<'a> Values<'a> {
             return Value::Object(address);
         }
         // The class of the storage may know the size of an element when its declaration does not.
-        if !types.is_sized(reader, collection)
+        if !types.is_described(reader, collection)
             && let Some(class) = reader.follow(address)
             && let Some(Part::Collection(actual)) = types.storage_of_class(reader, class)
         {

@@ -1,0 +1,78 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::runtime::swift::mangling::parse_type;
+use crate::runtime::swift::{class_of_symbol, demangle, symbol_name};
+
+fn spelled(text: &str) -> Option<String> {
+    parse_type(text.as_bytes(), &|_, _| None).map(|parsed| parsed.to_string())
+}
+
+#[test]
+fn reflection_types_are_spelled_as_swift_does() {
+    for (text, expected) in [
+        ("SDyS2SG", "Swift.Dictionary<Swift.String, Swift.String>"),
+        ("Si1x_Sd1yt", "(x: Swift.Int, y: Swift.Double)"),
+        ("SSSi_SbtYaYbKc", "@Sendable (Swift.Int, Swift.Bool) async throws -> Swift.String"),
+        ("ySizXC", "@convention(c) (inout Swift.Int) -> ()"),
+        ("ScTyyts5NeverOG", "Swift.Task<(), Swift.Never>"),
+        ("So8NSCoding_So6NSViewCXc", "__C.NSView & __C.NSCoding"),
+        ("ypXp", "Any.Type"),
+        ("3App5OuterV5InnerOySi_SSG", "App.Outer<Swift.Int>.Inner<Swift.String>"),
+        ("3App4ItemC_ACSgADt", "(App.Item, Swift.Optional<App.Item>, Swift.Optional<App.Item>)"),
+        ("x_q_qd__7ElementSTQzt", "(A, B, A1, A.Element)"),
+        ("9AbcDefGHI02Myac1_B0V", "AbcDefGHI.MyAbcGHI_Def"),
+        ("3App0012vergenza_JFaV", "App.vergüenza"),
+        ("SiSSIegyo_Sg", "Swift.Optional<(Swift.Int) -> Swift.String>"),
+        ("xq_r0_lySiSSIsegnr_", "(?) -> ?"),
+        ("SiSgz_Xx", "{ var Swift.Optional<Swift.Int> }"),
+        ("xSgXwz_x_So8NSObjectCRbzlXX", "{ var ? }"),
+    ] {
+        assert_eq!(spelled(text).as_deref(), Some(expected), "{text}");
+    }
+    for text in ["", "Sg", "SiSi", "9short", "AZ", "S65535i", "\x09abcd"] {
+        assert_eq!(spelled(text), None, "{text:?}");
+    }
+}
+
+#[test]
+fn symbols_name_variables_and_classes() {
+    for (symbol, expected) in [
+        ("_$s4Mail5rootsSayyXlGvp", Some("Mail.roots")),
+        ("_$s4Mail5StoreC6sharedACvpZ", Some("Mail.Store.shared")),
+        ("_$s4Mail6onQuityycSgvp", Some("Mail.onQuit")),
+        ("_$s4Mail4hookyyycvp", Some("Mail.hook")),
+        ("_$s4Mail5cache33_4E4D30995B6265A6578B1101D4D5641DLLSivp", Some("Mail.cache")),
+        ("_$sSo7UIColorC4MailE5brandABvpZ", Some("__C.UIColor.brand")),
+        ("_$s4Mail5modelyyF", None),
+        ("_main", None),
+    ] {
+        assert_eq!(symbol_name(symbol).as_deref(), expected, "{symbol}");
+    }
+    assert_eq!(
+        class_of_symbol("_$s7MailKit0A4ViewCN"),
+        Some(("_TtC7MailKit8MailView".into(), false))
+    );
+    assert_eq!(class_of_symbol("_$ss10AnyKeyPathCMm"), Some(("_TtCs10AnyKeyPath".into(), true)));
+    assert_eq!(class_of_symbol("_$s4Mail5PointVN"), None);
+}
+
+#[test]
+fn names_that_double_or_nest_without_end_are_given_up() {
+    // Each dictionary has the one before as its key and as its value.
+    let steps = ('A'..='Y').map(|earlier| format!("SDyA2{earlier}G"));
+    let doubling = format!("SiSg_{}t", String::from_iter(steps));
+    assert!(spelled(&doubling).is_none_or(|name| name.len() < 1 << 17));
+    assert_eq!(spelled(&format!("Si{}", "Sg".repeat(100))).as_deref(), Some("?"));
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_text_gives_a_bounded_name(text in "(S[aiSgqDc]|[0-3]|3App|[_yGtpcxqzdlrRsEILPCVOFUT]|A[a-cA-C]|X[wxXlcM]|Q[zY]|é){0,24}") {
+        prop_assert!(spelled(&text).is_none_or(|name| name.len() < 1 << 17));
+        let old = format!("_Tt{text}");
+        prop_assert!(!demangle(&old).is_empty());
+    }
+}
