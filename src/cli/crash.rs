@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use objc_isa::crash::{self, Crash, Report, Triage};
-use objc_isa::runtime::Locator;
-use objc_isa::word::Reading;
+use objc_isa::runtime::{Candidate, Locator, Module};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::Status;
 use super::options::{BinaryArgs, PlacementArgs};
 use crate::report::{self, Output};
+
+const STANDARD_INPUT: &str = "standard input";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,8 +29,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
-    let mut binaries = Binaries::open(&args.binaries)?;
-    let (mut status, mut listing) = (Status::Done, Listing::new(args.all || out.json));
+    let binaries = PlacementArgs::default().locator(&args.binaries)?;
+    let (mut status, mut listing) =
+        (Status::Done, Listing::new(args.all || out.json, binaries.as_ref()));
     for given in &args.paths {
         let (files, mut any) = (files(given), false);
         for batch in files.chunks(256) {
@@ -41,10 +43,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
                     (status, any) = (Status::Error, true);
                     Vec::new()
                 });
-                for mut crash in crashes {
-                    if let Some(binaries) = &mut binaries {
-                        binaries.name_classes(&mut crash);
-                    }
+                for crash in crashes {
                     listing.add(out, &name, crash)?;
                     any = true;
                 }
@@ -54,27 +53,41 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
             report::warn(format_args!("{}: it holds no crash report", name(given)));
         }
     }
-    let any = listing.finish(out)?;
-    if any && binaries.is_some_and(|binaries| !binaries.were_used) {
-        report::warn("the binaries were not used: no report lists an image with their UUIDs");
-    }
-    Ok(status.max(Status::done_if(any)))
+    Ok(status.max(Status::done_if(listing.finish(out)?)))
+}
+
+/// Shows the crashes that standard input held, and says whether there were any.
+pub fn show(out: &mut Output, crashes: Vec<Crash>, binaries: Option<&Locator>) -> io::Result<bool> {
+    let mut listing = Listing::new(true, binaries);
+    crashes.into_iter().try_for_each(|crash| listing.add(out, STANDARD_INPUT, crash))?;
+    listing.finish(out)
 }
 
 /// Shows a lone report in full, and several as groups.
-struct Listing {
+struct Listing<'a> {
     shows_each: bool,
+    binaries: Option<&'a Locator>,
+    has_used_binaries: bool,
     triage: Triage,
     /// The first report and its name, while it may be the only one.
     lone: Option<(String, Crash)>,
 }
 
-impl Listing {
-    fn new(shows_each: bool) -> Self {
-        Self { shows_each, triage: Triage::default(), lone: None }
+impl<'a> Listing<'a> {
+    fn new(shows_each: bool, binaries: Option<&'a Locator>) -> Self {
+        Self {
+            shows_each,
+            binaries,
+            has_used_binaries: false,
+            triage: Triage::default(),
+            lone: None,
+        }
     }
 
-    fn add(&mut self, out: &mut Output, name: &str, crash: Crash) -> io::Result<()> {
+    fn add(&mut self, out: &mut Output, name: &str, mut crash: Crash) -> io::Result<()> {
+        if let Some(binaries) = self.binaries {
+            self.has_used_binaries |= name_classes(&mut crash, binaries);
+        }
         self.triage.add(name, &crash);
         if self.shows_each {
             return report::crash::crash(out, name, &crash);
@@ -85,41 +98,30 @@ impl Listing {
 
     /// Whether there was any report.
     fn finish(self, out: &mut Output) -> io::Result<bool> {
+        let any = self.triage.count() > 0;
         if let Some((name, crash)) = &self.lone {
             report::crash::crash(out, name, crash)?;
         } else if self.triage.count() > 1 {
             report::crash::groups(out, &self.triage, !self.shows_each)?;
         }
-        Ok(self.triage.count() > 0)
+        if any && self.binaries.is_some() && !self.has_used_binaries {
+            report::warn("no report lists an image with the UUID of one of the binaries");
+        }
+        Ok(any)
     }
 }
 
-/// The classes of `--binaries`. A report places each binary by its UUID.
-struct Binaries {
-    locator: Locator,
-    were_used: bool,
-}
-
-impl Binaries {
-    fn open(args: &BinaryArgs) -> Result<Option<Self>> {
-        let locator = PlacementArgs::default().locator(args)?;
-        Ok(locator.map(|locator| Self { locator, were_used: false }))
-    }
-
-    fn name_classes(&mut self, crash: &mut Crash) {
-        let mut uuids = self.locator.modules().iter().filter_map(|module| module.image.header.uuid);
-        self.were_used = self.were_used || uuids.any(|id| crash.report.load_address(id).is_some());
-        crash.name_classes(|report, reading| self.class_of(report, reading));
-    }
-
-    fn class_of(&self, report: &Report, reading: &Reading) -> Option<String> {
-        let candidate = self.locator.at(reading).into_iter().find(|candidate| {
-            let header = &candidate.module.image.header;
-            let loaded_at = header.uuid.and_then(|uuid| report.load_address(uuid));
-            loaded_at == Some(header.base().wrapping_add(candidate.slide))
-        })?;
-        Some(candidate.class.display_name().to_string())
-    }
+/// Names the classes of those binaries that the report lists, and says whether it lists any.
+fn name_classes(crash: &mut Crash, binaries: &Locator) -> bool {
+    let load_address =
+        |report: &Report, module: &Module| report.load_address(module.image.header.uuid?);
+    crash.name_classes(|report, reading| {
+        let is_there = |Candidate { module, slide, .. }: &Candidate| {
+            load_address(report, module) == Some(module.image.header.base().wrapping_add(*slide))
+        };
+        Some(binaries.at(reading).into_iter().find(is_there)?.class.display_name().to_string())
+    });
+    binaries.modules().iter().any(|module| load_address(&crash.report, module).is_some())
 }
 
 /// Whatever the walk cannot enter is listed too, so that reading it reports why.
@@ -145,7 +147,7 @@ fn files(path: &Path) -> Vec<PathBuf> {
 }
 
 fn name(path: &Path) -> String {
-    if path == "-" { "standard input".into() } else { path.display().to_string() }
+    if path == "-" { STANDARD_INPUT.into() } else { path.display().to_string() }
 }
 
 fn read(path: &Path) -> io::Result<Vec<Crash>> {

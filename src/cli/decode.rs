@@ -9,7 +9,7 @@ use objc_isa::word::tagged::Caption;
 use objc_isa::word::{self, Base, Derivation, Explanation, Hints, History, Number};
 
 use super::options::{BinaryArgs, HintArgs, PlacementArgs, parse_value};
-use super::{Status, pasted};
+use super::{Status, crash, pasted};
 use crate::report::Output;
 use crate::report::word::decoded::{self, Decoded, Source};
 use crate::report::word::pasted::{Explain, Listing};
@@ -47,18 +47,19 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         let derivation = history.derive(number.value, &[]);
         decoded::in_full(out, &decoder.decode(Source::Typed(number), None, derivation))?;
     }
-    let mut any_layout = false;
+    let (mut any_layout, mut any_crash) = (false, false);
     if numbers.is_empty() || args.values.iter().any(|text| text == "-") {
         let names_layout =
             |item: &Item| matches!(item, Item::Definitions(Definitions { layout: Some(_), .. }));
         let mut listing = Listing::new(&decoder);
-        pasted::read(hints, |items| {
+        let crashes = pasted::read_with_crashes(hints, out.json, |items| {
             any_layout |= items.iter().any(names_layout);
             listing.add(out, items)
         })?;
         listing.finish(out)?;
+        any_crash = crash::show(out, crashes, decoder.locator.as_ref())?;
     }
-    Ok(Status::done_if(any_layout || decoder.any_isa.into_inner()))
+    Ok(Status::done_if(any_layout || any_crash || decoder.any_isa.into_inner()))
 }
 
 struct Decoder {

@@ -118,6 +118,15 @@ impl FaultCode {
 }
 
 impl Report {
+    /// Whether it says what went wrong, as a mere stack or list of registers does not.
+    pub fn has_cause(&self) -> bool {
+        self.diagnostic.is_some()
+            || self.exception.is_some()
+            || self.code.is_some()
+            || self.fault_address.is_some()
+            || self.unknown_class.is_some()
+    }
+
     /// Fills the gaps from another reading of the same report.
     pub(super) fn or(self, other: Self) -> Self {
         fn either<T>(first: Vec<T>, second: Vec<T>) -> Vec<T> {

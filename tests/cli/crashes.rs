@@ -76,6 +76,9 @@ fn a_log_is_no_report_and_prose_is_no_frame() {
     for stray in [
         "0 ms at 0x7ff8 later",
         "0 tests failed",
+        "Security update",
+        "libobjc.A.dylib crashed",
+        "src/app.js:12 - could not load",
         "0 libobjc.A.dylib 0x1a0c06e9d\n1 Gallery 0x100239f10 main + 4",
         "0 libobjc.A.dylib 0x1a0c06e9d\nAny ideas",
         "0 libobjc.A.dylib 0x1a0c06e9d (Missing)",
@@ -85,6 +88,29 @@ fn a_log_is_no_report_and_prose_is_no_frame() {
         let crashes = read(format!("EXC_BAD_ACCESS\n{stray}").as_bytes()).unwrap();
         assert_eq!(crashes[0].function(), None, "{stray}");
     }
+}
+
+#[test]
+fn a_report_piped_to_the_bare_command_gets_its_verdict() {
+    for row in table("crashes/expected.tsv") {
+        let run = isa_with(&["--json"], text(&row["file"]).as_bytes());
+        assert_eq!(run.records("crash")[0]["verdict"], row["verdict"], "{row:?}");
+    }
+    let report = testdata("crashes/msgsend-small-receiver.crash");
+    let run = isa_with(&[], &report);
+    assert_eq!((run.stdout, run.stderr), (isa_with(&["crash"], &report).stdout, String::new()));
+    assert!(!isa_with(&["--json"], &report).records("word").is_empty());
+    let run = isa_with(&[], &testdata("crashes/kscrash.json"));
+    assert!(run.stdout.contains("isa\n\nstandard input: garbage-isa"), "{}", run.transcript());
+
+    let long = format!("Exception Type: EXC_CRASH\n{}\n0x21a100d88e3b", " ".repeat(5 << 20));
+    let run = isa_with(&[], long.as_bytes());
+    assert!(run.stdout.contains("0x100d88e38") && run.stderr.contains("`isa crash`"));
+
+    let registers =
+        "Thread 0 crashed with ARM Thread State (64-bit):\nx0: 0x1 x8: 0x000001a5000d5521";
+    let run = isa_with(&["--json"], registers.as_bytes());
+    assert!(run.records("crash").is_empty() && !run.records("word").is_empty());
 }
 
 #[test]
@@ -144,7 +170,7 @@ fn binaries_name_the_classes_in_the_registers_only_where_their_uuid_was_loaded()
         let run = isa_with(&["crash", "--json", "--binaries", BINARY], report.as_bytes());
         let registers = run.records("crash")[0]["registers"].as_array().unwrap().clone();
         let names = Vec::from_iter(registers.iter().map(|register| register["class"].clone()));
-        (names, run.stderr.contains("not used"))
+        (names, run.stderr.contains("no report lists"))
     };
     let (uuid, address) = (header.uuid.unwrap(), header.base() + SLIDE);
     assert_eq!(run(uuid, address), (vec![class["display_name"].clone(); 2], false));

@@ -108,9 +108,10 @@ impl Visitor<'_> for Bits {
         Ok(Self(values::number(text)))
     }
 
-    /// A value that went through a double has lost its low bits.
-    fn visit_f64<E>(self, _: f64) -> Result<Self, E> {
-        Ok(Self(None))
+    /// A double holds 53 bits, so a larger value that went through one has lost some.
+    fn visit_f64<E>(self, value: f64) -> Result<Self, E> {
+        let whole = value as u64;
+        Ok(Self(Some(whole).filter(|_| whole as f64 == value && whole < 1 << 53)))
     }
 
     fn visit_unit<E>(self) -> Result<Self, E> {

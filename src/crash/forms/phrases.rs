@@ -77,7 +77,7 @@ pub fn code(text: &str) -> Option<FaultCode> {
     ];
     let named = NAMES.into_iter().find(|(name, _)| mentions(text, name));
     named.map(|(_, code)| code).or_else(|| {
-        let in_lldb = after_each(text, "(code=").next()?;
+        let in_lldb = after_each(text, "EXC_BAD_ACCESS (code=").next()?;
         FaultCode::from_number(number(in_lldb.split([',', ')']).next()?)?)
     })
 }

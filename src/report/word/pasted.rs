@@ -65,10 +65,14 @@ impl<'a, E: Explain> Listing<'a, E> {
     }
 
     pub fn add(&mut self, out: &mut Output, items: Vec<Item>) -> io::Result<()> {
+        let had_lines = self.words > 1;
         self.words += items.iter().filter(|item| matches!(item, Item::Word(_))).count();
         if self.words <= 1 && !out.json {
             self.held.extend(items);
             return Ok(());
+        }
+        if !had_lines {
+            out.section()?;
         }
         let held = std::mem::take(&mut self.held);
         self.lines(out, &held)?;

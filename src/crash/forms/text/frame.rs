@@ -7,6 +7,8 @@ use crate::crash::report::Frame;
 use crate::crash::system::is_system_image;
 
 const SPACES: [char; 3] = [' ', '\t', '|'];
+/// Where Crashlytics knows no offset, it writes the address.
+const MAX_OFFSET: u64 = 1 << 32;
 
 /// The number at the start of `0 …`, `0: …` or `frame #0: …`, and the rest.
 pub fn split_index(line: &str) -> Option<(u32, &str)> {
@@ -91,14 +93,14 @@ fn in_image(image: Option<&str>, text: &str) -> Frame {
         path: path.map(String::from),
         // With no symbol, some reporters count from the image's name.
         symbol: values::symbol(named.symbol).filter(|symbol| Some(&**symbol) != name),
-        offset: named.offset,
+        offset: named.offset.filter(|&offset| offset < MAX_OFFSET),
         address: None,
         is_redacted: named.symbol == "<redacted>",
         is_outside_images: given == Some("???"),
     }
 }
 
-/// The frames that Bugsnag and Sentry write with no number.
+/// The frames that Bugsnag and Sentry write with no number. `is_expected` after another such.
 pub fn unnumbered(line: &str, is_expected: bool) -> Option<Frame> {
     if let Some(symbol) = line.strip_prefix("?, in ") {
         return Some(in_image(None, symbol));
@@ -107,18 +109,26 @@ pub fn unnumbered(line: &str, is_expected: bool) -> Option<Frame> {
         let (file, symbol) = (rest.split('"').next()?, rest.split_once(", in ")?.1);
         return Some(Frame { path: Some(file.into()), ..in_image(None, symbol) });
     }
-    if let Some((place, symbol)) = split_at_line_number(line) {
-        return Some(match in_image(Some(place), symbol) {
-            frame if symbol::is_source_file(place) => {
-                Frame { image: None, path: Some(place.into()), ..frame }
-            }
-            frame => frame,
-        });
+    let Some((place, symbol)) = split_at_line_number(line) else {
+        return in_two_words(line, is_expected);
+    };
+    let frame = in_image(Some(place), symbol);
+    if symbol::is_source_file(place) {
+        return Some(Frame { image: None, path: Some(place.into()), ..frame });
     }
+    (is_expected || !symbol.contains(' ') || looks_like_code(symbol)).then_some(frame)
+}
+
+/// Reads `image symbol`, with any gap between them or an address in it.
+fn in_two_words(line: &str, is_expected: bool) -> Option<Frame> {
     let (place, rest) = match line.find(".dylib") {
         Some(at) => line.split_at(at + ".dylib".len()),
         None => line.split_once([' ', '\t', ':', '`'])?,
     };
+    let is_system = is_system_image(values::file_name(place));
+    if !(is_system || is_expected) || place.contains([' ', '[', '(']) {
+        return None;
+    }
     let rest = rest.trim_start_matches([' ', '\t', ':', '`', '|']);
     let (address, rest) = match rest.trim_start_matches('+').split_once(SPACES) {
         Some((first, after)) if leading_hex(first).is_some() => (leading_hex(first), after),
@@ -126,11 +136,14 @@ pub fn unnumbered(line: &str, is_expected: bool) -> Option<Frame> {
     };
     let frame = Frame { address, ..in_image(Some(place), rest.trim().trim_end_matches(':')) };
     let symbol = frame.symbol.as_deref()?;
-    let is_system = is_system_image(values::file_name(place));
     let is_name = !symbol.contains(' ') || is_method(symbol) || symbol.ends_with(')');
-    let has_sign =
-        is_system || is_expected && (address.is_some() || symbol.contains(['_', '[', '(']));
-    (!place.contains(' ') && is_name && has_sign).then_some(frame)
+    let has_sign = address.is_some() || looks_like_code(symbol) || is_system && is_expected;
+    (is_name && has_sign).then_some(frame)
+}
+
+/// Whether `text` has a sign that prose seldom has.
+pub fn looks_like_code(text: &str) -> bool {
+    text.contains("0x") || text.contains(['+', '[', '(', '_'])
 }
 
 /// Reads `PATH:0 - SYMBOL`, and `File.m:12:5SYMBOL` as it is copied from Bugsnag's page.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::iter::{from_fn, once};
 
-use super::frame;
+use super::frame::{self, looks_like_code};
 use crate::crash::forms::values::{cut_at, leading_hex};
 
 /// A table that is copied from a page has a line for each cell of a frame.
@@ -71,7 +71,6 @@ fn continues(line: &str, next: &str) -> bool {
     if frame::split_index(next).is_some() && !line.ends_with(" +") {
         return false;
     }
-    let looks_like_code = |text: &str| text.contains("0x") || text.contains(['+', '[', '(', '_']);
     match frame::numbered(line, true) {
         _ if is_mid_symbol(line, next) => true,
         // An image's name with a space in it can pass for a name and a symbol.

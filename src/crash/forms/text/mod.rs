@@ -14,46 +14,60 @@ use crate::paste::is_register;
 
 /// `None` if nothing in `text` is sure to come from a report.
 pub fn parse(text: &str) -> Option<Report> {
+    let stated = cause(text);
+    let has_state = mentions(text, "Thread State");
+    let may_have_stack =
+        || ["Crashed", "libobjc", "libswift"].iter().any(|word| mentions(text, word));
+    // This spares a long log the search for frames.
+    if !stated.has_cause() && !has_state && !may_have_stack() {
+        return None;
+    }
     let field = |name| field(text, name);
-    let crashed = field("Crashed Thread:").or(field("Triggered by Thread:"));
-    let crashed = crashed.or(field("Triggered by thread:")).and_then(first_word);
-    let stack = threads::crashed_stack(text, crashed.and_then(|number| number.parse().ok()));
-    let stated = field("Exception Type:").or(field("Exception type:")).and_then(first_word);
-    let exception = stated
-        .or(field("Fatal Exception:").and_then(first_word))
-        .or_else(|| phrases::first_of(text, &EXCEPTIONS));
-    let (code, address) = exception_codes(text).unzip();
+    let crashed = ["Crashed Thread:", "Triggered by Thread:", "Triggered by thread:"];
+    let crashed = crashed.into_iter().find_map(|name| first_word(field(name)?)?.parse().ok());
+    let stack = threads::crashed_stack(text, crashed);
+    let registers = registers(text);
+    let top = stack.frames.first().and_then(|top| top.symbol.as_deref());
+    let is_report = stated.has_cause()
+        || stack.is_marked
+        || top.and_then(Function::named).is_some()
+        || has_state && !registers.is_empty();
     let cpu = field("Code Type:").and_then(|cpu| cpu.split(' ').next());
-    let is_trap_13 = field("Trap Number:").and_then(first_word) == Some("13");
-    let mut report = Report {
-        diagnostic: phrases::diagnostic(text).filter(|_| stated.is_none()),
+    is_report.then(|| Report {
         process: text.lines().find_map(process),
         os: values::os(field("OS Version:").unwrap_or(""), mentions(text, "/CoreSimulator/")),
         is_32_bit: matches!(cpu, Some("ARM" | "X86")),
-        exception: exception.map(String::from),
+        // Any log may mention a signal, so that alone makes no report.
+        exception: stated.exception.or_else(|| Some(phrases::first_of(text, &SIGNALS)?.into())),
+        frames: stack.frames,
+        registers,
+        selector: selector(text).map(String::from),
+        images: text.lines().filter_map(image).take(MAX_IMAGES).collect(),
+        ..stated
+    })
+}
+
+/// A report of nothing but what `text` says went wrong.
+fn cause(text: &str) -> Report {
+    let word_after = |name| first_word(field(text, name)?);
+    let is_name = |word: &&str| word.contains("Exception") || !word.contains(char::is_lowercase);
+    let stated =
+        ["Exception Type:", "Exception type:"].into_iter().filter_map(word_after).find(is_name);
+    let stated = stated.or_else(|| word_after("Fatal Exception:"));
+    let (code, address) = exception_codes(text).unzip();
+    let is_trap_13 = word_after("Trap Number:") == Some("13");
+    Report {
+        diagnostic: phrases::diagnostic(text).filter(|_| stated.is_none()),
+        exception: stated.or_else(|| phrases::first_of(text, &EXCEPTIONS)).map(String::from),
         code: phrases::code(text)
             .or(code.flatten().and_then(FaultCode::from_number))
             .or(is_trap_13.then_some(FaultCode::GeneralProtection)),
         fault_address: phrases::fault_address(text)
             .or(address)
-            .or_else(|| phrases::region_address(field("VM Region Info:")?)),
+            .or_else(|| phrases::region_address(field(text, "VM Region Info:")?)),
         unknown_class: phrases::unknown_class(text),
-        frames: stack.frames,
-        registers: registers(text),
-        selector: selector(text).map(String::from),
-        images: text.lines().filter_map(image).take(MAX_IMAGES).collect(),
-    };
-    let top = report.frames.first().and_then(|top| top.symbol.as_deref());
-    let is_report = report.diagnostic.is_some()
-        || report.exception.is_some()
-        || report.fault_address.is_some()
-        || report.unknown_class.is_some()
-        || stack.is_marked
-        || top.and_then(Function::named).is_some()
-        || report.registers.len() >= if mentions(text, "Thread State") { 1 } else { 4 };
-    // Any log may mention a signal, so that alone makes no report.
-    report.exception = report.exception.or_else(|| Some(phrases::first_of(text, &SIGNALS)?.into()));
-    is_report.then_some(report)
+        ..Report::default()
+    }
 }
 
 /// The rest of the first line that has `name` and something after it.

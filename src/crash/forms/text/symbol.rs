@@ -50,26 +50,17 @@ pub fn is_source_file(text: &str) -> bool {
 
 /// The symbol that a tool or an author put after the addresses: `// symbol` or `(symbol + 8)`.
 fn after_addresses(text: &str) -> &str {
-    let is_blank = |before: &str| values::symbol(before.trim()).is_none();
-    let comment = text.split_once("//");
-    let bracketed = text.strip_suffix(')').and_then(|text| text.split_once('('));
-    match (comment, bracketed) {
-        (Some((before, comment)), _) => {
-            if is_blank(before) {
-                comment
-            } else {
-                before
-            }
-        }
-        // A symbol may start with a bracket too, but then does not end with its offset in one.
-        (_, Some(("", inner)))
-            if !inner.ends_with(|c: char| c.is_ascii_digit()) || inner.contains(" (") =>
-        {
-            text
-        }
-        (_, Some((before, inner))) if is_blank(before) && !is_source_file(inner) => inner,
-        _ => text,
+    let has_symbol = |before: &str| values::symbol(before.trim()).is_some();
+    if let Some((before, comment)) = text.split_once("//") {
+        return if has_symbol(before) { before } else { comment };
     }
+    let Some((before, inner)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
+        return text;
+    };
+    // `(anonymous namespace)::run()` is in brackets too, but has no offset just inside them.
+    let ends_with_offset = inner.rsplit_once(" + ").is_some_and(|(_, end)| number(end).is_some());
+    let is_added = !has_symbol(before) && (!before.is_empty() || ends_with_offset);
+    if is_added && !is_source_file(inner) { inner } else { text }
 }
 
 /// Crashlytics's page has `File.m line 12` or `File.m - Line 12` before the symbol.
