@@ -2,10 +2,11 @@
 
 use objc_isa::crash::{Advice, Confidence, Verdict, read};
 use objc_isa::memory::find_images;
+use proptest::prelude::*;
 use serde_json::json;
 
 use crate::pasted::as_saved;
-use crate::run::{Folder, isa, isa_with, number, snapshot, table, testdata};
+use crate::run::{Folder, isa, isa_with, number, seeded, snapshot, table, testdata};
 
 fn text(name: &str) -> String {
     String::from_utf8(testdata(&format!("crashes/{name}"))).unwrap()
@@ -333,4 +334,21 @@ fn the_arithmetic_must_be_that_of_the_function() {
         verdict("Thread 0 crashed with ARM Thread State (64-bit):\nx0: 0x10004005").0,
         Verdict::Unknown
     );
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn no_splice_of_two_fragments_makes_the_reader_panic(
+        cuts in prop::collection::vec((any::<prop::sample::Index>(), 0..300usize, "\\PC{0,2}"), 1..5)
+    ) {
+        let cases = testdata("crashes/fragments.cases");
+        let mut spliced = Vec::new();
+        for (start, length, between) in cuts {
+            spliced.extend(cases[start.index(cases.len())..].iter().take(length));
+            spliced.extend(between.bytes());
+        }
+        prop_assert!(read(&spliced[..]).is_ok());
+    }
 }

@@ -107,8 +107,8 @@ pub fn parse(text: &str) -> Option<Report> {
 /// The text of the thread, and that of its registers.
 fn crashed_thread(text: &str) -> (&str, &str) {
     if !json::has(text, "threads") {
-        // A fragment may be one thread, or only its registers.
-        return (text, object(text, "threadState").unwrap_or(text));
+        let thread = thread_in_fragment(text);
+        return (thread, object(thread, "threadState").unwrap_or(thread));
     }
     let mut threads = elements(text, "threads");
     let thread = match value(text, "faultingThread") {
@@ -117,6 +117,14 @@ fn crashed_thread(text: &str) -> (&str, &str) {
     };
     let thread = thread.unwrap_or_default();
     (thread, object(thread, "threadState").unwrap_or_default())
+}
+
+/// A fragment may start anywhere in a thread, and run on into others whose registers mean nothing.
+fn thread_in_fragment(text: &str) -> &str {
+    let text = &text[text.find("{\"triggered\"").unwrap_or(0)..];
+    let threads = || text.split("{\"id\"");
+    let marked = threads().find(|thread| json::has(thread, "triggered"));
+    marked.or_else(|| threads().find(|thread| json::has(thread, "frames"))).unwrap_or(text)
 }
 
 fn slots(state: &str) -> Vec<(String, Slot)> {

@@ -22,13 +22,13 @@ type Reports<'a> = Box<dyn Iterator<Item = Report> + 'a>;
 /// Hands the reports in `input` to `consume`, which may stop early.
 pub fn with_reports<T>(input: &str, consume: impl FnOnce(Reports) -> T) -> T {
     if json::is_intact(input) {
-        return consume(Box::new(documents(input).flat_map(from_json)));
+        return consume(Box::new(documents(input).take(MAX_REPORTS + 1).flat_map(from_json)));
     }
     let mut clean = String::new();
     for line in input.split_terminator(['\n', '\r']).filter(|line| !line.is_empty()) {
         clean.extend([&*clean_line(line), "\n"]);
     }
-    consume(Box::new(split(&clean).flat_map(from_paste)))
+    consume(Box::new(split(&clean).take(MAX_REPORTS + 1).flat_map(from_paste)))
 }
 
 /// The reports in sound JSON. An `.ips` is two documents, and an array may hold a report each.
@@ -47,10 +47,12 @@ fn from_json(json: &str) -> impl Iterator<Item = Report> {
     }
     let service = || kscrash::parse(json).or_else(|| sentry::parse(json));
     let report = if is_ips { None } else { service() }.or_else(|| ips::parse(json));
-    Box::new(report.into_iter().map(|report| Report {
+    Box::new(report.into_iter().map(|mut report| {
         // Each form keeps the runtime's last message under a key of its own.
-        unknown_class: phrases::unknown_class(json),
-        ..report
+        if report.exception.is_none() || !report.is_memory_fault() {
+            report.unknown_class = phrases::unknown_class(json);
+        }
+        report
     }))
 }
 
