@@ -4,7 +4,7 @@ use super::function::Function;
 use super::report::{FaultCode, Frame, Report};
 use super::rules::{self, Finding, Load};
 use super::stack::{self, Activity};
-use super::verdict::{Advice, Basis, Confidence, Verdict, Why};
+use super::verdict::{Advice, Confidence, Grounds, Verdict, Why};
 use crate::word::{Certainty, Hints, Reading, decode};
 
 /// A report, and what it shows.
@@ -18,7 +18,7 @@ pub struct Crash {
     /// The reason for that verdict.
     pub why: Why,
     /// What the verdict rests on, unless it is unknown.
-    pub basis: Option<Basis>,
+    pub basis: Option<Grounds>,
     /// The register that holds the receiver, and its value.
     pub receiver: Option<(String, u64)>,
     /// The load that faulted, when the arithmetic works out.
@@ -75,7 +75,7 @@ impl From<Report> for Crash {
 impl Crash {
     /// How sure the verdict is, unless it is unknown.
     pub fn confidence(&self) -> Option<Confidence> {
-        self.basis.map(Basis::confidence)
+        self.basis.map(Grounds::confidence)
     }
 
     /// The function that faulted, if the report names it.

@@ -27,7 +27,7 @@ pub use group::{CrashGroup, Triage};
 pub use report::{BinaryImage, Diagnostic, FaultCode, Frame, Register, Report};
 pub use rules::Load;
 pub use stack::Activity;
-pub use verdict::{Advice, Basis, Confidence, Verdict, Why};
+pub use verdict::{Advice, Confidence, Grounds, Verdict, Why};
 
 use crate::paste::decoded;
 use forms::MAX_REPORTS;

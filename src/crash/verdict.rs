@@ -113,7 +113,7 @@ impl Why {
 /// What a verdict rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Basis {
+pub enum Grounds {
     /// The report says so itself.
     Statement,
     /// The function's registers account for the fault.
@@ -126,7 +126,7 @@ pub enum Basis {
     Fault,
 }
 
-impl Basis {
+impl Grounds {
     /// How sure a verdict on this basis is.
     pub fn confidence(self) -> Confidence {
         match self {

@@ -5,7 +5,7 @@ use super::finding::{
 };
 use crate::crash::function::{Function, Step};
 use crate::crash::report::FaultCode;
-use crate::crash::verdict::{Basis, Why};
+use crate::crash::verdict::{Grounds, Why};
 use crate::word::Layout;
 
 pub fn judge(site: Site) -> Finding {
@@ -21,7 +21,10 @@ pub fn judge(site: Site) -> Finding {
         (None, Some(fault), _) => from_address(site, fault),
         (None, None, _) => Why::NoFaultAddress,
     };
-    Finding::new(why, if site.step == Step::Unknown { Basis::Fault } else { Basis::OffsetAndFault })
+    Finding::new(
+        why,
+        if site.step == Step::Unknown { Grounds::Fault } else { Grounds::OffsetAndFault },
+    )
 }
 
 fn from_address(site: Site, fault: u64) -> Why {

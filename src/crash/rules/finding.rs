@@ -2,7 +2,7 @@
 
 use crate::crash::function::{Function, Step};
 use crate::crash::report::{Register, Report};
-use crate::crash::verdict::{Basis, Why};
+use crate::crash::verdict::{Grounds, Why};
 
 /// Where a report's fault is.
 #[derive(Clone, Copy, Debug)]
@@ -38,13 +38,13 @@ impl<'a> Site<'a> {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub why: Why,
-    pub basis: Basis,
+    pub basis: Grounds,
     pub receiver: Option<Register>,
     pub load: Option<Load>,
 }
 
 impl Finding {
-    pub fn new(why: Why, basis: Basis) -> Self {
+    pub fn new(why: Why, basis: Grounds) -> Self {
         Self { why, basis, receiver: None, load: None }
     }
 }

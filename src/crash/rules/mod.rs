@@ -8,12 +8,12 @@ pub use finding::{Finding, Load, unpoisoned};
 
 use super::function::Function;
 use super::report::{Frame, Report};
-use super::verdict::{Basis, Why};
+use super::verdict::{Grounds, Why};
 use finding::{Site, is_race_marker};
 
 pub fn judge(report: &Report) -> Finding {
     if let Some(why) = stated(report) {
-        return Finding::new(why, Basis::Statement);
+        return Finding::new(why, Grounds::Statement);
     }
     let top = report.frames.first();
     let finding = match top.map(function_of) {
@@ -21,12 +21,12 @@ pub fn judge(report: &Report) -> Finding {
             let site = Site::new(report, function, top.and_then(|frame| frame.offset));
             registers::judge(site).unwrap_or_else(|| fault::judge(site))
         }
-        Some(Err(why)) => Finding::new(why, Basis::Statement),
+        Some(Err(why)) => Finding::new(why, Grounds::Statement),
         None => registers::judge_without_stack(report),
     };
     // No other code makes this value, so it means the same wherever it is used.
     if report.fault_address.is_some_and(is_race_marker) {
-        return Finding { why: Why::ReceiverIsRaceMarker, basis: Basis::Statement, ..finding };
+        return Finding { why: Why::ReceiverIsRaceMarker, basis: Grounds::Statement, ..finding };
     }
     finding
 }

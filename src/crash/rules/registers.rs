@@ -5,7 +5,7 @@ use super::finding::{
 };
 use crate::crash::function::{Function, Step};
 use crate::crash::report::{FaultCode, Register, Report};
-use crate::crash::verdict::{Basis, Why};
+use crate::crash::verdict::{Grounds, Why};
 use crate::word::{Format, Layout};
 
 /// The registers in which some release of the runtime keeps the isa or the class, likeliest first.
@@ -15,7 +15,7 @@ const USUAL: [&str; 6] = ["x14", "x13", "x16", "rax", "r10", "r11"];
 pub fn judge(site: Site) -> Option<Finding> {
     let receiver = find_receiver(site)?;
     let finding = match receiver_is_at_fault(site, receiver.value) {
-        Some(why) => Finding::new(why, Basis::Registers),
+        Some(why) => Finding::new(why, Grounds::Registers),
         None => isa_is_at_fault(site, receiver.value)?,
     };
     Some(Finding { receiver: Some(receiver.clone()), ..finding })
@@ -26,9 +26,9 @@ pub fn judge_without_stack(report: &Report) -> Finding {
     let is_masked = |load: &Load| load.isa & !load.mask > 7 && load.isa & load.mask != 0;
     match judge(Site::new(report, Function::Unnamed, None)) {
         Some(finding) if finding.load.as_ref().is_some_and(is_masked) => {
-            Finding { basis: Basis::RegistersAlone, ..finding }
+            Finding { basis: Grounds::RegistersAlone, ..finding }
         }
-        _ => Finding::new(Why::NoThread, Basis::Statement),
+        _ => Finding::new(Why::NoThread, Grounds::Statement),
     }
 }
 
@@ -85,7 +85,7 @@ fn isa_is_at_fault(site: Site, receiver: u64) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(Finding { load, ..Finding::new(why, Basis::Registers) })
+    Some(Finding { load, ..Finding::new(why, Grounds::Registers) })
 }
 
 /// The class bits are zero. The rest of the word tells a free list's end from cleared memory.
@@ -105,7 +105,7 @@ fn failed_authentication(site: Site, receiver: u64) -> Option<Finding> {
     }
     let isa = raw_isas(site).next()?.value;
     if isa == 0 {
-        return Some(Finding::new(Why::IsaIsZero, Basis::Registers));
+        return Some(Finding::new(Why::IsaIsZero, Grounds::Registers));
     }
     let why = match kind_of_isa(isa, receiver) {
         // Further on, it is a method's pointer that is authenticated.
@@ -113,7 +113,7 @@ fn failed_authentication(site: Site, receiver: u64) -> Option<Finding> {
         Why::IsaIsGarbage => Why::IsaFailsAuthentication,
         why => why,
     };
-    Some(Finding::new(why, Basis::RegistersAlone))
+    Some(Finding::new(why, Grounds::RegistersAlone))
 }
 
 /// The registers in which this function may keep the whole isa, likeliest first.

@@ -1,6 +1,6 @@
 //! The rows of evidence under a verdict.
 
-use objc_isa::crash::{Activity, Basis, Crash, Frame, Load, Verdict, Why};
+use objc_isa::crash::{Activity, Crash, Frame, Grounds, Load, Verdict, Why};
 use objc_isa::word::LookAlike;
 
 use crate::report::word::decode;
@@ -12,7 +12,7 @@ pub fn rows(crash: &Crash) -> Vec<Row<'_>> {
     let report = &crash.report;
     let mut rows = Vec::from_iter(crash.caller.as_ref().map(|frame| ("caller", caller(frame))));
     rows.extend(crash.during.iter().map(|&activity| ("during", during(activity).into())));
-    if crash.basis == Some(Basis::OffsetAndFault) {
+    if crash.basis == Some(Grounds::OffsetAndFault) {
         let offset = report.frames.first().and_then(|top| top.offset);
         let place = crash.function().zip(offset);
         rows.extend(place.map(|(function, offset)| ("at", format!("{function} + {offset}"))));

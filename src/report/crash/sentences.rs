@@ -1,6 +1,6 @@
 //! The words for a verdict, its reason and the next step.
 
-use objc_isa::crash::{Advice, Basis, Confidence, Crash, Diagnostic, Verdict, Why};
+use objc_isa::crash::{Advice, Confidence, Crash, Diagnostic, Grounds, Verdict, Why};
 
 pub fn verdict(verdict: Verdict, confidence: Option<Confidence>) -> String {
     match confidence {
@@ -104,9 +104,9 @@ pub fn basis(crash: &Crash) -> Option<String> {
     let function = if crash.function().is_some() { "function" } else { "image" };
     let fault = if crash.report.code.is_some() { "kind of fault" } else { "fault address" };
     let evidence = match crash.basis? {
-        Basis::OffsetAndFault => format!("the function, the offset in it and the {fault}"),
-        Basis::Fault => format!("the {function} and the {fault} alone"),
-        Basis::RegistersAlone => {
+        Grounds::OffsetAndFault => format!("the function, the offset in it and the {fault}"),
+        Grounds::Fault => format!("the {function} and the {fault} alone"),
+        Grounds::RegistersAlone => {
             "registers that fit, but that the report does not tie to the fault".into()
         }
         _ => return None,
