@@ -6,6 +6,7 @@ use bitfield_struct::bitfield;
 
 use super::mangling::{self, SYMBOLIC};
 use super::model::{Kind, Level, MAX_DEPTH, Named, Sort, Type};
+use super::symbols::type_of_symbol;
 use crate::runtime::Reader;
 
 /// The fields or cases of one type.
@@ -128,7 +129,7 @@ impl<'m> Records<'m> {
         self.reader.follow(slot).and_then(|descriptor| self.named(descriptor)).or_else(|| {
             let symbol = &self.reader.memory.import_at(slot)?.symbol;
             self.spend(symbol.len())?;
-            let parsed = ["Mn", "Mp"].iter().find_map(|end| mangling::type_of_symbol(symbol, end));
+            let parsed = ["Mn", "Mp"].iter().find_map(|end| type_of_symbol(symbol, end));
             parsed?.named().cloned()
         })
     }

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::mangling::type_of_symbol;
 use super::model::Type;
+use super::symbols::type_of_symbol;
 use crate::memory::Memory;
 use crate::runtime::Reader;
 

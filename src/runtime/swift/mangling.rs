@@ -15,25 +15,15 @@ pub(super) type Resolve<'a> = &'a dyn Fn(u8, usize) -> Option<Type>;
 /// The type that a reflection record spells.
 pub(super) fn parse_type(text: &[u8], resolve: Resolve) -> Option<Type> {
     // Only a protocol that has no descriptor is spelled out there.
-    let mut parser = Parser::run(text, resolve, Sort::ObjcProtocol)?;
-    parser.stack.pop_type().filter(|_| parser.stack.is_empty())
+    let (mut stack, end) = Parser::run(text, resolve, Sort::ObjcProtocol);
+    stack.pop_type().filter(|_| stack.is_empty() && end == text.len())
 }
 
-/// The type whose symbol this is, if it ends in `suffix`, such as `Mn` for a descriptor.
-pub(super) fn type_of_symbol(symbol: &str, suffix: &str) -> Option<Type> {
-    let mut parser = Parser::for_symbol(symbol.strip_suffix(suffix)?)?;
-    let parsed = if suffix == "Mp" { parser.stack.pop_protocol() } else { parser.stack.pop_type() };
-    parsed.filter(|_| parser.stack.is_empty())
-}
-
-/// A global or static variable's symbol as Swift spells it, such as `App.Store.shared`.
-pub fn symbol_name(symbol: &str) -> Option<String> {
-    let mut parser = Parser::for_symbol(symbol.strip_suffix("vp").or(symbol.strip_suffix("vpZ"))?)?;
-    parser.stack.pop_type()?;
-    // A variable that holds a function has an empty list of labels.
-    parser.stack.pop_mark(Item::EmptyList);
-    let variable = parser.stack.pop_declaration(Sort::Other)?;
-    parser.stack.is_empty().then(|| variable.bare_name())
+/// The operands at the start of a symbol, and the rest from the first operator that makes no type.
+pub(super) fn start_of_symbol(symbol: &str) -> Option<(Stack, &str)> {
+    let text = symbol.strip_prefix('_').unwrap_or(symbol).strip_prefix("$s")?;
+    let (stack, end) = Parser::run(text.as_bytes(), &|_, _| None, Sort::Protocol);
+    Some((stack, text.get(end..)?))
 }
 
 struct Parser<'a> {
@@ -45,19 +35,14 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn for_symbol(symbol: &'a str) -> Option<Self> {
-        let text = symbol.strip_prefix('_').unwrap_or(symbol).strip_prefix("$s")?;
-        Self::run(text.as_bytes(), &|_, _| None, Sort::Protocol)
-    }
-
-    fn run(text: &'a [u8], resolve: Resolve<'a>, spelled_protocol: Sort) -> Option<Self> {
+    /// The operands, and where the text ends or the first operator that is not known starts.
+    fn run(text: &'a [u8], resolve: Resolve<'a>, spelled_protocol: Sort) -> (Stack, usize) {
         let (cursor, stack) = (Cursor::new(text), Stack::new(spelled_protocol));
-        let mut parser = Self { cursor, resolve, stack, seen: Vec::new() };
-        while parser.cursor.peek().is_some() {
-            let item = parser.operator()?;
-            parser.stack.push(item, 1)?;
+        let (mut parser, mut end) = (Self { cursor, resolve, stack, seen: Vec::new() }, 0);
+        while parser.operator().and_then(|item| parser.stack.push(item, 1)).is_some() {
+            end = parser.cursor.position;
         }
-        Some(parser)
+        (parser.stack, end)
     }
 
     fn remember(&mut self, item: Item) -> Item {

@@ -27,6 +27,7 @@ mod spelling;
 mod stack;
 mod standard;
 mod storage;
+mod symbols;
 mod tagging;
 #[cfg(test)]
 mod tests;
@@ -37,8 +38,10 @@ mod witnesses;
 pub(crate) use count::{count, side_table};
 pub use image::{Property, SwiftClass};
 pub(in crate::runtime) use image::{descriptor_of, image_classes, properties};
-pub use mangling::symbol_name;
-pub(in crate::runtime) use names::{class_name, class_of_symbol};
+
+pub(in crate::runtime) use names::class_name;
 pub use old_mangling::demangle;
 pub(crate) use part::Part;
+pub(in crate::runtime) use symbols::class_of_symbol;
+pub use symbols::symbol_name;
 pub(crate) use types::{Holder, Layout, Types};

@@ -46,6 +46,11 @@ impl Stack {
             .then(|| self.items.extend(std::iter::repeat_n(item, count)))
     }
 
+    /// All that is on it, the oldest first.
+    pub fn bottom(&self) -> &[Item] {
+        &self.items
+    }
+
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
     }

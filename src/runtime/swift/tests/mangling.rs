@@ -36,7 +36,7 @@ fn reflection_types_are_spelled_as_swift_does() {
 }
 
 #[test]
-fn symbols_name_variables_and_classes() {
+fn symbols_name_variables_code_and_classes() {
     for (symbol, expected) in [
         ("_$s4Mail5rootsSayyXlGvp", Some("Mail.roots")),
         ("_$s4Mail5StoreC6sharedACvpZ", Some("Mail.Store.shared")),
@@ -44,7 +44,12 @@ fn symbols_name_variables_and_classes() {
         ("_$s4Mail4hookyyycvp", Some("Mail.hook")),
         ("_$s4Mail5cache33_4E4D30995B6265A6578B1101D4D5641DLLSivp", Some("Mail.cache")),
         ("_$sSo7UIColorC4MailE5brandABvpZ", Some("__C.UIColor.brand")),
-        ("_$s4Mail5modelyyF", None),
+        ("_$s4Mail5modelyyF", Some("Mail.model")),
+        ("_$s4Mail5leaksyyFyycfU0_TA", Some("closure #2 in Mail.leaks")),
+        ("_$s4Mail3BoxC8rememberyyx_SitFyycfU_TA", Some("closure #1 in Mail.Box.remember")),
+        ("_$s4Mail6ScreenCACycfcySicfU_yycfU_", Some("a closure in Mail.Screen.init")),
+        ("_$s4Mail5roots_Wz", None),
+        ("_$sIeg_IeyB_TR", None),
         ("_main", None),
     ] {
         assert_eq!(symbol_name(symbol).as_deref(), expected, "{symbol}");
