@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use objc_isa::heap::{Census, ClassCount, Heap};
 use objc_isa::runtime::{Class, demangle};
 use wildmatch::WildMatch;
 
@@ -48,6 +49,27 @@ impl ClassFilter {
                 .as_ref()
                 .is_some_and(|(text, _)| *text == format!("{:#x}", class.address))
             || self.matches_inherited(superclasses)
+    }
+
+    /// Whether a class of `heap` is wanted.
+    pub fn selects_in(&self, heap: &Heap, class: &Class) -> bool {
+        self.selects(class, || heap.lineage(class).into_iter().map(|class| class.name).collect())
+    }
+
+    /// The wanted classes that have objects. Warns of what they lack, or that there is none.
+    pub fn census_of<'h>(&self, heap: &'h Heap, path: &Path) -> Option<Census<'h>> {
+        let mut census = heap.census();
+        report::heap::runtime::missing_pages(heap, &census);
+        let is_wanted = |count: &ClassCount| self.selects_in(heap, count.class);
+        if !census.classes.iter().any(is_wanted) {
+            // A missing name may be why nothing fits the pattern.
+            report::heap::runtime::missing_names(heap, &census);
+            self.warn_of_nothing_in(path, "Objective-C objects");
+            return None;
+        }
+        census.classes.retain(is_wanted);
+        report::heap::runtime::missing_names(heap, &census);
+        Some(census)
     }
 
     /// Says that `path` has none of `what` to list.

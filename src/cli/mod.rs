@@ -5,12 +5,15 @@ mod applicable;
 mod class_filter;
 mod crash;
 mod decode;
+mod diff;
 mod encode;
 mod extras;
 mod graph;
 mod inputs;
 mod options;
 mod pasted;
+mod ranking;
+mod reach;
 mod scan;
 mod scan_image;
 mod tagged;
@@ -89,9 +92,22 @@ enum Command {
         after_help = "Examples:\n  isa cycles app.core\n  isa cycles app.core --dot | dot -Tsvg > cycles.svg"
     )]
     Cycles(graph::CyclesArgs),
+    /// Find the blocks that nothing can reach; exits with 1 if there are any
+    #[command(
+        after_help = "Examples:\n  isa leaks app.core\n  isa leaks app.core --objects --json"
+    )]
+    Leaks(reach::LeaksArgs),
+    /// Show what keeps an object, or the instances of a class, alive
+    #[command(
+        after_help = "Examples:\n  isa why app.core 0x600000e44340\n  isa why app.core Photo"
+    )]
+    Why(reach::WhyArgs),
+    /// Write the object graph as a .heapsnapshot, for Chrome's DevTools
+    #[command(after_help = "Example:\n  isa export app.core > app.heapsnapshot")]
+    Export(reach::ExportArgs),
     /// Show which classes grew between two dumps
     #[command(after_help = "Example:\n  isa diff before.core after.core")]
-    Diff(graph::DiffArgs),
+    Diff(diff::Args),
     /// Write the plugin that adds an `isa EXPR` command to lldb
     #[command(
         after_help = "Example:\n  isa lldb > ~/isa_lldb.py\n  echo 'command script import ~/isa_lldb.py' >> ~/.lldbinit"
@@ -115,7 +131,7 @@ enum Command {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Done = 0,
-    /// A verification failed, or there was nothing to decode or list.
+    /// A verification failed, something leaked, or there was nothing to decode or list.
     Negative = 1,
     /// Bad usage or unreadable input.
     Error = 2,
@@ -140,7 +156,11 @@ pub fn main() -> ExitCode {
     }
     let mut out = Output::stdout(cli.json);
     let result = run(cli, &mut out);
-    let flushed = out.flush();
+    // A reader that has had enough changes no answer.
+    let flushed = out.flush().or_else(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    });
     let status = result.and_then(|status| Ok(flushed.map(|()| status)?)).unwrap_or_else(|error| {
         // Errors on input come with context, so a bare one is about the output.
         match error.chain().next().and_then(|cause| cause.downcast_ref::<io::Error>()) {
@@ -160,6 +180,9 @@ fn run(cli: Cli, out: &mut Output) -> Result<Status> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     let done = |written: io::Result<()>| Ok(written.map(|()| Status::Done)?);
+    if let Some(Command::Verify(_) | Command::Leaks(_)) = cli.command {
+        out.outlive_reader();
+    }
     match cli.command.unwrap_or(Command::Decode(cli.decode)) {
         Command::Decode(args) => decode::run(args, out),
         Command::Encode(args) => encode::run(args, out),
@@ -171,7 +194,10 @@ fn run(cli: Cli, out: &mut Output) -> Result<Status> {
         Command::Inspect(args) => graph::inspect(args, out),
         Command::Refs(args) => graph::refs(args, out),
         Command::Cycles(args) => graph::cycles(args, out),
-        Command::Diff(args) => graph::diff(args, out),
+        Command::Leaks(args) => reach::leaks(args, out),
+        Command::Why(args) => reach::why(args, out),
+        Command::Export(args) => reach::export(args, out),
+        Command::Diff(args) => diff::run(args, out),
         Command::Lldb => done(extras::lldb(out)),
         Command::Completions { shell } => done(extras::completions(shell, out)),
         Command::Man { folder } => extras::man(folder.as_deref(), out),

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use objc_isa::heap::ClassCount;
+use objc_isa::heap::{ClassCount, Heap};
 use objc_isa::memory::may_hold_images;
 
 use super::Status;
@@ -13,7 +13,9 @@ use super::applicable::refuse;
 use super::class_filter::ClassFilter;
 use super::inputs::complain;
 use super::options::{DumpArgs, ImageArgs};
+use super::ranking::{RankingArgs, Sort};
 use super::scan_image::ImageScan;
+use crate::report::heap::census::Listing;
 use crate::report::{self, Output};
 
 #[derive(clap::Args)]
@@ -22,7 +24,7 @@ pub struct Args {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// List each object: a dump's heap objects, or an image's static ones
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["top", "sort"])]
     objects: bool,
     /// Only the classes with this name; * and ? match. One class of an image is drawn with its chain
     #[arg(long, value_name = "PATTERN")]
@@ -33,22 +35,15 @@ pub struct Args {
     /// Draw an image's class hierarchy
     #[arg(long, conflicts_with = "objects")]
     tree: bool,
-    /// How to order a dump's classes [default: count]
-    #[arg(long, value_enum)]
-    sort: Option<Sort>,
-    /// Show only the first N classes of a dump; 0 is all [default: 25 on a terminal, else all]
-    #[arg(long, value_name = "N", conflicts_with = "objects")]
-    top: Option<usize>,
+    /// Add the bytes that each class, or object, of a dump alone keeps alive, and sort by them
+    #[arg(long, conflicts_with = "sort")]
+    retained: bool,
+    #[command(flatten)]
+    ranking: RankingArgs,
     #[command(flatten)]
     images: ImageArgs,
     #[command(flatten)]
     dump: DumpArgs,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Sort {
-    Count,
-    Bytes,
 }
 
 struct Scan<'a, 'w> {
@@ -62,8 +57,9 @@ impl Args {
     /// With mixed inputs, an option need only apply to some of them.
     fn refuse_what_does_not_apply(&self, has_dumps: bool, has_images: bool) -> Result<()> {
         let for_dumps = [
-            ("--top", self.top.is_some()),
-            ("--sort", self.sort.is_some()),
+            ("--top", self.ranking.top.is_some()),
+            ("--sort", self.ranking.sort.is_some()),
+            ("--retained", self.retained),
             ("--base", self.dump.base.is_some()),
             ("--binaries", !self.dump.binaries.binaries.is_empty()),
         ];
@@ -116,50 +112,44 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
 impl Scan<'_, '_> {
     fn dump(&mut self, path: &Path) -> io::Result<Status> {
-        let heap = match self.args.dump.open(path) {
+        let Args { dump, retained, .. } = self.args;
+        let heap = match if *retained { dump.open_with_zones(path) } else { dump.open(path) } {
             Ok(heap) => heap,
             Err(error) => return Ok(complain(&error)),
         };
-        let mut census = heap.census();
-        let superclasses =
-            |class| heap.lineage(class).into_iter().map(|class| class.name).collect();
-        let selected = census
-            .classes
-            .iter()
-            .filter(|count| self.filter.selects(count.class, || superclasses(count.class)));
-        let selected: Vec<_> = selected.copied().collect();
-        if selected.is_empty() {
-            // A missing name may be why nothing fits the pattern.
-            report::heap::runtime::missing_names(&heap, &census);
-            self.filter.warn_of_nothing_in(path, "Objective-C objects");
-            return Ok(Status::Done);
-        }
-        census.classes = selected;
-        report::heap::runtime::missing_names(&heap, &census);
-        self.listed = true;
-        let measure: fn(&ClassCount) -> u64 = match self.args.sort.unwrap_or(Sort::Count) {
-            Sort::Count => |count| count.live,
-            Sort::Bytes => |count| count.bytes().unwrap_or(0),
-        };
-        census.classes.sort_by_key(|count| Reverse(measure(count)));
-        let top = self.args.top.unwrap_or(if self.out.width.is_some() && !self.out.json {
-            25
-        } else {
-            0
-        });
-        if self.args.objects {
-            report::heap::objects::objects(self.out, &heap, &census)?;
-        } else {
-            report::heap::census::census(
-                self.out,
-                &heap,
-                &census,
-                if top == 0 { usize::MAX } else { top },
-                measure,
-            )?;
-        }
+        let status = self.list(&heap, path)?;
         // Freeing every class takes a while, and exiting need not wait for it.
         rayon::spawn(|| drop(heap));
+        Ok(status)
+    }
+
+    fn list(&mut self, heap: &Heap, path: &Path) -> io::Result<Status> {
+        let Some(mut census) = self.filter.census_of(heap, path) else { return Ok(Status::Done) };
+        let retained = match self.args.retained.then(|| heap.retained()).transpose() {
+            Ok(retained) => retained,
+            Err(error) => {
+                report::heap::malloc::cannot_tell(heap, "what objects retain", error);
+                return Ok(Status::Error);
+            }
+        };
+        self.listed = true;
+        if self.args.objects {
+            report::heap::objects::objects(self.out, heap, &census, retained.as_ref())?;
+            return Ok(Status::Done);
+        }
+        let measure = |count: &ClassCount| match (&retained, self.args.ranking.sort) {
+            (Some(retained), _) => retained.of_class(count),
+            (None, Some(Sort::Bytes)) => count.size().unwrap_or(0),
+            (None, _) => count.live,
+        };
+        census.classes.sort_by_key(|count| Reverse(measure(count)));
+        let listing = Listing {
+            top: self.args.ranking.top(self.out),
+            measure: &measure,
+            retained: retained.as_ref(),
+            is_whole: self.filter.is_open(),
+        };
+        report::heap::census::census(self.out, heap, &census, &listing)?;
         Ok(Status::Done)
     }
 }

@@ -1,4 +1,4 @@
-//! The objects in a dump: the census, references and cycles.
+//! The objects in a dump, what they refer to, and what keeps them alive.
 //!
 //! ```
 //! use objc_isa::heap::Heap;
@@ -11,69 +11,89 @@
 //! # Ok::<(), objc_isa::memory::Error>(())
 //! ```
 
-mod census;
 mod classes;
-mod cycles;
-mod diff;
-mod inspect;
-mod kernel;
-mod liveness;
-mod memo;
-mod nodes;
-mod objects;
-mod pass;
-mod per_thread;
-mod refs;
-mod rules;
-mod scanner;
-mod scc;
-mod shapes;
-mod survey;
-mod value;
-mod verify;
+mod graph;
+mod index;
+mod object;
+mod query;
+mod scan;
+mod target;
+mod threads;
 
+use std::fmt;
 use std::sync::OnceLock;
 
-pub use census::{Census, ClassCount};
-pub use cycles::{Cycle, Cycles, Hop};
-pub use diff::{Change, diff};
-pub use inspect::{Inspection, Member, Target};
-pub use liveness::State;
-pub use objects::Object;
-pub use refs::{Holder, Reference};
-pub use value::Value;
-pub use verify::DumpReport;
+pub use graph::hop::{Hop, Label, Occupant};
+pub use graph::roots::Root;
+pub use object::Object;
+pub use query::census::{Census, ClassCount};
+pub use query::cycles::{Cycle, CycleGroup, Cycles};
+pub use query::diff::{Change, diff};
+pub use query::export::{Snapshot, SnapshotEdge, SnapshotNode};
+pub use query::holders::{Holder, Reference, ReferenceKind};
+pub use query::inspect::{Inspection, Register};
+pub use query::leaks::{Leak, LeakGroup, LeakedBlock, Leaks, Proof};
+pub use query::refs::{LikeReferences, References};
+pub use query::retained::Retained;
+pub use query::verify::DumpReport;
+pub use query::why::{Path, PathGroup, Why, WhyClass};
+pub use target::Target;
 
-use crate::memory::Dump;
-use crate::memory::Ranges;
-use crate::runtime::{Class, Reader, Reason, Runtime, SideTables};
+pub use crate::runtime::State;
+
+use crate::malloc::{Malloc, Status};
+use crate::memory::{Dump, Ranges};
+use crate::runtime::{Class, Process, Reason, Runtime};
 use crate::word::Hints;
 use classes::Classes;
-use pass::Progress;
+use graph::parts::Parts;
+use scan::tally::Tallies;
+use threads::{Meter, Progress};
 
-/// A dump, with its runtime worked out. Scans run on rayon's thread pool.
+/// A dump, with its runtime and its malloc zones worked out. Scans run on rayon's thread pool.
+///
+/// No answer depends on which questions came before it.
 pub struct Heap {
-    dump: Dump,
-    runtime: Runtime,
+    process: Process,
+    malloc: Malloc,
+    /// The heap memory that malloc's records do not describe. Objects there are found by their looks.
+    undescribed: Ranges,
     classes: Classes,
-    side_tables: OnceLock<Option<SideTables>>,
+    tallies: OnceLock<Tallies>,
+    parts: OnceLock<Parts>,
     progress: Option<Box<Progress>>,
 }
 
 impl Heap {
-    /// Samples the dump to learn its runtime, and reads the classes that the sample leads to.
+    /// Reads the malloc zones, and samples the objects to learn the runtime.
     pub fn new(dump: Dump, hints: Hints) -> Self {
-        let mut evidence = survey::sample(&dump, 48);
+        let malloc = Malloc::read(&dump);
+        Self::with_malloc(dump, malloc, hints)
+    }
+
+    /// The same, with the zones that [`Malloc::search`] found in this dump.
+    pub fn with_malloc(dump: Dump, malloc: Malloc, hints: Hints) -> Self {
+        let undescribed = match malloc.status {
+            Status::Read => Ranges::new([]),
+            _ => {
+                let all = dump.heap().into_iter();
+                Ranges::new(all.map(|(start, bytes)| start..start + bytes.len() as u64))
+                    .without(&malloc.owned)
+            }
+        };
+        let sample = |size| scan::sample::sample(&dump, &malloc, &undescribed, size);
+        let mut evidence = sample(48);
         let mut runtime = Runtime::infer(&dump, hints, &evidence);
         // A magic shows in a few words. The retain-count rule is a vote, and needs many.
         if let Reason::Objects { .. } = runtime.rule_reason {
-            evidence = survey::sample(&dump, 2048);
+            evidence = sample(2048);
             runtime = Runtime::infer(&dump, hints, &evidence);
         }
-        let classes = Classes::new(Ranges::new(dump.image_data()));
-        let seeds = evidence.pairs.iter().map(|(class, _)| class.address).collect();
-        classes.follow_links(&dump, runtime.reader(&dump.memory), seeds);
-        Self { dump, runtime, classes, side_tables: OnceLock::new(), progress: None }
+        let process = Process::new(dump, runtime);
+        let sampled = evidence.pairs.iter().map(|(class, _)| class.address);
+        let classes = Classes::new(&process, sampled.chain(process.listed_classes()).collect());
+        let (tallies, parts) = (OnceLock::new(), OnceLock::new());
+        Self { process, malloc, undescribed, classes, tallies, parts, progress: None }
     }
 
     /// Has `report` called during each pass over the dump, with the bytes done and in all.
@@ -83,22 +103,41 @@ impl Heap {
 
     /// The dump.
     pub fn dump(&self) -> &Dump {
-        &self.dump
+        &self.process.dump
     }
 
     /// Its runtime.
     pub fn runtime(&self) -> &Runtime {
-        &self.runtime
+        &self.process.runtime
+    }
+
+    /// What its malloc zones say.
+    pub fn malloc(&self) -> &Malloc {
+        &self.malloc
     }
 
     /// `class` and its superclasses, nearest first.
     pub fn lineage(&self, class: &Class) -> Vec<Class> {
-        let mut lineage = self.reader().lineage(class);
-        lineage.iter_mut().for_each(|class| crate::runtime::name_by_symbol(&self.dump, class));
-        lineage
+        self.process.lineage(class)
     }
 
-    fn reader(&self) -> Reader<'_> {
-        self.runtime.reader(&self.dump.memory)
+    /// The name of the function or global at `address`, if a symbol gives it.
+    pub fn symbol_at(&self, address: u64) -> Option<String> {
+        self.process.symbol_at(address)
+    }
+
+    fn meter(&self, total: u64) -> Meter<'_> {
+        Meter::start(self.progress.as_deref(), total)
     }
 }
+
+impl fmt::Debug for Heap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Heap").field("path", &self.dump().path).finish_non_exhaustive()
+    }
+}
+
+/// A question needs malloc's blocks, and no zone could be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("malloc's records could not be read, so it is not known which memory is in use")]
+pub struct MallocUnknown;

@@ -223,7 +223,7 @@ impl Blocks {
     }
 
     #[inline]
-    fn span_at(&self, address: u64) -> Option<&Span> {
+    pub fn span_at(&self, address: u64) -> Option<&Span> {
         let index = self.ranges.partition_point(|range| range.start <= address).checked_sub(1)?;
         (address < self.ranges[index].end).then(|| &self.spans[index])
     }

@@ -26,4 +26,4 @@ pub use image::container::{find_images, may_hold_images};
 pub(crate) use layer::Region;
 pub use memory::Memory;
 pub use pointer::{Import, Pointer};
-pub(crate) use ranges::Ranges;
+pub(crate) use ranges::{Outline, Ranges};

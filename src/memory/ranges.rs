@@ -49,6 +49,26 @@ impl Ranges {
         self.ranges.iter().cloned()
     }
 
+    /// The parts of `range` that are in the set.
+    pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let later = &self.ranges[self.ranges.partition_point(|it| it.end <= range.start)..];
+        let overlapping = later.iter().take_while(move |it| it.start < range.end);
+        overlapping.map(move |it| it.start.max(range.start)..it.end.min(range.end))
+    }
+
+    /// The addresses that are in this set and not in `other`.
+    pub fn without(&self, other: &Self) -> Self {
+        let mut left = Vec::new();
+        for Range { mut start, end } in self.iter() {
+            for taken in other.within(start..end) {
+                left.push(start..taken.start);
+                start = taken.end;
+            }
+            left.push(start..end);
+        }
+        Self::new(left)
+    }
+
     /// Turns most other addresses away with no search.
     pub fn outline(&self) -> Outline {
         self.outline

@@ -31,6 +31,11 @@ impl Evidence {
         Reader { memory: &dump.memory, class_mask: low_bits(class_bits) & !7, pointer_mask }
     }
 
+    /// Old runtimes pack every class's own isa. Later ones still pack a few, such as `NSProxy`'s.
+    fn packs_classes(&self) -> bool {
+        2 * self.pairs.iter().filter(|(class, _)| class.has_packed_isa).count() > self.pairs.len()
+    }
+
     fn share(&self, test: impl Fn(u64) -> bool) -> (bool, Reason) {
         let (sampled, count) =
             (self.packed.len(), self.packed.iter().filter(|&&word| test(word)).count());
@@ -200,8 +205,7 @@ fn choose_layout(
         return (select(Family::X86_64), Reason::Cpu);
     }
     // An iOS 8 word has the later magic too, but no later dump ends below 8 GiB with that class bit set.
-    let ios8 =
-        (address_bits(dump) == 33).then(|| Layout::select(Family::Arm64, "ios8".parse().ok()));
+    let ios8 = (address_bits(dump) == 33).then_some(&Layout::ARM64_IOS8);
     let intel = dump.cpu.is_none().then(|| select(Family::X86_64));
     for layout in [intel, ios8, Some(select(Family::Arm64))].into_iter().flatten() {
         if let (true, reason) = evidence.share(|word| layout.magic_matches(word)) {
@@ -228,7 +232,7 @@ fn choose_rule(
         (rule, Reason::Symbols)
     } else if newer == older {
         (CountRule::Whole, Reason::Cpu)
-    } else if evidence.pairs.iter().any(|(class, _)| class.has_packed_isa) {
+    } else if evidence.packs_classes() {
         (CountRule::PlusOne, Reason::Classes)
     } else if evidence.pairs.iter().any(|(class, metaclass)| reader.is_recent(class, metaclass)) {
         (CountRule::Whole, Reason::Classes)

@@ -1,81 +1,100 @@
-//! The one value that describes a process's runtime.
+//! A dump with its runtime worked out, and the classes in it.
 
-use super::{Class, Reader};
-use crate::memory::Memory;
-use crate::word::tagged::{Knowledge, Scheme};
-use crate::word::{Format, Os};
+use std::sync::OnceLock;
 
-/// How a process's runtime packs, signs and tags its words, and how that is known.
-#[derive(Clone, Debug)]
-pub struct Runtime {
-    /// The isa layout, with its retain-count rule, and the class mask.
-    pub format: Format,
-    /// False when every isa in the process is a raw pointer.
-    pub packs_isa: bool,
-    /// How the layout is known.
-    pub layout_reason: Reason,
-    /// How the retain-count rule is known.
-    pub rule_reason: Reason,
-    /// The scheme of its tagged pointers, and their key if the dump has it.
-    pub tagged: Knowledge,
-    pub(crate) pointer_mask: u64,
-    /// Bits that could hold a signature, in a process that was seen not to sign.
-    pub(crate) unsigned_bits: u64,
-    /// The basic and extended tables of tagged-pointer classes.
-    pub(super) tagged_classes: [Option<u64>; 2],
-    pub(crate) side_tables: Option<u64>,
+use super::objc::class_list::class_list;
+use super::objc::flags::BITS;
+use super::objc::side_tables::SideTables;
+use super::objc::symbols::name_by_symbol;
+use super::{Class, Fault, Reader, References, Runtime, swift};
+use crate::memory::{Dump, Memory};
+use crate::word::{Format, is_usual_address};
+
+pub(crate) struct Process {
+    pub dump: Dump,
+    pub runtime: Runtime,
+    pub(super) swift: swift::Types,
+    on_disk: Option<Memory>,
+    side_tables: OnceLock<Option<SideTables>>,
 }
 
-/// How something about a runtime is known.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reason {
-    /// The user said so.
-    Given,
-    /// libobjc's debug symbols say so.
-    Symbols,
-    /// The CPU has no other.
-    Cpu,
-    /// The images need this system, or a later one.
-    Images(Os),
-    /// The form of the classes shows it.
-    Classes,
-    /// So many of the sampled objects show it.
-    Objects {
-        /// How many show it.
-        agreeing: usize,
-        /// How many were sampled.
-        sampled: usize,
-    },
-    /// Nothing in the dump shows it.
-    Assumed,
-}
-
-impl Runtime {
-    pub(crate) fn reader<'m>(&self, memory: &'m Memory) -> Reader<'m> {
-        Reader { memory, class_mask: self.format.class_mask, pointer_mask: self.pointer_mask }
-    }
-
-    /// The address in a reference, or `None` if it is nil or a tagged pointer.
-    #[inline]
-    pub(crate) fn address_in(&self, word: u64) -> Option<u64> {
-        (word != 0 && !self.scheme().marks(word)).then_some(word & self.pointer_mask)
+impl Process {
+    pub fn new(dump: Dump, runtime: Runtime) -> Self {
+        let (swift, on_disk) = (swift::Types::new(&dump), dump.memory.beneath());
+        Self { dump, runtime, swift, on_disk, side_tables: OnceLock::new() }
     }
 
     #[inline]
-    pub(crate) fn scheme(&self) -> Scheme {
-        self.tagged.scheme.unwrap_or(Scheme::Split)
+    pub fn reader(&self) -> Reader<'_> {
+        self.runtime.reader(&self.dump.memory)
     }
 
-    /// The tables take the stored bits, so this needs no key.
-    pub(crate) fn tagged_class(&self, memory: &Memory, word: u64) -> Option<Class> {
-        let (reader, (basic, extended)) = (self.reader(memory), self.scheme().slots(word));
-        let entry = |table: Option<u64>, slot: u64| {
-            reader.read(reader.follow(table?.wrapping_add(slot * 8))?).ok()
+    /// An empty list, for this process's pointers.
+    pub fn no_references(&self) -> References {
+        References::new(self.runtime.scheme(), self.runtime.pointer_mask)
+    }
+
+    /// Whatever reads as a class at `address`, with a name from any source.
+    pub fn class(&self, address: u64) -> Option<Class> {
+        let reader = self.reader();
+        // Most words that are asked about lead to no class, and fail on `bits` alone.
+        let bits = self.dump.memory.u64(address.checked_add(BITS)?)?;
+        if bits & reader.pointer_mask < 0x1000 || !address.is_multiple_of(8) {
+            return None;
+        }
+        let whole = reader.read(address).ok();
+        let lost = || reader.read_lost(address, self.on_disk.as_ref());
+        let mut class = match whole {
+            Some(class) if class.ro.is_none() && self.on_disk.is_some() => {
+                lost().filter(|lost| lost.name.is_some()).unwrap_or(class)
+            }
+            whole => whole.or_else(lost)?,
         };
-        let is_placeholder =
-            |class: &Class| class.name.as_deref() == Some("__NSUnrecognizedTaggedPointer");
-        entry(self.tagged_classes[0], basic)
-            .filter(|class| !is_placeholder(class))
-            .or_else(|| entry(self.tagged_classes[1], extended))
+        name_by_symbol(&self.dump, &mut class);
+        Some(class)
+    }
+
+    /// Whether nothing that the dump has shows that `address` is no class.
+    pub fn is_class_or_out_of_sight(&self, address: u64) -> bool {
+        match self.reader().read(address) {
+            Ok(_) => true,
+            Err(Fault::Unmapped | Fault::DataUnmapped) => is_usual_address(address),
+            Err(Fault::NotAClass) => self.class(address).is_some(),
+        }
+    }
+
+    /// A class that the dump lacks, with a name if a symbol gives one.
+    pub fn absent_class(&self, address: u64) -> Class {
+        let mut class = Class::absent(address);
+        name_by_symbol(&self.dump, &mut class);
+        class
+    }
+
+    /// `class` and its superclasses, nearest first.
+    pub fn lineage(&self, class: &Class) -> Vec<Class> {
+        let read = |address| self.class(address).unwrap_or_else(|| self.absent_class(address));
+        class.lineage_by(read)
+    }
+
+    /// The classes that the images outside the shared cache list.
+    pub fn listed_classes(&self) -> impl Iterator<Item = u64> {
+        let images = self.dump.images.iter().filter(|image| !image.in_cache);
+        images.flat_map(|image| {
+            image.header.iter().flat_map(|header| class_list(self.reader(), header, image.slide()))
+        })
+    }
+
+    /// The name of the function or global at `address`, as its source spells it.
+    pub fn symbol_at(&self, address: u64) -> Option<String> {
+        let symbol = self.dump.symbol_at(address)?;
+        let name = swift::symbol_name(&symbol.name)
+            .unwrap_or_else(|| symbol.name.strip_prefix('_').unwrap_or(&symbol.name).into());
+        Some(if symbol.offset == 0 { name } else { format!("{name}+{}", symbol.offset) })
+    }
+
+    pub(super) fn side_tables(&self) -> Option<&SideTables> {
+        let on_device = self.runtime.format.class_mask != Format::MACOS_CLASS_MASK;
+        let read = || SideTables::read(self.reader(), self.runtime.side_tables?, on_device);
+        self.side_tables.get_or_init(read).as_ref()
     }
 }

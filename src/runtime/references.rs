@@ -99,6 +99,12 @@ pub(crate) enum Part {
     Swift(swift::Part),
 }
 
+impl Part {
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Self::Buffer(_))
+    }
+}
+
 /// Collects the references of one holder.
 pub(crate) struct References {
     pub edges: Vec<Edge>,

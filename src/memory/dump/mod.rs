@@ -48,6 +48,7 @@ pub struct Dump {
     pub(crate) address_bits: Option<u32>,
     /// The pieces that the memory was saved in, sorted. `memory` joins those that adjoin.
     pub(crate) saved: Vec<Range<u64>>,
+    is_cut_short: bool,
     /// The segments of all images, sorted.
     segments: Vec<loaded::Extent>,
     shared_cache: Range<u64>,
@@ -98,6 +99,7 @@ impl Dump {
             memory: Memory::new(contents.regions, Default::default(), 8),
             threads: contents.threads,
             images: contents.images,
+            is_cut_short: contents.warning.is_some(),
             warnings: Vec::from_iter(contents.warning.map(|cause| cause.at(path.display()))),
             address_bits: contents.address_bits,
             saved,
@@ -118,6 +120,16 @@ impl Dump {
             dump.cpu.or(dump.images.iter().find_map(|image| Some(image.header.as_ref()?.cpu)));
         (dump.segments, dump.shared_cache) = loaded::extents(&mut dump.images);
         Ok(dump)
+    }
+
+    /// Whether it holds the pages that the process never wrote too, as a full core does. Any
+    /// other dump may also lack written pages that the system had compressed.
+    pub fn is_whole(&self) -> bool {
+        let has_header = |image: &LoadedImage| self.memory.top_layer_holds(image.address);
+        !self.is_cut_short
+            && !self.threads.is_empty()
+            && !self.images.is_empty()
+            && self.images.iter().all(has_header)
     }
 
     /// What `address` belongs to.

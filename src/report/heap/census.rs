@@ -5,10 +5,11 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use foldhash::{HashMap, HashMapExt};
-use objc_isa::heap::{Census, ClassCount, Heap};
+use objc_isa::heap::{Census, ClassCount, Heap, Retained};
+use objc_isa::malloc::Status;
 use serde::Serialize;
 
-use super::runtime;
+use super::{malloc, runtime};
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output};
@@ -22,6 +23,9 @@ struct CountRecord<'a> {
     image: Option<String>,
     count: u64,
     bytes: Option<u64>,
+    allocated: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retained: Option<u64>,
     dead: u64,
     uncertain: u64,
 }
@@ -38,99 +42,125 @@ pub fn label<'h>(count: &ClassCount<'h>, is_ambiguous: bool) -> Cow<'h, str> {
     }
 }
 
-/// `measure` is what the bars show.
-pub fn census(
-    out: &mut Output,
-    heap: &Heap,
-    census: &Census,
-    top: usize,
-    measure: fn(&ClassCount) -> u64,
-) -> io::Result<()> {
-    let shown = &census.classes[..top.min(census.classes.len())];
-    if out.json {
-        runtime::runtime(out, heap)?;
-        return shown.iter().try_for_each(|count| {
-            out.record(&CountRecord {
-                name: count.class.name.as_deref(),
-                display_name: count.class.known_name(),
-                address: Hex(count.class.address),
-                image: count.image.map(|image| image.name()),
-                count: count.live,
-                bytes: count.bytes(),
-                dead: count.dead,
-                uncertain: count.uncertain,
-            })
-        });
-    }
-    let total = |part: fn(&ClassCount) -> u64| census.classes.iter().map(part).sum::<u64>();
-    let (live, classes) = (
-        Count(census.live(), "live object"),
-        Count(total(|count| (count.live > 0).into()), "class"),
-    );
-    out.section()?;
-    out.title(&heap.dump().path, format_args!("{live} of {classes}"))?;
-    runtime::runtime(out, heap)?;
-    if shown.is_empty() {
-        return Ok(());
-    }
+/// How to list a census.
+pub struct Listing<'a> {
+    /// How many classes to show.
+    pub top: usize,
+    /// What the bars show.
+    pub measure: &'a dyn Fn(&ClassCount) -> u64,
+    pub retained: Option<&'a Retained<'a>>,
+    /// Whether no class was filtered out.
+    pub is_whole: bool,
+}
 
+pub fn census(out: &mut Output, heap: &Heap, census: &Census, listing: &Listing) -> io::Result<()> {
+    let shown = &census.classes[..listing.top.min(census.classes.len())];
+    let classes = census.classes.iter().filter(|count| count.live > 0).count() as u64;
+    if !out.json {
+        out.section()?;
+        let (live, classes) = (Count(census.live(), "live object"), Count(classes, "class"));
+        out.title(&heap.dump().path, format_args!("{live} of {classes}"))?;
+    }
+    runtime::runtime(out, heap)?;
+    malloc::malloc(out, heap.malloc())?;
+    if out.json {
+        return shown.iter().try_for_each(|count| out.record(&record(count, listing)));
+    }
+    writeln!(out)?;
+    table(census, shown, listing, out)?;
+    if shown.len() < census.classes.len() {
+        let more = Count((census.classes.len() - shown.len()) as u64, "more class");
+        writeln!(out, "and {more}; --top 0 lists all")?;
+    }
+    writeln!(out)?;
+    totals(heap, census, listing.is_whole).iter().try_for_each(|text| paragraph(out, 0, text))
+}
+
+fn record<'a>(count: &ClassCount<'a>, listing: &Listing) -> CountRecord<'a> {
+    CountRecord {
+        name: count.class.name.as_deref(),
+        display_name: count.class.known_name(),
+        address: Hex(count.class.address),
+        image: count.image.map(|image| image.name()),
+        count: count.live,
+        bytes: count.bytes(),
+        allocated: (count.unallocated == 0 || count.allocated > 0).then_some(count.allocated),
+        retained: listing.retained.map(|retained| retained.of_class(count)),
+        dead: count.dead,
+        uncertain: count.uncertain,
+    }
+}
+
+fn table(
+    census: &Census,
+    shown: &[ClassCount],
+    listing: &Listing,
+    out: &mut Output,
+) -> io::Result<()> {
     let mut uses = HashMap::<_, u32>::with_capacity(census.classes.len());
     census.classes.iter().for_each(|count| *uses.entry(&count.class.name).or_default() += 1);
-    let largest = shown.iter().map(measure).max().unwrap_or(0);
-    let mut table = Table::new([">live", ">bytes", "", "class"])
+    let largest = shown.iter().map(listing.measure).max().unwrap_or(0);
+    let third = if listing.retained.is_some() { ">retained" } else { "" };
+    let mut table = Table::new([">live", ">bytes", third, "class"])
         .styled(2, out.palette.count)
         .styled(3, out.palette.class);
     for count in shown {
         let others = fmt::from_fn(|f| {
-            let mut others = [(count.dead, "dead"), (count.uncertain, "uncertain")]
-                .into_iter()
-                .filter(|(number, _)| *number > 0);
+            let others = [(count.dead, "dead"), (count.uncertain, "uncertain")];
+            let mut others = others.into_iter().filter(|(number, _)| *number > 0);
             others.try_for_each(|(number, state)| write!(f, "  +{} {state}", Count(number, "")))
         });
+        let bytes = fmt::from_fn(|f| match count.size() {
+            Some(bytes) => Count(bytes, "").fmt(f),
+            None => f.write_str("?"),
+        });
+        let measure = (listing.measure)(count);
+        let name = label(count, count.class.name.is_some() && uses[&count.class.name] > 1);
         table.row([
             &Count(count.live, ""),
-            count
-                .bytes()
-                .map(|bytes| Count(bytes, ""))
-                .as_ref()
-                .map_or(&"?", |bytes| bytes as &dyn Display),
-            &bar(measure(count), largest),
-            &format_args!(
-                "{}{others}",
-                label(count, count.class.name.is_some() && uses[&count.class.name] > 1)
-            ),
+            &bytes,
+            &fmt::from_fn(|f| match listing.retained {
+                Some(_) => Count(measure, "").fmt(f),
+                None => bar(measure, largest).fmt(f),
+            }),
+            &format_args!("{name}{others}"),
         ]);
     }
-    writeln!(out)?;
-    table.write(out)?;
-    if shown.len() < census.classes.len() {
-        writeln!(
-            out,
-            "and {}; --top 0 lists all",
-            Count((census.classes.len() - shown.len()) as u64, "more class")
-        )?;
-    }
+    table.write(out)
+}
 
-    let is_known = census.classes.iter().all(|count| count.live == 0 || count.bytes().is_some());
-    let bytes = format!(
-        "{}{}",
-        if is_known { "" } else { "At least " },
-        Count(total(|count| count.bytes().unwrap_or(0)), "byte")
-    );
-    let (dead, uncertain) =
-        (Count(total(|count| count.dead), ""), Count(total(|count| count.uncertain), ""));
-    writeln!(
-        out,
-        "\n{bytes} by instance size; the allocations are larger.\nNot counted: {dead} dead, {uncertain} uncertain."
-    )?;
-    if heap.dump().threads.is_empty() {
-        paragraph(
-            out,
-            0,
-            "This dump shows no stacks, so a copy of an isa on one may be counted too.",
-        )?;
+/// The sentences below the table.
+fn totals(heap: &Heap, census: &Census, is_whole: bool) -> Vec<String> {
+    let total = |part: fn(&ClassCount) -> u64| census.classes.iter().map(part).sum::<u64>();
+    let (malloc, bytes) = (heap.malloc(), Count(total(|count| count.size().unwrap_or(0)), "byte"));
+    let at_least =
+        if census.classes.iter().all(|count| count.size().is_some()) { "" } else { "At least " };
+    let mut sentences = vec![match malloc.status {
+        Status::Read if is_whole => {
+            let others = Count(malloc.count().saturating_sub(census.live()), "other block");
+            let rest = Count(malloc.bytes.saturating_sub(total(|count| count.allocated)), "");
+            format!("{bytes} in objects, and {rest} in {others}.")
+        }
+        Status::Read => format!("{bytes} allocated."),
+        Status::Partial => {
+            format!("{at_least}{bytes}, by instance size where malloc was not read.")
+        }
+        Status::Unknown => {
+            format!("{at_least}{bytes} by instance size; the allocations are larger.")
+        }
+    }];
+    let others =
+        [(total(|count| count.dead), "dead"), (total(|count| count.uncertain), "uncertain")];
+    let others = others.iter().filter(|(count, _)| *count > 0);
+    let others =
+        Vec::from_iter(others.map(|(count, state)| format!("{} {state}", Count(*count, ""))));
+    sentences.extend((!others.is_empty()).then(|| format!("Not counted: {}.", others.join(", "))));
+    if heap.dump().threads.is_empty() && malloc.status != Status::Read {
+        sentences.push(
+            "This dump shows no stacks, so a copy of an isa on one may be counted too.".into(),
+        );
     }
-    Ok(())
+    sentences
 }
 
 fn bar(value: u64, largest: u64) -> impl Display {

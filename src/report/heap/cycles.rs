@@ -1,20 +1,23 @@
 //! Retain cycles, grouped by shape.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use objc_isa::heap::{Cycle, Cycles, Hop};
+use anstyle::Style;
+use objc_isa::heap::{Cycle, CycleGroup, Cycles, Heap};
 use serde::Serialize;
 
+use super::names;
 use crate::report::output::dot;
 use crate::report::output::text::paragraph;
-use crate::report::{Count, Hex, Output, Safe};
+use crate::report::{Count, Hex, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "cycle")]
 struct CycleRecord {
     objects: Vec<Hex>,
     path: String,
+    bytes: Option<u64>,
+    reachable: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -22,97 +25,100 @@ struct CycleRecord {
 struct NotFollowed {
     objects: u64,
     opaque: u64,
+    unnamed: u64,
 }
 
-/// Such as `Keeper._enclosure -> Enclosure._keeper -> Keeper`.
-fn shape(cycle: &Cycle) -> String {
-    let hops = cycle
-        .path
-        .iter()
-        .map(|Hop { class, ivar, .. }| format!("{}.{ivar} -> ", class.display_name()));
-    let cut = (cycle.length > cycle.path.len())
-        .then(|| format!("({} more) -> ", cycle.length - cycle.path.len()));
-    hops.chain(cut)
-        .chain(cycle.path.first().map(|first| first.class.display_name().into()))
-        .collect()
-}
-
-/// The commonest shape first.
-fn groups<'a>(cycles: &'a Cycles) -> Vec<(String, Vec<&'a Cycle<'a>>)> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    cycles.cycles.iter().for_each(|cycle| groups.entry(shape(cycle)).or_default().push(cycle));
-    let mut groups = Vec::from_iter(groups);
-    groups.sort_by_key(|(_, cycles)| std::cmp::Reverse(cycles.len()));
-    groups
-}
-
-pub fn cycles(out: &mut Output, path: &str, cycles: &Cycles) -> io::Result<()> {
+pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> {
+    let (live, &Cycles { opaque, unnamed, .. }) = (cycles.census.live(), cycles);
     if out.json {
-        for cycle in &cycles.cycles {
-            out.record(&CycleRecord {
-                objects: cycle.objects.iter().copied().map(Hex).collect(),
-                path: shape(cycle),
-            })?;
+        for Cycle { objects, path, length, bytes, is_reached: reachable } in cycles.iter() {
+            let (objects, path) =
+                (objects.into_iter().map(Hex).collect(), names::closed_loop(heap, &path, length));
+            out.record(&CycleRecord { objects, path, bytes, reachable })?;
         }
-        return out.record(&NotFollowed { objects: cycles.census.live(), opaque: cycles.opaque });
+        return out.record(&NotFollowed { objects: live, opaque, unnamed });
     }
-    let found = Count(cycles.cycles.len() as u64, "retain cycle");
-    out.title(
-        path,
-        format_args!("{found} found among {}", Count(cycles.census.live(), "live object")),
-    )?;
-    let (style, dim) = (out.palette.class, out.palette.dim);
-    for (shape, group) in groups(cycles) {
-        let example = group
-            .iter()
-            .max_by_key(|cycle| (cycle.objects.len(), std::cmp::Reverse(cycle.objects[0])))
-            .expect("a group has a cycle");
-        let start = example.path.first().map_or(example.objects[0], |hop| hop.object);
-        let tangle = (example.objects.len() > example.length)
-            .then(|| format!(", one loop among {}", Count(example.objects.len() as u64, "object")));
-        writeln!(
+    let (found, objects) = (Count(cycles.len() as u64, "retain cycle"), Count(live, "live object"));
+    // Finding none means little if there was nothing to look at.
+    match cycles.is_empty() && unnamed > 0 {
+        true => {
+            let answer = format!("the layouts of {} of {objects} are missing", Count(unnamed, ""));
+            out.title(&heap.dump().path, answer)?;
+            paragraph(
+                out,
+                0,
+                "No cycle through those could be seen, and the rest have none. --binaries can supply the layouts.",
+            )?;
+        }
+        false => out.title(&heap.dump().path, format_args!("{found} found among {objects}"))?,
+    }
+    cycles.groups().iter().try_for_each(|it| group(out, heap, it))?;
+    if opaque > 0 && !(cycles.is_empty() && unnamed > 0) {
+        writeln!(out)?;
+        let opaque = Count(opaque, "object");
+        paragraph(
             out,
-            "\n{:>6} × {style}{}{style:#}",
-            Count(group.len() as u64, "").to_string(),
-            Safe(&shape)
+            0,
+            &format!(
+                "Not followed: what {opaque} hold in memory that no layout describes. `isa leaks` follows that too."
+            ),
         )?;
-        writeln!(out, "{dim}{:9}such as {start:#x}{}{dim:#}", "", tangle.unwrap_or_default())?;
     }
+    Ok(())
+}
+
+fn group(
+    out: &mut Output,
+    heap: &Heap,
+    CycleGroup { example, count, bytes }: &CycleGroup,
+) -> io::Result<()> {
     writeln!(out)?;
-    let opaque = Count(cycles.opaque, "object");
-    paragraph(
-        out,
-        0,
-        &format!(
-            "Only strong ivars of ARC classes and blocks' strong captures were followed; collections, associated objects, \
-         Swift properties, __block variables and non-ARC classes were not. A leak may run through those: {opaque} \
-         had memory that no layout describes."
-        ),
-    )
+    let lead = format!("{:>6} × ", Count(*count, "").to_string());
+    out.hanging(
+        &lead,
+        out.palette.class,
+        &names::closed_loop(heap, &example.path, example.length),
+    )?;
+    let start = example.path.first().map_or(example.objects[0], |hop| hop.address);
+    let facts = [
+        example.is_reached.map(|is_reached| {
+            if is_reached { "still reached from a root" } else { "leaked" }.into()
+        }),
+        bytes.map(|bytes| Count(bytes, "byte").to_string()),
+        Some(format!("such as {start:#x}")),
+        (example.objects.len() > example.length)
+            .then(|| format!("one loop among {}", Count(example.objects.len() as u64, "object"))),
+    ];
+    let indent = " ".repeat(9);
+    out.hanging(&indent, out.palette.dim, &Vec::from_iter(facts.into_iter().flatten()).join(", "))?;
+    let mut codes = example.path.iter().filter_map(|hop| names::code(heap, hop.occupant));
+    codes.try_for_each(|code| out.hanging(&indent, Style::new(), &format!("block: {code}")))
 }
 
 /// One cycle of each shape.
-pub fn picture(out: &mut Output, cycles: &Cycles) -> io::Result<()> {
+pub fn picture(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> {
     dot::graph(out, |out| {
-        for (index, (_, group)) in groups(cycles).iter().enumerate() {
-            let Cycle { path, length, .. } = group[0];
+        for (index, CycleGroup { example: Cycle { path, length, .. }, count, .. }) in
+            cycles.groups().iter().enumerate()
+        {
+            let count = Count(*count, "cycle");
             writeln!(
                 out,
-                "  subgraph cluster_{index} {{\n  label=\"{}\"; fontname=Helvetica; color=gray",
-                Count(group.len() as u64, "cycle")
+                "  subgraph cluster_{index} {{\n  label=\"{count}\"; fontname=Helvetica; color=gray"
             )?;
             for (at, hop) in path.iter().enumerate() {
-                let (id, next) = (
-                    Hex(hop.object).to_string(),
-                    Hex(path[(at + 1) % path.len()].object).to_string(),
-                );
-                let is_cut = at + 1 == path.len() && *length > path.len();
+                let [id, next] =
+                    [hop, &path[(at + 1) % path.len()]].map(|hop| Hex(hop.address).to_string());
+                let label =
+                    hop.label.as_ref().map(|label| names::label(heap, label)).unwrap_or_default();
+                let (label, is_cut) =
+                    (label.trim_start_matches('.'), at + 1 == path.len() && *length > path.len());
                 let label = if is_cut {
-                    format!("{} and {} more", hop.ivar, length - path.len())
+                    format!("{label} and {} more", length - path.len())
                 } else {
-                    hop.ivar.clone()
+                    label.into()
                 };
-                dot::node(out, &id, &[&hop.class.display_name(), &id], "")?;
+                dot::node(out, &id, &[&names::occupant(hop.occupant), &id], "")?;
                 dot::edge(out, &id, &next, &label, !is_cut)?;
             }
             writeln!(out, "  }}")?;

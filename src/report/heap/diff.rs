@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use objc_isa::heap::Change;
+use objc_isa::heap::{Change, Heap};
+use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::census::label;
 use crate::report::output::table::Table;
-use crate::report::{Count, Output};
+use crate::report::output::text::{paragraph, shell_word};
+use crate::report::{Count, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "change")]
@@ -20,60 +22,88 @@ struct ChangeRecord<'a> {
     after: u64,
     bytes_before: u64,
     bytes_after: u64,
+    allocated_before: Option<u64>,
+    allocated_after: Option<u64>,
 }
 
-fn growth([before, after]: [u64; 2]) -> String {
-    format!("{}{}", if after < before { "-" } else { "+" }, Count(after.abs_diff(before), ""))
+impl<'a> From<&Change<'a>> for ChangeRecord<'a> {
+    fn from(&Change { class, counts, bytes, sizes, is_allocated, .. }: &Change<'a>) -> Self {
+        let allocated = sizes.filter(|_| is_allocated);
+        Self {
+            name: class.class.name.as_deref(),
+            display_name: class.class.display_name(),
+            image: class.image.map(|image| image.name()),
+            before: counts[0],
+            after: counts[1],
+            bytes_before: bytes[0],
+            bytes_after: bytes[1],
+            allocated_before: allocated.map(|[before, _]| before),
+            allocated_after: allocated.map(|[_, after]| after),
+        }
+    }
 }
 
-pub fn changes(out: &mut Output, paths: [&str; 2], changes: &[Change]) -> io::Result<()> {
+fn signed(growth: i128) -> String {
+    format!("{}{}", if growth < 0 { "-" } else { "+" }, Count(growth.unsigned_abs() as u64, ""))
+}
+
+/// `is_whole` says that no class was filtered out.
+pub fn changes(
+    out: &mut Output,
+    heaps: &[Heap; 2],
+    changes: &[Change],
+    top: usize,
+    is_whole: bool,
+) -> io::Result<()> {
+    let shown = &changes[..top.min(changes.len())];
     if out.json {
-        return changes.iter().try_for_each(
-            |&Change {
-                 class, counts: [before, after], bytes: [bytes_before, bytes_after], ..
-             }| {
-                let (name, display_name) =
-                    (class.class.name.as_deref(), class.class.display_name());
-                out.record(&ChangeRecord {
-                    name,
-                    display_name,
-                    image: class.image.map(|image| image.name()),
-                    before,
-                    after,
-                    bytes_before,
-                    bytes_after,
-                })
-            },
-        );
+        return shown.iter().try_for_each(|change| out.record(&ChangeRecord::from(change)));
     }
-    let subject = paths.join(" -> ");
+    let subject = heaps.each_ref().map(|heap| &*heap.dump().path).join(" -> ");
+    let bytes: i128 = changes.iter().map(Change::growth_in_bytes).sum();
+    match changes {
+        [] => out.title(subject, "no class grew or shrank")?,
+        _ => {
+            let objects = signed(changes.iter().map(Change::growth).sum());
+            out.title(subject, format_args!("{} bytes, {objects} objects", signed(bytes)))?
+        }
+    }
+    let [before, after] = heaps.each_ref().map(Heap::malloc);
+    let other_bytes = i128::from(after.bytes) - i128::from(before.bytes) - bytes;
+    if is_whole && [before.status, after.status] == [Status::Read; 2] && other_bytes != 0 {
+        writeln!(out, "and {} bytes in blocks that are no objects", signed(other_bytes))?;
+    } else if changes.iter().any(|change| !change.is_allocated) {
+        paragraph(out, 0, "Where malloc was not read, bytes are instance sizes.")?;
+    }
     if changes.is_empty() {
-        return out.title(subject, "no class grew or shrank");
+        return Ok(());
     }
-    let total = |part: fn(&Change) -> [u64; 2]| {
-        [0, 1].map(|side| changes.iter().map(|change| part(change)[side]).sum())
-    };
-    out.title(
-        subject,
-        format_args!(
-            "{} objects, {} bytes",
-            growth(total(|change| change.counts)),
-            growth(total(|change| change.bytes))
-        ),
-    )?;
-    let mut table = Table::new([">change", ">bytes", ">before", ">after", "class"])
+
+    let mut table = Table::new([">bytes", ">objects", ">before", ">after", "class"])
         .styled(4, out.palette.class);
-    for change in changes {
-        let [before, after] = change.counts.map(|count| Count(count, "").to_string());
-        let bytes = change.class.bytes().map_or("?".into(), |_| growth(change.bytes));
+    for change in shown {
+        let [before, after] = change.counts.map(|count| Count(count, ""));
+        let bytes = change.sizes.map_or("?".into(), |_| signed(change.growth_in_bytes()));
         table.row([
-            &growth(change.counts),
             &bytes,
+            &signed(change.growth()),
             &before,
             &after,
             &label(&change.class, change.is_ambiguous),
         ]);
     }
     writeln!(out)?;
-    table.write(out)
+    table.write(out)?;
+    if shown.len() < changes.len() {
+        writeln!(
+            out,
+            "and {}; --top 0 lists all",
+            Count((changes.len() - shown.len()) as u64, "more class")
+        )?;
+    }
+    let Some(grown) = changes.iter().find(|change| change.growth() > 0) else { return Ok(()) };
+    let class = grown.class.class;
+    let name = class.known_name().unwrap_or_else(|| format!("{:#x}", class.address).into());
+    let command = format!("isa why {} {}", shell_word(&heaps[1].dump().path), shell_word(&name));
+    writeln!(out, "\nTo see what holds them: {}", Safe(&command))
 }

@@ -2,148 +2,17 @@
 
 use std::io::{self, Write};
 
-use objc_isa::heap::{Heap, Inspection, Member, Target, Value};
+use anstyle::Style;
+use objc_isa::heap::{Heap, Inspection, Register, Target};
 use objc_isa::memory::Place;
-use objc_isa::word::{Certainty, Reading};
-use serde::Serialize;
-use serde_json::{Number, Value as Json};
+use objc_isa::runtime::{Member, Value};
+use objc_isa::word::{Certainty, Reading, RetainCount};
 
-use super::objects::ObjectRecord;
-use super::target::{self, kind_and_class};
+use super::{inspect_json, target};
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::word::decode;
-use crate::report::word::tagged::ReadingRecord;
-use crate::report::{Count, Hex, Output, Safe};
-
-#[derive(Serialize)]
-struct InspectedObject<'a> {
-    #[serde(flatten)]
-    object: ObjectRecord<'a>,
-    offset: u64,
-    place: String,
-    superclasses: Vec<Option<&'a str>>,
-    ivars: Vec<IvarRecord<'a>>,
-}
-
-/// For an address that is in no object on the heap.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "address")]
-struct AddressRecord<'a> {
-    address: Hex,
-    place: String,
-    #[serde(flatten)]
-    target: TargetRecord<'a>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "register")]
-struct RegisterRecord<'a> {
-    thread: usize,
-    name: &'static str,
-    value: Hex,
-    #[serde(flatten)]
-    target: TargetRecord<'a>,
-}
-
-#[derive(Serialize)]
-struct IvarRecord<'a> {
-    #[serde(flatten)]
-    field: FieldRecord<'a>,
-    declared_in: &'a str,
-    offset: u32,
-    size: u32,
-    declared_type: String,
-    ownership: Option<&'static str>,
-}
-
-#[derive(Default, Serialize)]
-struct FieldRecord<'a> {
-    name: Option<&'a str>,
-    value: Json,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    target: Option<TargetRecord<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    bytes: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    fields: Vec<FieldRecord<'a>>,
-}
-
-#[derive(Serialize)]
-struct TargetRecord<'a> {
-    kind: &'static str,
-    class: Option<&'a str>,
-    description: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tagged: Option<ReadingRecord>,
-}
-
-impl<'a> TargetRecord<'a> {
-    fn new(target: &'a Target) -> Self {
-        let (kind, class) = kind_and_class(target);
-        let tagged =
-            if let Target::Tagged(_, reading) = target { Some(reading.into()) } else { None };
-        Self {
-            kind,
-            class: class.and_then(|class| class.name.as_deref()),
-            description: target::target(target),
-            tagged,
-        }
-    }
-}
-
-impl<'a> FieldRecord<'a> {
-    fn new(name: Option<&'a str>, value: &'a Value) -> Self {
-        let (blank, word) =
-            (Self { name, ..Self::default() }, |word: &u64| Hex(*word).to_string().into());
-        match value {
-            Value::Integer(number) => Self { value: Number::from_i128(*number).into(), ..blank },
-            Value::Float(number) => Self { value: (*number).into(), ..blank },
-            Value::Pointer(stored, target) => {
-                Self { value: word(stored), target: Some(TargetRecord::new(target)), ..blank }
-            }
-            Value::Text(stored, text) => {
-                Self { value: word(stored), text: text.as_deref(), ..blank }
-            }
-            Value::Fields(fields) => Self {
-                fields: fields.iter().map(|(name, value)| Self::new(Some(name), value)).collect(),
-                ..blank
-            },
-            Value::Bytes(bytes) => Self { bytes: Some(hex::encode(bytes)), ..blank },
-            Value::Missing => blank,
-        }
-    }
-}
-
-fn json(out: &mut Output, address: u64, inspection: &Inspection) -> io::Result<()> {
-    let place = target::place(inspection.place);
-    let Target::Object(object, offset) = &inspection.target else {
-        return out.record(&AddressRecord {
-            address: Hex(address),
-            place,
-            target: TargetRecord::new(&inspection.target),
-        });
-    };
-    let ivars = inspection.members.iter().map(|Member { declared_in, ivar, value }| IvarRecord {
-        field: FieldRecord::new(ivar.name.as_deref(), value),
-        declared_in,
-        offset: ivar.offset,
-        size: ivar.size,
-        declared_type: ivar.kind.to_string(),
-        ownership: ivar.ownership.map(|ownership| ownership.name()),
-    });
-    let superclasses =
-        inspection.lineage.iter().skip(1).map(|class| class.name.as_deref()).collect();
-    out.record(&InspectedObject {
-        object: object.into(),
-        offset: *offset,
-        place,
-        superclasses,
-        ivars: ivars.collect(),
-    })
-}
+use crate::report::{Count, Hex, Output, value};
 
 pub fn inspection(
     out: &mut Output,
@@ -152,127 +21,158 @@ pub fn inspection(
     inspection: &Inspection,
 ) -> io::Result<()> {
     if out.json {
-        return json(out, address, inspection);
+        return inspect_json::inspection(out, address, inspection);
     }
-    let Inspection { target, place, start, lineage, size, members, unread } = inspection;
+    let Inspection { target, place, members, unread, .. } = inspection;
     let answer = match target {
         Target::Other(Place::Absent) => "not in the dump".into(),
+        Target::Other(_) if inspection.is_mallocs => "no object, in malloc's own records".into(),
         Target::Other(place) => format!("no object, in {}", target::place(*place)),
-        Target::Object(..) | Target::Static(..) | Target::Class(_) => {
+        Target::Object { .. } | Target::Static(..) | Target::Class(_) => {
             format!("{}, in {}", target::target(target), target::place(*place))
         }
         _ => target::target(target),
     };
     out.title(Hex(address), answer)?;
-
-    let mut facts = Vec::new();
-    if let Some(&(_, isa)) = start.as_ref() {
-        let reading = Reading {
-            value: isa,
-            format: heap.runtime().format,
-            certainty: Certainty::Likely,
-            other_rule: None,
-        };
-        let flags = reading
-            .format
-            .layout
-            .fields
-            .iter()
-            .skip(1)
-            .filter(|field| field.width() == 1 && isa & field.mask != 0 && !reading.is_raw());
-        let flags: String = flags.map(|field| format!(", {}", field.name.as_str())).collect();
-        facts.push((
-            "isa",
-            format!("{isa:#018x}  {}, {}{flags}", decode::kind(&reading), decode::class(&reading)),
-        ));
+    for (name, text) in facts(heap, address, inspection) {
+        out.hanging(&format!("{name:7}"), Style::new(), &text)?;
     }
-    if let Target::Object(object, _) = target {
-        facts.extend(object.retain_count.map(|count| {
-            ("count", decode::short_count(count).trim_start_matches("count ").into())
-        }));
+    if let Some(contents) = target.contents() {
+        elements(out, inspection, &contents)?;
     }
-    if !lineage.is_empty() {
-        facts.push((
-            "class",
-            Vec::from_iter(lineage.iter().map(|class| class.display_name())).join(" : "),
-        ));
-        facts.extend(size.map(|size| ("size", Count(size.into(), "byte").to_string())));
-    }
-    let dim = out.palette.dim;
-    facts
-        .iter()
-        .try_for_each(|(name, text)| writeln!(out, "{dim}{name:7}{dim:#}{}", Safe(text)))?;
-
     if !members.is_empty() {
-        let mut table = Table::new([">offset", "ivar", "type", "ownership", "value"])
-            .styled(1, out.palette.class);
-        for Member { ivar, value, .. } in members {
-            let ownership = ivar.ownership.map(|ownership| ownership.name()).unwrap_or_default();
-            let more = if matches!(value, Value::Bytes(bytes) if bytes.len() < ivar.size as usize) {
-                "…"
-            } else {
-                ""
-            };
-            table.row([
-                &ivar.offset,
-                &ivar.name.clone().unwrap_or("?".into()),
-                &ivar.kind,
-                &ownership,
-                &(text(value) + more),
-            ]);
-        }
         writeln!(out)?;
-        table.write(out)?;
+        member_table(out, inspection)?;
     }
     if !unread.is_empty() {
         writeln!(out)?;
+        let classes = unread.join(", ");
         paragraph(
             out,
             0,
-            &format!(
-                "The dump lacks any ivars of {}; --binaries can supply them.",
-                unread.join(", ")
-            ),
+            &format!("The dump lacks any ivars of {classes}; --binaries can supply them."),
         )?;
     }
     Ok(())
 }
 
-fn text(value: &Value) -> String {
-    match value {
-        Value::Integer(number) => number.to_string(),
-        Value::Float(number) => format!("{number:?}"),
-        Value::Pointer(0, _) | Value::Text(0, _) => "nil".into(),
-        Value::Pointer(word, target) if matches!(**target, Target::Other(Place::Absent)) => {
-            format!("{word:#x}")
+fn facts(heap: &Heap, address: u64, inspection: &Inspection) -> Vec<(&'static str, String)> {
+    let Inspection { target, isa, lineage, instance_size, code, .. } = inspection;
+    let object = if let Target::Object { object, .. } = target { Some(object) } else { None };
+    let count = object.and_then(|object| object.retain_count).map(|count| match count {
+        RetainCount::Exactly(count) => count.to_string(),
+        RetainCount::AtLeast(count) => format!("at least {count}"),
+        RetainCount::Deallocating => "0".into(),
+    });
+    let classes = Vec::from_iter(lineage.iter().map(|class| class.display_name()));
+    let size = match (instance_size.map(u64::from), object.and_then(|object| object.size)) {
+        (Some(own), Some(block)) if own != block => {
+            Some(format!("{} allocated, {} declared", Count(block, "byte"), Count(own, "")))
         }
-        Value::Text(word, None) => {
-            format!("{word:#x}")
+        (own, block) => block.or(own).map(|size| Count(size, "byte").to_string()),
+    };
+    // The title has the start of a long text.
+    let text =
+        target.contents().filter(|it| !matches!(it, Value::Elements { .. } | Value::Pairs { .. }));
+    let text = text
+        .map(|it| (value::short(&it), self::text(inspection, &it)))
+        .filter(|(short, whole)| short != whole);
+    let symbol = matches!(target, Target::Other(_)).then(|| heap.symbol_at(address)).flatten();
+    let facts = [
+        ("isa", isa.map(|isa| isa_word(heap, isa))),
+        ("count", count),
+        ("class", (!classes.is_empty()).then(|| classes.join(" : "))),
+        ("size", size),
+        ("code", code.and_then(|code| heap.symbol_at(code))),
+        ("value", text.map(|(_, whole)| whole)),
+        ("symbol", symbol),
+    ];
+    facts.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
+}
+
+fn isa_word(heap: &Heap, isa: u64) -> String {
+    let format = heap.runtime().format;
+    let reading = Reading { value: isa, format, certainty: Certainty::Likely, other_rule: None };
+    let flags =
+        format.layout.fields.iter().skip(1).filter(|it| it.width() == 1 && isa & it.mask != 0);
+    let flags =
+        flags.filter(|_| !reading.is_raw()).map(|field| format!(", {}", field.name.as_str()));
+    let (kind, class) = (decode::kind(&reading), decode::class(&reading));
+    format!("{isa:#018x}  {kind}, {class}{}", String::from_iter(flags))
+}
+
+/// A collection's first elements, one on each line.
+fn elements(out: &mut Output, inspection: &Inspection, contents: &Value) -> io::Result<()> {
+    let (headings, count, rows): (_, _, Vec<_>) = match contents {
+        Value::Elements { count, first } => {
+            let rows = first.iter().enumerate().map(|(index, it)| (index.to_string(), it));
+            ([">index", "element"], count, rows.collect())
         }
-        Value::Pointer(word, target) => format!("{word:#x} {}", target::target(target)),
-        Value::Text(word, Some(text)) => format!("{word:#x} {text:?}"),
-        Value::Fields(fields) => format!(
-            "{{{}}}",
-            Vec::from_iter(fields.iter().map(|(name, value)| format!("{name}: {}", text(value))))
-                .join(", ")
-        ),
-        Value::Bytes(bytes) => format!("bytes {}", hex::encode(bytes)),
-        Value::Missing => "not in the dump".into(),
+        Value::Pairs { count, first } => {
+            let key = |key| {
+                inspection.target_of(key).and_then(Target::contents).map(|it| value::short(&it))
+            };
+            let rows = first
+                .iter()
+                .map(|(it, value)| (key(it).unwrap_or_else(|| text(inspection, it)), value));
+            (["key", "value"], count, rows.collect())
+        }
+        _ => return Ok(()),
+    };
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let mut table = Table::new(headings).styled(0, out.palette.class);
+    rows.iter().for_each(|(name, value)| table.row([name, &text(inspection, value)]));
+    writeln!(out)?;
+    table.write(out)?;
+    match count.saturating_sub(rows.len() as u64) {
+        0 => Ok(()),
+        more => writeln!(out, "and {} more", Count(more, "")),
     }
 }
 
-pub fn registers(out: &mut Output, threads: &[Vec<(&'static str, u64, Target)>]) -> io::Result<()> {
-    for (thread, registers) in threads.iter().enumerate() {
-        if out.json {
-            for &(name, value, ref target) in registers {
-                let target = TargetRecord::new(target);
-                out.record(&RegisterRecord { thread, name, value: Hex(value), target })?;
-            }
-            continue;
-        }
-        let mut table = Table::new([&format!("thread {thread}"), "value", "holds"])
-            .styled(2, out.palette.class);
-        for (name, value, target) in registers {
+fn member_table(out: &mut Output, inspection: &Inspection) -> io::Result<()> {
+    if inspection.members.iter().all(|member| member.declared_in.is_empty()) {
+        let mut table = Table::new([">offset", "word"]);
+        inspection
+            .members
+            .iter()
+            .for_each(|it| table.row([&it.offset, &text(inspection, &it.value)]));
+        return table.write(out);
+    }
+    let mut table =
+        Table::new([">offset", "ivar", "type", "ownership", "value"]).styled(1, out.palette.class);
+    for Member { name, declared_type, offset, ownership, value, .. } in &inspection.members {
+        let ownership = ownership.map(|ownership| ownership.name()).unwrap_or_default();
+        table.row([
+            offset,
+            &name.as_deref().unwrap_or("?"),
+            declared_type,
+            &ownership,
+            &text(inspection, value),
+        ]);
+    }
+    table.write(out)
+}
+
+fn text(inspection: &Inspection, of: &Value) -> String {
+    value::text(of, &|pointer| match (pointer, inspection.target_of(pointer)) {
+        (Value::Word(0), _) => "0".into(),
+        (Value::Object(0) | Value::Pointer(0), _) => "nil".into(),
+        (_, None | Some(Target::Other(Place::Absent))) => value::short(pointer),
+        (_, Some(target)) => format!("{} {}", value::short(pointer), target::target(target)),
+    })
+}
+
+pub fn registers(out: &mut Output, registers: &[Register]) -> io::Result<()> {
+    if out.json {
+        return registers.iter().try_for_each(|register| inspect_json::register(out, register));
+    }
+    for thread in registers.chunk_by(|a, b| a.thread == b.thread) {
+        let heading = format!("thread {}", thread[0].thread);
+        let mut table = Table::new([&heading, "value", "holds"]).styled(2, out.palette.class);
+        for Register { name, value, target, .. } in thread {
             let holds = match target {
                 Target::Nil | Target::Other(Place::Absent) => String::new(),
                 _ => target::target(target),

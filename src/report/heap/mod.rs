@@ -1,10 +1,17 @@
 //! Views of a dump.
 
 pub mod census;
+mod contents;
 pub mod cycles;
 pub mod diff;
+pub mod export;
 pub mod inspect;
+mod inspect_json;
+pub mod leaks;
+pub mod malloc;
+mod names;
 pub mod objects;
 pub mod refs;
 pub mod runtime;
 mod target;
+pub mod why;

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use objc_isa::heap::{Census, Heap, Object, State};
-use objc_isa::word::{FieldName, Layout, RetainCount};
+use objc_isa::heap::{Census, Heap, Object, Retained, State};
+use objc_isa::word::{FieldName, RetainCount, is_nonpointer};
 use serde::Serialize;
 
-use super::runtime;
+use super::{malloc, runtime};
 use crate::report::output::write_record;
 use crate::report::word::json::exact_count;
-use crate::report::{Hex, Output, Palette, Safe};
+use crate::report::{Hex, Output, Palette, Safe, value};
 
 #[derive(Default, Serialize)]
 #[serde(tag = "type", rename = "object")]
@@ -26,6 +26,12 @@ pub struct ObjectRecord<'a> {
     pub retain_count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retain_count_at_least: Option<u64>,
+    pub size: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retained: Option<u64>,
+    /// A few words for what a string, a number or a collection holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
 }
 
 impl<'a> From<&Object<'a>> for ObjectRecord<'a> {
@@ -43,61 +49,117 @@ impl<'a> From<&Object<'a>> for ObjectRecord<'a> {
                 Some(RetainCount::AtLeast(count)) => Some(count),
                 _ => None,
             },
+            size: object.size,
+            retained: None,
+            summary: None,
         }
     }
 }
 
-pub fn objects(out: &mut Output, heap: &Heap, census: &Census) -> io::Result<()> {
-    let (json, palette, layout) = (out.json, out.palette, heap.runtime().format.layout);
+pub fn objects(
+    out: &mut Output,
+    heap: &Heap,
+    census: &Census,
+    retained: Option<&Retained>,
+) -> io::Result<()> {
     out.section()?;
     runtime::runtime(out, heap)?;
-    if !json {
-        let dim = palette.dim;
+    malloc::malloc(out, heap.malloc())?;
+    let lines = Lines { heap, json: out.json, palette: out.palette, width: out.width };
+    if !out.json {
+        // The isa gives way to the retained bytes, and on a narrow terminal to the class.
+        let second = match (retained, lines.shows_isa()) {
+            (Some(_), _) => format!("{:>11}  ", "retained"),
+            (None, true) => format!("{:18}  ", "isa"),
+            (None, false) => String::new(),
+        };
+        let dim = out.palette.dim;
         writeln!(
             out,
-            "\n{dim}{:14}  {:18}  {:9}  {:>5}  class{dim:#}",
-            "address", "isa", "state", "count"
+            "\n{dim}{:14}  {second}{:9}  count   size  class{dim:#}",
+            "address", "state"
         )?;
     }
-    let render = |objects: &[Object]| {
-        let mut buffer = Vec::with_capacity(objects.len() * if json { 192 } else { 96 });
-        for object in objects {
-            if json {
-                write_record(&mut buffer, &ObjectRecord::from(object))?
-            } else {
-                line(&mut buffer, object, layout, palette)?
-            }
-        }
-        io::Result::Ok(buffer)
-    };
-    heap.objects(census, render, |buffer| out.write_all(&buffer?))
+    let write = |buffer: io::Result<Vec<u8>>| out.write_all(&buffer?);
+    match retained {
+        None => heap.objects(census, |run| lines.render(run.iter().map(|it| (it, None))), write),
+        Some(retained) => retained.objects(
+            census,
+            |run| lines.render(run.iter().map(|(it, size)| (it, Some(*size)))),
+            write,
+        ),
+    }
 }
 
-fn line(
-    out: &mut impl Write,
-    object: &Object,
-    layout: &Layout,
+/// Renders objects on any thread.
+struct Lines<'h> {
+    heap: &'h Heap,
+    json: bool,
     palette: Palette,
-) -> io::Result<()> {
-    let style = if object.state == State::Live { palette.class } else { palette.dim };
-    write!(out, "{:14}  {:#018x}  {:9}  ", Hex(object.address), object.isa, object.state.name())?;
-    match object.retain_count {
-        Some(RetainCount::Exactly(count)) => write!(out, "{count:5}")?,
-        Some(RetainCount::AtLeast(count)) => write!(out, "{count:4}+")?,
-        Some(RetainCount::Deallocating) => out.write_all(b"    0")?,
-        None => out.write_all(b"    ?")?,
+    width: Option<usize>,
+}
+
+impl Lines<'_> {
+    fn shows_isa(&self) -> bool {
+        self.width.is_none_or(|columns| columns >= 100)
     }
-    write!(out, "  {style}{}{style:#}", Safe(&object.class.display_name()))?;
-    if object.isa & 1 == 0 {
-        return out.write_all(b"  raw\n");
-    }
-    for field in layout.fields.iter().filter(|field| object.isa & field.mask != 0) {
-        if matches!(
-            field.name,
-            FieldName::HasAssoc | FieldName::WeaklyReferenced | FieldName::HasSidetableRc
-        ) {
-            write!(out, "  {}", field.name.as_str())?;
+
+    fn render<'o>(
+        &self,
+        objects: impl ExactSizeIterator<Item = (&'o Object<'o>, Option<u64>)>,
+    ) -> io::Result<Vec<u8>> {
+        let mut buffer = Vec::with_capacity(objects.len() * if self.json { 192 } else { 96 });
+        for (object, retained) in objects {
+            let summary = self.heap.contents(object).as_ref().map(value::short);
+            match self.json {
+                true => {
+                    write_record(&mut buffer, &ObjectRecord { retained, summary, ..object.into() })?
+                }
+                false => self.line(&mut buffer, object, retained, summary)?,
+            }
         }
+        Ok(buffer)
     }
-    out.write_all(b"\n")
+
+    fn line(
+        &self,
+        out: &mut impl Write,
+        object: &Object,
+        retained: Option<u64>,
+        summary: Option<String>,
+    ) -> io::Result<()> {
+        write!(out, "{:14}  ", Hex(object.address))?;
+        match retained {
+            Some(bytes) => write!(out, "{bytes:11}  ")?,
+            None if self.shows_isa() => write!(out, "{:#018x}  ", object.isa)?,
+            None => {}
+        }
+        write!(out, "{:9}  ", object.state.name())?;
+        match object.retain_count {
+            Some(RetainCount::Exactly(count)) => write!(out, "{count:5}")?,
+            Some(RetainCount::AtLeast(count)) => write!(out, "{count:4}+")?,
+            Some(RetainCount::Deallocating) => out.write_all(b"    0")?,
+            None => out.write_all(b"    ?")?,
+        }
+        match object.size {
+            Some(size) => write!(out, "{size:7}")?,
+            None => out.write_all(b"      -")?,
+        }
+        let style = if object.state == State::Live { self.palette.class } else { self.palette.dim };
+        write!(out, "  {style}{}{style:#}", Safe(&object.class.display_name()))?;
+        summary.iter().try_for_each(|summary| write!(out, " {}", Safe(summary)))?;
+        if !is_nonpointer(object.isa) {
+            return out.write_all(b"  raw\n");
+        }
+        let flags =
+            self.heap.runtime().format.layout.fields.iter().filter(|it| object.isa & it.mask != 0);
+        for field in flags {
+            if let FieldName::HasAssoc | FieldName::WeaklyReferenced | FieldName::HasSidetableRc =
+                field.name
+            {
+                write!(out, "  {}", field.name.as_str())?;
+            }
+        }
+        out.write_all(b"\n")
+    }
 }

@@ -2,15 +2,16 @@
 
 use std::io::{self, Write};
 
-use foldhash::HashMap;
-use objc_isa::heap::{Holder, Reference, State, Target};
-use objc_isa::memory::Place;
+use foldhash::HashSet;
+use objc_isa::heap::{
+    Heap, Holder, Label, LikeReferences, Occupant, Reference, References, Target,
+};
 use serde::Serialize;
 
-use super::target::{self, instance_of};
+use super::{names, target};
 use crate::report::output::dot;
 use crate::report::output::text::walk_tree;
-use crate::report::{Count, Hex, Output, Safe};
+use crate::report::{Count, Hex, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "reference")]
@@ -20,132 +21,163 @@ struct ReferenceRecord<'a> {
     ivar: Option<&'a str>,
     kind: &'static str,
     class: Option<&'a str>,
-    offset: Option<u32>,
+    offset: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block: Option<Hex>,
     description: String,
 }
 
-fn kind(holder: &Holder) -> &'static str {
-    match holder {
-        Holder::Object { object, .. } if object.state == State::Dead => "freed",
-        Holder::Object { ownership, .. } => ownership.name(),
-        Holder::Memory(_, Place::Image { .. } | Place::SharedCache) => "global",
-        Holder::Memory(_, Place::Stack(_)) => "stack",
-        Holder::Memory(..) => "memory",
-        Holder::Register(..) => "register",
+fn record<'a>(heap: &Heap, reference: &'a Reference) -> ReferenceRecord<'a> {
+    let (owner, member) = describe(heap, &reference.holder);
+    let plain = ReferenceRecord {
+        source: address(&reference.holder).map(Hex),
+        target: Hex(reference.target),
+        ivar: None,
+        kind: reference.kind.name(),
+        class: None,
+        offset: None,
+        index: None,
+        block: None,
+        description: owner + &member,
+    };
+    match &reference.holder {
+        &Holder::Heap { address, occupant: Occupant::Bytes(_) | Occupant::Free, slot, .. } => {
+            ReferenceRecord { source: Some(Hex(slot)), block: Some(Hex(address)), ..plain }
+        }
+        Holder::Heap { address, occupant, slot, label } => ReferenceRecord {
+            ivar: names::member(label),
+            class: occupant.class().and_then(|class| class.name.as_deref()),
+            offset: matches!(label, Label::Member(_) | Label::Offset(_))
+                .then(|| slot.wrapping_sub(*address)),
+            index: if let Label::Index(index) = label { Some(*index) } else { None },
+            ..plain
+        },
+        _ => plain,
     }
 }
 
-fn source(holder: &Holder) -> Option<Hex> {
-    match holder {
-        Holder::Object { object, .. } => Some(Hex(object.address)),
-        Holder::Memory(address, _) => Some(Hex(*address)),
-        Holder::Register(..) => None,
+/// Where the holder starts, or else where the word is.
+fn address(holder: &Holder) -> Option<u64> {
+    match *holder {
+        Holder::Heap { occupant: Occupant::Free, slot, .. } => Some(slot),
+        Holder::Heap { address, .. } | Holder::Memory(address) => Some(address),
+        _ => None,
     }
 }
 
 /// What holds the word, and the word's name within that.
-fn describe(holder: &Holder) -> (String, String) {
+fn describe(heap: &Heap, holder: &Holder) -> (String, String) {
     match holder {
-        Holder::Object { object, ivar: Some(ivar), .. } => {
-            (instance_of(object.class), format!(".{ivar}"))
+        Holder::Heap { occupant: Occupant::Free, .. } => {
+            (names::occupant(Occupant::Free).into(), String::new())
         }
-        Holder::Object { object, offset, .. } if object.class.instance_size.is_none() => {
-            (instance_of(object.class), format!("+{offset}, if it is that large"))
+        Holder::Heap { occupant, label, .. } => {
+            (names::occupant(*occupant).into(), names::label(heap, label))
         }
-        Holder::Object { object, offset, .. } => (instance_of(object.class), format!("+{offset}")),
-        Holder::Memory(_, Place::Heap) => ("heap memory in no known ivar".into(), String::new()),
-        Holder::Memory(_, place) => (target::place(*place), String::new()),
+        Holder::Memory(address) => (names::word_at(heap, *address), String::new()),
         Holder::Register(thread, name) => (format!("{name} of thread {thread}"), String::new()),
+        _ => Default::default(),
+    }
+}
+
+/// With `all`, like holders are listed one by one.
+fn groups<'r>(references: &'r References, address: u64, all: bool) -> Vec<LikeReferences<'r>> {
+    match all {
+        true => {
+            references.to(address).iter().map(|first| LikeReferences { first, count: 1 }).collect()
+        }
+        false => references.grouped(address),
     }
 }
 
 pub fn references(
     out: &mut Output,
-    address: u64,
+    heap: &Heap,
     target: &Target,
-    references: &[Reference],
+    references: &References,
+    all: bool,
 ) -> io::Result<()> {
     if out.json {
-        return references.iter().try_for_each(|Reference { target, holder }| {
-            let (class, ivar, offset) = match holder {
-                Holder::Object { object, ivar, offset, .. } => {
-                    (object.class.name.as_deref(), ivar.as_deref(), Some(*offset))
-                }
-                _ => Default::default(),
-            };
-            let (owner, member) = describe(holder);
-            out.record(&ReferenceRecord {
-                source: source(holder),
-                target: Hex(*target),
-                ivar,
-                kind: kind(holder),
-                class,
-                offset,
-                description: owner + &member,
-            })
-        });
+        return references
+            .all()
+            .iter()
+            .try_for_each(|reference| out.record(&record(heap, reference)));
     }
-    let mut holders: HashMap<_, _> = references
-        .chunk_by(|a, b| a.target == b.target)
-        .map(|run| (run[0].target, Some(run)))
-        .collect();
-    let direct = holders.remove(&address).flatten().unwrap_or_default();
-    holders.insert(address, None);
-    let palette = out.palette;
-    walk_tree(None, |node: Option<&Reference>, branches| {
-        let Some(reference @ Reference { holder, .. }) = node else {
-            out.title(
-                Hex(address),
-                format_args!(
-                    "{}, {}",
-                    target::target(target),
-                    Count(direct.len() as u64, "reference")
-                ),
-            )?;
-            return Ok(direct.iter().map(Some));
+    let (mut expanded, mut has_groups) = (HashSet::from_iter([references.target]), false);
+    walk_tree(None, |node: Option<(LikeReferences, usize)>, branches| {
+        let children = |address, level: usize| {
+            groups(references, address, all).into_iter().map(move |it| Some((it, level + 1)))
         };
-        // Each object's holders are listed where it first appears.
-        let listed = reference.owner().and_then(|owner| Some(holders.get_mut(&owner)?.take()));
-        let again = if matches!(listed, Some(None)) { " (see above)" } else { "" };
-        let (kind, (owner, member)) = (kind(holder), describe(holder));
-        let style = if kind == "strong" { palette.bold } else { palette.dim };
-        let at = source(holder).map(|address| format!("  {address}")).unwrap_or_default();
-        writeln!(
-            out,
-            "{branches}{style}{kind:10}{style:#}  {}{}{at}{again}",
-            Safe(&owner),
-            Safe(&member)
-        )?;
-        Ok(listed.flatten().unwrap_or_default().iter().map(Some))
-    })
+        let Some((LikeReferences { first, count }, level)) = node else {
+            let count = Count(references.to(references.target).len() as u64, "reference");
+            out.title(Hex(references.target), format_args!("{}, {count}", target::target(target)))?;
+            return Ok(Vec::from_iter(children(references.target, 0)));
+        };
+        // Each owner's holders are listed once, where it is nearest to the target.
+        let (below, ending) = match first.owner().map(|owner| (owner, references.level_of(owner))) {
+            Some((owner, Some(nearest))) if nearest == level && expanded.insert(owner) => {
+                let below = Vec::from_iter(children(owner, level));
+                let ending = if below.is_empty() { " (nothing points to it)" } else { "" };
+                (below, ending)
+            }
+            Some((owner, Some(_))) => (
+                Vec::new(),
+                if expanded.contains(&owner) { " (see above)" } else { " (see elsewhere)" },
+            ),
+            Some((_, None)) if references.depth > 1 => (Vec::new(), " …"),
+            _ => (Vec::new(), ""),
+        };
+        let (owner, member) = describe(heap, &first.holder);
+        let at = address(&first.holder).map(|address| Hex(address).to_string()).unwrap_or_default();
+        let text = match count {
+            1 => format!("{owner}{member}  {at}{ending}"),
+            _ => format!("{} × {owner}{member}  such as {at}{ending}", Count(count, "")),
+        };
+        has_groups |= count > 1;
+        let style = if first.kind.retains() { out.palette.bold } else { out.palette.dim };
+        out.hanging(&format!("{branches}{:11} ", first.kind.name()), style, &text)?;
+        Ok(below)
+    })?;
+    if has_groups {
+        writeln!(out, "--all lists each of the holders that are counted together")
+    } else {
+        Ok(())
+    }
 }
 
 pub fn picture(
     out: &mut Output,
-    address: u64,
+    heap: &Heap,
     target: &Target,
-    references: &[Reference],
+    references: &References,
+    all: bool,
 ) -> io::Result<()> {
     dot::graph(out, |out| {
-        let id = Hex(address).to_string();
+        let id = Hex(references.target).to_string();
         dot::node(out, &id, &[&target::target(target), &id], ", penwidth=2")?;
-        let mut drawn = foldhash::HashSet::from_iter([id]);
-        for Reference { target, holder } in references {
-            let (kind, (owner, member)) = (kind(holder), describe(holder));
-            let address = source(holder).map(|address| address.to_string());
-            let id = address.clone().unwrap_or_else(|| owner.clone());
-            if drawn.insert(id.clone()) {
-                let shape =
-                    if matches!(holder, Holder::Object { .. }) { "" } else { ", shape=plaintext" };
-                dot::node(out, &id, &[&owner, &address.unwrap_or_default()], shape)?;
+        let (mut drawn, mut pending) = (HashSet::from_iter([id]), vec![references.target]);
+        let mut expanded = HashSet::from_iter([references.target]);
+        while let Some(held) = pending.pop() {
+            for LikeReferences { first, count } in groups(references, held, all) {
+                let (owner, member) = describe(heap, &first.holder);
+                let address = address(&first.holder).map(|address| Hex(address).to_string());
+                let id = address.clone().unwrap_or_else(|| owner.clone());
+                if drawn.insert(id.clone()) {
+                    let shape = if matches!(first.holder, Holder::Heap { .. }) {
+                        ""
+                    } else {
+                        ", shape=plaintext"
+                    };
+                    let name =
+                        if count == 1 { owner } else { format!("{} × {owner}", Count(count, "")) };
+                    dot::node(out, &id, &[&name, &address.unwrap_or_default()], shape)?;
+                }
+                let label = format!("{} {}", member.trim_start_matches('.'), first.kind.name());
+                dot::edge(out, &id, &Hex(held).to_string(), label.trim(), first.kind.retains())?;
+                pending.extend(first.owner().filter(|&owner| expanded.insert(owner)));
             }
-            dot::edge(
-                out,
-                &id,
-                &Hex(*target).to_string(),
-                format!("{} {kind}", member.trim_start_matches('.')).trim(),
-                kind == "strong",
-            )?;
         }
         Ok(())
     })

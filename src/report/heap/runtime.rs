@@ -5,7 +5,7 @@ use std::io;
 
 use objc_isa::heap::{Census, Heap};
 use objc_isa::runtime::Reason;
-use objc_isa::word::{CountRule, Family};
+use objc_isa::word::Family;
 use serde::Serialize;
 
 use crate::report::output::text::paragraph;
@@ -22,13 +22,6 @@ struct RuntimeRecord<'a> {
     retain_count_reason: String,
 }
 
-pub fn rule(rule: CountRule) -> &'static str {
-    match rule {
-        CountRule::Whole => "extra_rc",
-        CountRule::PlusOne => "extra_rc + 1",
-    }
-}
-
 fn reason(reason: Reason) -> String {
     match reason {
         Reason::Given => "as given".into(),
@@ -39,7 +32,7 @@ fn reason(reason: Reason) -> String {
         Reason::Objects { agreeing, sampled } => {
             format!("from {agreeing} of {sampled} sampled objects")
         }
-        Reason::Assumed => "assumed".into(),
+        _ => "assumed".into(),
     }
 }
 
@@ -51,7 +44,7 @@ pub fn runtime(out: &mut Output, heap: &Heap) -> io::Result<()> {
         layout: if runtime.packs_isa { layout.family.name() } else { "raw" },
         layout_reason: reason(runtime.layout_reason),
         class_mask: Hex(runtime.format.class_mask),
-        retain_count: rule(layout.count_rule),
+        retain_count: layout.count_rule.formula(),
         retain_count_reason: reason(runtime.rule_reason),
     };
     if out.json {
@@ -83,6 +76,18 @@ pub fn warnings(heap: &Heap) {
             "{}: the objects do not show clearly whether the system is older than {change}, which decides \
              whether extra_rc 0 is alive; give --os",
             heap.dump().path
+        ));
+    }
+}
+
+/// Says so if the dump lacks pages that the process wrote.
+pub fn missing_pages(heap: &Heap, census: &Census) {
+    if census.lost_classes() > 0 {
+        warn(format_args!(
+            "{}: pages are missing that held the records of {}, and any objects on such pages with them. \
+             lldb leaves out compressed pages unless you save with `process save-core --style full`",
+            heap.dump().path,
+            Count(census.lost_classes(), "class")
         ));
     }
 }

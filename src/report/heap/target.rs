@@ -1,10 +1,13 @@
 //! A few words for a place, or for what a word refers to.
 
+use std::borrow::Cow;
+
 use objc_isa::heap::{State, Target};
 use objc_isa::memory::Place;
-use objc_isa::runtime::Class;
+use objc_isa::runtime::{Class, Value};
 
 use crate::report::word::tagged;
+use crate::report::{Count, value};
 
 pub fn place(place: Place) -> String {
     match place {
@@ -20,45 +23,62 @@ pub fn place(place: Place) -> String {
 }
 
 /// A class's name for a sentence about one of its instances.
-pub fn instance_of(class: &Class) -> String {
-    class.known_name().map_or_else(|| format!("instance of {}", class.display_name()), String::from)
+pub fn instance_of(class: &Class) -> Cow<'_, str> {
+    class.known_name().unwrap_or_else(|| format!("instance of {}", class.display_name()).into())
+}
+
+fn with_short(name: &str, contents: &Option<Value>) -> String {
+    contents.as_ref().map_or(name.into(), |contents| format!("{name} {}", value::short(contents)))
 }
 
 pub fn target(target: &Target) -> String {
     match target {
         Target::Nil => "nil".into(),
-        Target::Object(object, offset) => {
-            let state = if object.state == State::Live {
-                String::new()
-            } else {
-                format!("{} ", object.state.name())
+        Target::Object { object, offset, contents } => {
+            let name = match object.state {
+                State::Live => instance_of(object.class),
+                state => format!("{} {}", state.name(), instance_of(object.class)).into(),
             };
-            let name = instance_of(object.class);
-            match (offset, object.class.instance_size) {
-                (0, _) => format!("{state}{name}"),
-                (_, Some(_)) => format!("{offset} bytes into {state}{name} {:#x}", object.address),
-                (_, None) => format!(
-                    "{offset} bytes after {state}{name} {:#x}, whose size is unknown",
-                    object.address
-                ),
+            match (offset, object.size.is_some() || object.class.instance_size.is_some()) {
+                (0, _) => with_short(&name, contents),
+                (_, true) => format!("{offset} bytes into {name} {:#x}", object.address),
+                (_, false) => {
+                    format!(
+                        "{offset} bytes after {name} {:#x}, whose size is unknown",
+                        object.address
+                    )
+                }
             }
         }
-        Target::Static(_, Some(text)) => format!("constant string @{text:?}"),
-        Target::Static(class, None) => format!("static {}", instance_of(class)),
+        Target::Block { block, offset, is_free, name } => {
+            let size = Count(block.size, "byte");
+            let what = match is_free {
+                true => format!("a free run of {size}"),
+                false => format!("a {} of {size}", name.unwrap_or("malloc block")),
+            };
+            match offset {
+                0 => what,
+                _ => format!("{} into {what} at {:#x}", Count(*offset, "byte"), block.address),
+            }
+        }
+        Target::Static(_, contents @ Some(Value::String { .. })) => {
+            with_short("constant string", contents)
+        }
+        Target::Static(class, contents) => {
+            with_short(&format!("static {}", instance_of(class)), contents)
+        }
         Target::Class(class) => format!(
             "{} {}",
             if class.is_meta() { "metaclass" } else { "class" },
             class.known_name().unwrap_or("with no name".into())
         ),
         Target::Isa(class) => format!("isa of {}", instance_of(class)),
-        Target::Tagged(class, reading) => {
-            let class = class
-                .as_ref()
-                .map(|class| format!(" ({})", class.display_name()))
-                .unwrap_or_default();
-            tagged::summary(reading) + &class
+        Target::Tagged(None, reading) => tagged::summary(reading),
+        Target::Tagged(Some(class), reading) => {
+            format!("{} ({})", tagged::summary(reading), class.display_name())
         }
         Target::Other(other) => format!("in {}", place(*other)),
+        _ => "?".into(),
     }
 }
 
@@ -66,13 +86,13 @@ pub fn target(target: &Target) -> String {
 pub fn kind_and_class<'a>(target: &'a Target) -> (&'static str, Option<&'a Class>) {
     match target {
         Target::Nil => ("nil", None),
-        Target::Object(object, 0) => ("object", Some(object.class)),
-        Target::Object(object, _) => ("interior", Some(object.class)),
+        Target::Object { object, offset: 0, .. } => ("object", Some(object.class)),
+        Target::Object { object, .. } => ("interior", Some(object.class)),
         Target::Static(class, _) => ("static", Some(class)),
         Target::Class(class) => (if class.is_meta() { "metaclass" } else { "class" }, Some(class)),
         Target::Isa(class) => ("isa", Some(class)),
         Target::Tagged(class, _) => ("tagged", class.as_ref()),
         Target::Other(Place::Absent) => ("absent", None),
-        Target::Other(_) => ("memory", None),
+        _ => ("memory", None),
     }
 }

@@ -1,6 +1,7 @@
 //! Where results and warnings go.
 
 pub mod dot;
+mod json;
 pub mod table;
 pub mod text;
 
@@ -12,7 +13,10 @@ use anstyle::{AnsiColor, Style};
 use serde::{Serialize, Serializer};
 use terminal_size::{Width, terminal_size_of};
 
+pub use json::write_json;
+use text::wrap;
 pub use text::{Count, Safe};
+use unicode_width::UnicodeWidthStr;
 
 /// Any writer, buffered, and how to write to it.
 pub struct Output<'w> {
@@ -22,6 +26,7 @@ pub struct Output<'w> {
     pub width: Option<usize>,
     pub palette: Palette,
     has_section: bool,
+    outlives_reader: bool,
 }
 
 impl<'w> Output<'w> {
@@ -33,6 +38,7 @@ impl<'w> Output<'w> {
             width: None,
             palette: Palette::default(),
             has_section: false,
+            outlives_reader: false,
         }
     }
 
@@ -48,18 +54,33 @@ impl<'w> Output<'w> {
     }
 
     pub fn record(&mut self, record: &impl Serialize) -> io::Result<()> {
-        write_record(&mut self.writer, record)
+        write_record(self, record)
+    }
+
+    /// Goes on quietly if the pipe closes, for a command whose exit status is its answer.
+    pub fn outlive_reader(&mut self) {
+        self.outlives_reader = true;
+    }
+
+    /// Writes `text` folded to the terminal, or to 80 columns. Its first line follows `lead`.
+    pub fn hanging(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+        let indent = lead.width();
+        let lines = wrap(text, self.width.unwrap_or(80).saturating_sub(indent).max(20));
+        let mut leads = [lead].into_iter().chain(std::iter::repeat(""));
+        lines.iter().try_for_each(|line| {
+            writeln!(self, "{:indent$}{style}{line}{style:#}", leads.next().unwrap_or_default())
+        })
     }
 
     /// The answer, on a line of its own.
     pub fn title(&mut self, subject: impl Display, answer: impl Display) -> io::Result<()> {
-        let bold = self.palette.bold;
-        writeln!(
-            self,
-            "{}: {bold}{}{bold:#}",
-            Safe(&subject.to_string()),
-            Safe(&answer.to_string())
-        )
+        let (bold, subject) = (self.palette.bold, Safe(&subject.to_string()).to_string());
+        let answer = Safe(&answer.to_string()).to_string();
+        if self.width.is_some_and(|width| subject.width() + 2 + answer.width() > width) {
+            self.hanging("", Style::new(), &format!("{subject}:"))?;
+            return self.hanging("", bold, &answer);
+        }
+        writeln!(self, "{subject}: {bold}{answer}{bold:#}")
     }
 
     /// A blank line before every section but the first.
@@ -74,17 +95,23 @@ impl<'w> Output<'w> {
 
 /// Writes one line of JSON.
 pub fn write_record(out: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, record)?;
+    write_json(out, record)?;
     out.write_all(b"\n")
 }
 
 impl Write for Output<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        self.write_all(bytes).map(|()| bytes.len())
     }
 
+    #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.writer.write_all(bytes)
+        match self.writer.write_all(bytes) {
+            Err(error) if self.outlives_reader && error.kind() == io::ErrorKind::BrokenPipe => {
+                Ok(())
+            }
+            result => result,
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -131,8 +158,11 @@ pub fn error(message: impl Display) {
 }
 
 fn diagnostic(level: &str, style: Style, message: impl Display) {
+    let columns = terminal_size_of(io::stderr()).map_or(usize::MAX, |(Width(it), _)| it.into());
+    let indent = format!("\n{:1$}", "", level.len() + 2);
+    let lines = wrap(&message.to_string(), columns.saturating_sub(indent.len()).max(20));
     // There is nowhere left to report a failure to write here.
-    let _ = writeln!(anstream::stderr(), "{style}{level}:{style:#} {}", Safe(&message.to_string()));
+    let _ = writeln!(anstream::stderr(), "{style}{level}:{style:#} {}", lines.join(&indent));
 }
 
 /// An address or word. In JSON it is a string, because doubles lose bits.

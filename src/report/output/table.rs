@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
+use super::text::wrap;
 use crate::report::{Output, Safe};
 
 pub struct Table<const N: usize> {
@@ -62,20 +63,29 @@ impl<const N: usize> Table<N> {
         }
     }
 
+    /// On a terminal, a last cell that does not fit is folded at its spaces.
     pub fn write(&self, out: &mut Output) -> io::Result<()> {
         let (mut line, mut start) = (String::new(), 0);
         for (index, row) in self.cells.chunks(N).enumerate() {
             line.clear();
-            for (&(end, width), column) in row.iter().zip(&self.columns) {
+            let mut used = 0;
+            for (at, (&(end, width), column)) in row.iter().zip(&self.columns).enumerate() {
                 let cell = &self.text[std::mem::replace(&mut start, end)..end];
+                let style = if index == 0 { out.palette.dim } else { column.style };
+                if let Some(columns) =
+                    out.width.filter(|&it| at + 1 == N && width > 0 && used + width > it)
+                {
+                    fold(&mut line, cell, style, used, columns);
+                    break;
+                }
                 let padding = &PADDING[..column.width.saturating_sub(width)];
                 let (before, after) = if column.is_right { (padding, "") } else { ("", padding) };
-                let style = if index == 0 { out.palette.dim } else { column.style };
                 if style.is_plain() || cell.is_empty() {
                     line.extend([before, cell, after, "  "]);
                 } else {
                     line += &format!("{before}{style}{cell}{style:#}{after}  ");
                 }
+                used += width + padding.len() + 2;
             }
             line.truncate(line.trim_ascii_end().len());
             if !line.is_empty() {
@@ -84,5 +94,20 @@ impl<const N: usize> Table<N> {
             }
         }
         Ok(())
+    }
+}
+
+/// Adds `cell` to a line that has `used` of its `columns`, or starts it below if little is left.
+fn fold(line: &mut String, cell: &str, style: Style, used: usize, columns: usize) {
+    const INDENT_BELOW: usize = 8;
+    let longest_word = cell.split(' ').map(UnicodeWidthStr::width).max().unwrap_or(0);
+    let fits_beside = used + longest_word.max(columns / 3) <= columns;
+    let indent = if fits_beside { used } else { INDENT_BELOW };
+    for (index, part) in wrap(cell, columns.saturating_sub(indent).max(20)).iter().enumerate() {
+        if index > 0 || !fits_beside {
+            line.truncate(line.trim_ascii_end().len());
+            *line += &format!("\n{:indent$}", "");
+        }
+        *line += &format!("{style}{part}{style:#}");
     }
 }

@@ -15,7 +15,7 @@ impl Safe<'_> {
 }
 
 /// Control characters, and those that reorder text.
-fn acts(c: char) -> bool {
+pub(super) fn acts(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -96,4 +96,11 @@ where
 /// The last part of a path.
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// `text` as one word of a command that people will paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let quoted = shlex::try_quote(text).unwrap_or_default();
+    // A leading dash would make it an option.
+    if text.starts_with('-') { format!("-- {quoted}") } else { quoted.into() }
 }

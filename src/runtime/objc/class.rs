@@ -25,6 +25,8 @@ pub struct Class {
     pub(in crate::runtime) swift_name: Option<String>,
     /// Only before macOS 10.15 and iOS 13.
     pub(in crate::runtime) has_packed_isa: bool,
+    /// Whether the dump lacks the page with its `class_rw_t`.
+    pub(crate) is_lost: bool,
     pub(in crate::runtime) bits: u64,
     pub(in crate::runtime) rw: Option<Data>,
     pub(in crate::runtime) ro: Option<Data>,
@@ -48,6 +50,7 @@ impl Class {
             instance_size: None,
             swift_name: None,
             has_packed_isa: false,
+            is_lost: false,
             bits: FAST_HAS_DEFAULT_RR,
             rw: None,
             ro: None,
@@ -76,6 +79,19 @@ impl Class {
 
     pub(crate) fn is_swift(&self) -> bool {
         self.bits & FAST_IS_SWIFT != 0
+    }
+
+    /// This class and the superclasses that `read` gives, up to where they would loop.
+    pub(in crate::runtime) fn lineage_by(&self, read: impl Fn(u64) -> Self) -> Vec<Self> {
+        const MAX_DEPTH: usize = 256;
+        let mut chain = vec![self.clone()];
+        while let Some(address) = chain.last().and_then(|class| class.superclass.address())
+            && chain.len() < MAX_DEPTH
+            && chain.iter().all(|class| class.address != address)
+        {
+            chain.push(read(address));
+        }
+        chain
     }
 
     /// Whether the compiler gave it a superclass.

@@ -5,6 +5,9 @@ pub const RW_FUTURE: u32 = 1 << 30;
 pub const RW_REALIZING: u32 = 1 << 19;
 pub const RW_NEVER_SET: u32 = 0xff8;
 pub const RW_REQUIRES_RAW_ISA: u32 = 1 << 15;
+/// Fields of a class in a 64-bit process.
+pub const SUPERCLASS: u64 = 8;
+pub const BITS: u64 = 0x20;
 /// The links in a `class_rw_t`, and where they were before macOS 10.15.2.
 pub const FIRST_SUBCLASS: u64 = 0x10;
 pub const NEXT_SIBLING: u64 = 0x18;

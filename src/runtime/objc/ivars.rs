@@ -40,7 +40,7 @@ impl Reader<'_> {
         class.has_packed_isa && class.ro.is_some_and(|ro| self.follow(ro.address + 0x10).is_some())
     }
 
-    fn weak_offsets(&self, class: &Class) -> Option<Vec<u32>> {
+    pub fn weak_offsets(&self, class: &Class) -> Option<Vec<u32>> {
         self.layout(class, RO_IS_ARC | RO_HAS_WEAK_WITHOUT_ARC, WEAK_LAYOUT)
     }
 
@@ -62,6 +62,11 @@ impl Reader<'_> {
     /// The offset of the first ivar that this class itself declares.
     pub fn instance_start(&self, class: &Class) -> Option<u32> {
         Some(self.instance_range(class.ro?.address)?.0)
+    }
+
+    /// Where the offset of the class's first ivar is kept.
+    pub(super) fn first_ivar_offset_slot(&self, class: &Class) -> Option<u64> {
+        self.follow(self.follow(class.ro?.address + 0x30)?.checked_add(8)?)
     }
 
     /// The ivars that this class itself declares, until their text has used up `budget`.

@@ -7,6 +7,7 @@ pub mod class_list;
 mod disguise;
 pub mod flags;
 pub mod ivars;
+pub mod lost;
 pub mod pool;
 pub mod read;
 pub mod realized;

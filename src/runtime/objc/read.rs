@@ -40,6 +40,10 @@ impl Reader<'_> {
         let mut data =
             self.data(bits & self.pointer_mask & !(size - 1)).ok_or(Fault::DataUnmapped)?;
         if data.flags & (RW_REALIZED | RW_FUTURE) != 0 {
+            // Half of all addresses have the realized bit, so it proves nothing by itself.
+            if data.flags & RW_NEVER_SET != 0 {
+                return Err(Fault::NotAClass);
+            }
             class.rw = Some(data);
             let ro = match self.ro_of(data.address) {
                 Some(ro) => self.data(ro).filter(|ro| self.instance_range(ro.address).is_some()),
@@ -47,8 +51,8 @@ impl Reader<'_> {
                 None => return Err(Fault::NotAClass),
             };
             let Some(ro) = ro else {
-                // A dump of changed pages may lack it, which leaves only the flags to judge by.
-                return (data.flags & RW_NEVER_SET == 0).then_some(class).ok_or(Fault::NotAClass);
+                // A dump of changed pages may lack it.
+                return Ok(class);
             };
             data = ro;
         }
@@ -123,17 +127,9 @@ impl Reader<'_> {
         })
     }
 
-    /// `class` and its superclasses, as far as they can be read and up to where they would loop.
+    /// `class` and its superclasses, as far as they can be read.
     pub fn lineage(&self, class: &Class) -> Vec<Class> {
-        const MAX_DEPTH: usize = 256;
-        let mut chain = vec![class.clone()];
-        while let Some(address) = chain.last().and_then(|class| class.superclass.address())
-            && chain.len() < MAX_DEPTH
-            && chain.iter().all(|class| class.address != address)
-        {
-            chain.push(self.read(address).unwrap_or_else(|_| Class::absent(address)));
-        }
-        chain
+        class.lineage_by(|address| self.read(address).unwrap_or_else(|_| Class::absent(address)))
     }
 }
 

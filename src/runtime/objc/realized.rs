@@ -4,6 +4,7 @@ use super::flags::*;
 use super::read::SIZE_LIMIT;
 use crate::memory::{u32_at, u64_at};
 use crate::runtime::{Class, Reader};
+use crate::word::is_usual_address;
 
 /// What a class's instances are like.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,10 +47,10 @@ impl Reader<'_> {
 
     /// A quick test for `is_link`, given the 32 bits at each distance before the slot.
     #[inline]
-    pub fn may_be_link(before: impl Fn(u64) -> Option<u32>) -> bool {
+    pub fn may_be_link(mut before: impl FnMut(u64) -> u32) -> bool {
         [FIRST_SUBCLASS, OLD_NEXT_SIBLING]
             .into_iter()
-            .any(|offset| before(offset).is_some_and(Self::are_rw_flags))
+            .any(|offset| Self::are_rw_flags(before(offset)))
     }
 
     fn are_rw_flags(flags: u32) -> bool {
@@ -57,19 +58,42 @@ impl Reader<'_> {
             == RW_REALIZED | RW_REALIZING
     }
 
-    /// Where the superclass and subclass links of the realized class at `address` may lead. This
+    /// Where the subclass and sibling links of the realized class at `address` may lead. This
     /// reads much less than `read`, and so may take something else for a class.
     pub fn links(&self, address: u64) -> Option<impl Iterator<Item = u64> + use<>> {
-        let bits = self.memory.u64(address.checked_add(0x20)?)?;
+        let bits = self.memory.u64(address.checked_add(BITS)?)?;
         let rw = self.memory.rest(bits & self.pointer_mask & !7);
-        u32_at(rw, 0).filter(|flags| flags & (RW_REALIZED | META) == RW_REALIZED)?;
+        u32_at(rw, 0).filter(|flags| flags & (RW_REALIZED | META | RW_NEVER_SET) == RW_REALIZED)?;
         // Only old runtimes use the far offsets.
         let count = if bits & FAST_IS_RW_POINTER == 0 { 4 } else { 2 };
         let offsets = [FIRST_SUBCLASS, NEXT_SIBLING, OLD_FIRST_SUBCLASS, OLD_NEXT_SIBLING];
         let links = offsets.map(|offset| u64_at(rw, offset).unwrap_or(0) & self.pointer_mask);
-        Some(
-            links.into_iter().take(count).filter(|&link| link != 0).chain(self.follow(address + 8)),
-        )
+        Some(links.into_iter().take(count).filter(|&link| link != 0))
+    }
+
+    /// The realized class at `address` and its metaclass, if that is what is there.
+    pub fn realized_pair(&self, address: u64) -> Option<(Class, Class)> {
+        self.memory
+            .u64(address.checked_add(BITS)?)
+            .filter(|bits| bits & self.pointer_mask >= 0x1000)?;
+        let class =
+            self.read(address).ok().filter(|class| class.is_realized() && !class.is_meta())?;
+        let metaclass = self.metaclass(&class)?;
+        Some((class, metaclass))
+    }
+
+    /// The superclass of the class at `address`.
+    pub fn superclass_of(&self, address: u64) -> Option<u64> {
+        self.follow(address + SUPERCLASS)
+    }
+
+    /// The classes that the word at `slot` could be the isa or the superclass field of.
+    /// `word` gives the word at an address.
+    #[inline]
+    pub fn classes_around(&self, slot: u64, mut word: impl FnMut(u64) -> u64) -> [Option<u64>; 2] {
+        let mut is_pointer = |at| is_usual_address(word(at) & self.class_mask);
+        [slot, slot.saturating_sub(SUPERCLASS)]
+            .map(|start| (is_pointer(start) && is_pointer(start + BITS)).then_some(start))
     }
 
     /// The offset of the cache flags, which moved in macOS 13 and did not exist before 10.15.

@@ -28,10 +28,10 @@ impl SideTables {
             for [key, value] in
                 buckets.as_chunks().0.as_chunks().0.iter().map(|pair| pair.map(u64::from_le_bytes))
             {
-                // Keys are negated addresses; 1 and 2 mark empty and deleted buckets.
+                // Keys are negated addresses, memory tag included; 1 and 2 mark empty and deleted buckets.
                 if key > 2 {
                     counts.insert(
-                        key.wrapping_neg(),
+                        key.wrapping_neg() & reader.pointer_mask,
                         if value & PINNED == 0 { value >> 2 } else { u64::MAX },
                     );
                 }

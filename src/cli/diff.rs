@@ -1,0 +1,56 @@
+//! `isa diff`.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use objc_isa::heap::{self, Change};
+
+use super::Status;
+use super::class_filter::ClassFilter;
+use super::options::DumpArgs;
+use super::ranking::{RankingArgs, Sort};
+use crate::report::{self, Output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The earlier dump
+    before: PathBuf,
+    /// The later dump
+    after: PathBuf,
+    /// Only the classes with this name; * and ? match
+    #[arg(long, value_name = "PATTERN")]
+    class: Option<String>,
+    /// With --class, also their subclasses
+    #[arg(long, requires = "class")]
+    subclasses: bool,
+    #[command(flatten)]
+    ranking: RankingArgs,
+    #[command(flatten)]
+    dump: DumpArgs,
+}
+
+pub fn run(args: Args, out: &mut Output) -> Result<Status> {
+    let heaps = [args.dump.open(&args.before)?, args.dump.open(&args.after)?];
+    let censuses = heaps.each_ref().map(|heap| {
+        let census = heap.census();
+        report::heap::runtime::missing_pages(heap, &census);
+        report::heap::runtime::missing_names(heap, &census);
+        census
+    });
+    let filter = ClassFilter::new(args.class.as_deref(), args.subclasses);
+    let is_wanted = |class| heaps.iter().any(|heap| filter.selects_in(heap, class));
+    let mut counted = censuses.iter().flat_map(|census| &census.classes);
+    if !counted.any(|count| is_wanted(count.class)) {
+        filter.warn_of_nothing_in(&args.after, "Objective-C objects");
+        return Ok(Status::Negative);
+    }
+    let mut changes = heap::diff(&censuses[0], &censuses[1]);
+    changes.retain(|change: &Change| is_wanted(change.class.class));
+    if let Some(Sort::Count) = args.ranking.sort {
+        changes.sort_by_key(|change| Reverse(change.growth()));
+    }
+    let top = args.ranking.top(out);
+    report::heap::diff::changes(out, &heaps, &changes, top, filter.is_open())?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,137 @@
+//! What the roots keep alive: `leaks`, `why` and `export`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use objc_isa::heap::Heap;
+use objc_isa::malloc::Status as MallocStatus;
+use objc_isa::word;
+
+use super::Status;
+use super::class_filter::ClassFilter;
+use super::options::DumpArgs;
+use super::ranking::rows;
+use crate::report::{self, Output};
+
+#[derive(clap::Args)]
+pub struct LeaksArgs {
+    /// A core or a fridump folder
+    #[arg(value_name = "DUMP")]
+    path: PathBuf,
+    /// List every leaked block, not only the root leaks
+    #[arg(long)]
+    objects: bool,
+    /// Show only the first N shapes of leak; 0 is all [default: 25 on a terminal, else all]
+    #[arg(long, value_name = "N", conflicts_with_all = ["objects", "json"])]
+    top: Option<usize>,
+    #[command(flatten)]
+    dump: DumpArgs,
+}
+
+pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
+    let heap = args.dump.open_with_zones(&args.path)?;
+    let leaks = match heap.leaks() {
+        Ok(leaks) => leaks,
+        Err(error) => {
+            report::heap::malloc::cannot_tell(&heap, "whether anything leaked", error);
+            return Ok(Status::Error);
+        }
+    };
+    warn_of_gaps(&heap);
+    match args.objects {
+        true => report::heap::leaks::blocks(out, &heap, &leaks)?,
+        false => report::heap::leaks::leaks(out, &heap, &leaks, rows(args.top, out))?,
+    }
+    Ok(match (leaks.is_empty(), heap.malloc().status) {
+        (false, _) => Status::Negative,
+        (true, MallocStatus::Read) => Status::Done,
+        (true, _) => Status::Error,
+    })
+}
+
+fn warn_of_gaps(heap: &Heap) {
+    let census = heap.census();
+    report::heap::runtime::missing_pages(heap, &census);
+    report::heap::runtime::missing_names(heap, &census);
+}
+
+#[derive(clap::Args)]
+pub struct WhyArgs {
+    /// A core or a fridump folder
+    #[arg(value_name = "DUMP")]
+    path: PathBuf,
+    /// An address, or a class's name, in which * and ? match
+    #[arg(value_name = "ADDRESS|CLASS")]
+    subject: String,
+    /// With a class, also its subclasses
+    #[arg(long)]
+    subclasses: bool,
+    /// With a class, show only the first N paths; 0 is all [default: 25 on a terminal, else all]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    #[command(flatten)]
+    dump: DumpArgs,
+}
+
+pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
+    let heap = args.dump.open_with_zones(&args.path)?;
+    // A name such as `Face` is hex too, but no name starts with a digit.
+    let address =
+        args.subject.starts_with(char::is_numeric).then(|| word::parse_address(&args.subject));
+    let address = address
+        .transpose()
+        .map_err(|why| anyhow!("{:?} is not an address: {why}", args.subject))?;
+    // A class with no name goes by its address.
+    let is_class = |address| heap.census().classes.iter().any(|it| it.class.address == address);
+    if let Some(address) = address.filter(|&address| !is_class(address)) {
+        ensure!(
+            !args.subclasses && args.top.is_none(),
+            "--subclasses and --top go with a class, not an address"
+        );
+        return why_address(&heap, address, out);
+    }
+    let pattern = address.map_or(args.subject, |address| format!("{address:#x}"));
+    let filter = ClassFilter::new(Some(&pattern), args.subclasses);
+    let Some(census) = filter.census_of(&heap, &args.path) else { return Ok(Status::Negative) };
+    let why = heap.why_class(&census);
+    report::heap::why::class(out, &heap, &pattern, &why, rows(args.top, out))?;
+    Ok(Status::done_if(census.live() > 0))
+}
+
+fn why_address(heap: &Heap, address: u64, out: &mut Output) -> Result<Status> {
+    let target = heap.inspect(address).target;
+    let Some(why) = heap.why(address) else {
+        report::heap::why::nothing_alive(heap, address, &target);
+        return Ok(Status::Negative);
+    };
+    warn_of_gaps(heap);
+    report::heap::why::address(out, heap, &target, &why)?;
+    Ok(Status::Done)
+}
+
+#[derive(clap::Args)]
+pub struct ExportArgs {
+    /// A core or a fridump folder
+    #[arg(value_name = "DUMP")]
+    path: PathBuf,
+    #[command(flatten)]
+    dump: DumpArgs,
+}
+
+pub fn export(args: ExportArgs, out: &mut Output) -> Result<Status> {
+    if out.json {
+        bail!("export writes one JSON document, not JSON Lines; leave out --json");
+    }
+    if out.width.is_some() {
+        bail!("a snapshot is no use on a terminal; add `> app.heapsnapshot`");
+    }
+    let heap = args.dump.open_with_zones(&args.path)?;
+    warn_of_gaps(&heap);
+    report::heap::malloc::warn_unless_read(
+        &heap,
+        "the graph has only objects, with their instance sizes",
+    );
+    let snapshot = heap.snapshot();
+    report::heap::export::snapshot(out, &heap, &snapshot)?;
+    Ok(Status::done_if(!snapshot.is_empty()))
+}

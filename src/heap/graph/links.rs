@@ -1,0 +1,87 @@
+//! A graph's edges in two flat arrays.
+
+use bitfield_struct::bitfield;
+
+/// An edge, without its source.
+#[bitfield(u32)]
+pub struct Link {
+    #[bits(31)]
+    pub target: u32,
+    /// Whether it is known to be part of the target's retain count.
+    pub retains: bool,
+}
+
+impl Link {
+    #[inline]
+    pub fn to(target: u32, retains: bool) -> Self {
+        Self::new().with_target(target).with_retains(retains)
+    }
+}
+
+/// Node `n` has the edges `links[starts[n]..starts[n + 1]]`.
+pub struct Links {
+    starts: Vec<usize>,
+    links: Vec<Link>,
+}
+
+impl Links {
+    pub fn with_capacity(nodes: usize) -> Self {
+        let mut starts = Vec::with_capacity(nodes + 1);
+        starts.push(0);
+        Self { starts, links: Vec::new() }
+    }
+
+    /// How many nodes there are.
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub fn from(&self, node: u32) -> &[Link] {
+        &self.links[self.starts[node as usize]..self.starts[node as usize + 1]]
+    }
+
+    /// Adds an edge to the node that is being written.
+    #[inline]
+    pub fn push(&mut self, link: Link) {
+        self.links.push(link);
+    }
+
+    #[inline]
+    pub fn end_node(&mut self) {
+        self.starts.push(self.links.len());
+    }
+
+    /// Adds the nodes of `later` after its own.
+    pub fn append(&mut self, later: &Self) {
+        let before = self.links.len();
+        self.starts.extend(later.starts[1..].iter().map(|end| before + end));
+        self.links.extend(&later.links);
+    }
+
+    /// The same graph with each edge turned round.
+    pub fn reversed(&self) -> Self {
+        let mut starts = vec![0; self.starts.len()];
+        self.links.iter().for_each(|link| starts[link.target() as usize] += 1);
+        (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
+        // Each entry is now where its node's edges end, and moves to where they start.
+        let mut links = vec![Link::new(); self.links.len()];
+        for source in 0..self.len() as u32 {
+            for link in self.from(source) {
+                starts[link.target() as usize] -= 1;
+                links[starts[link.target() as usize]] = link.with_target(source);
+            }
+        }
+        Self { starts, links }
+    }
+
+    #[cfg(test)]
+    pub fn of(targets: &[Vec<u32>]) -> Self {
+        let mut links = Self::with_capacity(targets.len());
+        for targets in targets {
+            targets.iter().for_each(|&target| links.push(Link::to(target, true)));
+            links.end_node();
+        }
+        links
+    }
+}

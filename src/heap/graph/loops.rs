@@ -1,0 +1,105 @@
+//! One short loop among the members of a strongly connected component.
+
+use std::collections::VecDeque;
+
+use super::build::{Graph, NO_CLASS};
+use super::edges::Walker;
+use super::hop::{Hop, Step, hash};
+use super::links::Link;
+use super::nodes::Node;
+
+/// A ring of millions would take longer to describe than to find.
+const MAX_HOPS: usize = 64;
+
+pub struct Loop<'h> {
+    /// The first steps.
+    steps: Vec<Step<'h>>,
+    /// How many steps it has in all.
+    pub length: usize,
+}
+
+impl<'h> Graph<'h> {
+    /// Through references that retain, if they close a loop. `members` are sorted.
+    pub fn loop_in(&self, walker: &mut Walker<'h>, members: &[Node]) -> Loop<'h> {
+        // Alike components start alike, and in the program's own classes, which lie lowest.
+        let class_address = |&member: &usize| match self.classes[members[member] as usize] {
+            NO_CLASS => u64::MAX,
+            class => self.heap.classes.get(class).class.address,
+        };
+        let start = (0..members.len()).min_by_key(class_address).unwrap_or(0);
+        let nodes = self
+            .way_back(members, start, |link| link.retains())
+            .or_else(|| self.way_back(members, start, |_| true));
+        let nodes = nodes.unwrap_or_default();
+        let pairs = nodes.iter().zip(nodes.iter().cycle().skip(1)).take(MAX_HOPS);
+        let steps = pairs.map(|(&node, &next)| self.step(walker, node, Some(next))).collect();
+        Loop { steps, length: nodes.len() }
+    }
+
+    /// A breadth-first search from the member at `start` to itself.
+    fn way_back(
+        &self,
+        members: &[Node],
+        start: usize,
+        follows: impl Fn(Link) -> bool,
+    ) -> Option<Vec<Node>> {
+        const UNSEEN: u32 = u32::MAX;
+        let (mut came_from, mut queue) = (vec![UNSEEN; members.len()], VecDeque::from([start]));
+        while came_from[start] == UNSEEN {
+            let from = queue.pop_front()?;
+            let links = self.links.from(members[from]).iter().filter(|&&link| follows(link));
+            for to in links.filter_map(|link| members.binary_search(&link.target()).ok()) {
+                if came_from[to] == UNSEEN {
+                    came_from[to] = from as u32;
+                    queue.push_back(to);
+                }
+            }
+        }
+        let back = |&member: &u32| (member as usize != start).then(|| came_from[member as usize]);
+        let way = std::iter::successors(Some(came_from[start]), back);
+        let mut nodes = Vec::from_iter(way.map(|member| members[member as usize]));
+        nodes.reverse();
+        Some(nodes)
+    }
+}
+
+impl<'h> Loop<'h> {
+    /// A number that is equal for loops through the same members of the same classes.
+    pub fn shape(&self, walker: &Walker) -> u64 {
+        let mut shapes = Vec::from_iter(self.steps.iter().map(|step| walker.shape(step)));
+        self.rotate_to_least(&mut shapes, |&shape| shape);
+        hash((shapes, self.length))
+    }
+
+    /// Loops of one shape start at the same hop: an object, and the first by name.
+    pub fn hops(&self, walker: &mut Walker<'h>) -> Vec<Hop<'h>> {
+        let mut hops = Vec::from_iter(
+            self.steps.iter().map(|step| (walker.hop(step), step, walker.shape(step))),
+        );
+        self.rotate_to_least(&mut hops, |(hop, step, shape)| {
+            let name = hop.occupant.class().map(|class| class.display_name());
+            (name.is_none() || step.is_storage() || step.is_closure(), name, *shape)
+        });
+        hops.into_iter().map(|(hop, ..)| hop).collect()
+    }
+
+    /// The block whose reference is most likely the mistake. That is a capture, or else what
+    /// leads from a collection's element back to its owner.
+    pub fn culprit(&self) -> Option<u64> {
+        let (steps, count) = (&self.steps, self.steps.len());
+        let is_last_capture =
+            |&at: &usize| steps[at].is_closure() && !steps[(at + 1) % count].is_closure();
+        let is_element =
+            |&at: &usize| !steps[at].is_storage() && steps[(at + count - 1) % count].is_storage();
+        let at = (0..count).find(is_last_capture).or_else(|| (0..count).find(is_element))?;
+        Some(steps[at].cell.block.address)
+    }
+
+    fn rotate_to_least<T, K: Ord>(&self, items: &mut [T], key: impl Fn(&T) -> K) {
+        if items.len() == self.length {
+            let keys = Vec::from_iter(items.iter().map(key));
+            let from = |first: usize| keys[first..].iter().chain(&keys[..first]);
+            items.rotate_left((0..keys.len()).min_by(|&a, &b| from(a).cmp(from(b))).unwrap_or(0));
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Numbering what can be referred to: malloc's blocks, then what was found by its looks.
+
+use rayon::prelude::*;
+
+use super::edges::Walker;
+use crate::heap::Heap;
+use crate::heap::index::{Cell, Index};
+use crate::heap::scan::chunk::{Chunk, STRIDE};
+use crate::heap::scan::pass::Pass;
+use crate::heap::scan::piece::{Piece, runs_of};
+use crate::malloc::{Block, Blocks, Span};
+use crate::runtime::{Setting, State};
+
+pub type Node = u32;
+
+pub struct Nodes<'h> {
+    allocated: &'h Blocks,
+    found: Blocks,
+}
+
+/// Nodes with consecutive numbers, for one thread to take.
+pub struct Batch<'n> {
+    pub spans: &'n [Span],
+    is_allocated: bool,
+}
+
+impl<'h> Nodes<'h> {
+    pub fn new(heap: &'h Heap) -> Self {
+        let mut spans = Vec::new();
+        if !heap.undescribed.is_empty() {
+            heap.parts();
+            let pass = heap.pass();
+            spans.par_extend(pass.pieces.par_iter().filter_map(|piece| match *piece {
+                Piece::Chunk(chunk) => span_of(heap, &pass, chunk),
+                Piece::Spans(_) => None,
+            }));
+        }
+        Self { allocated: &heap.malloc.blocks, found: Blocks::new(spans) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.allocated.count as usize + self.found.count as usize
+    }
+
+    pub fn is_allocated(&self, node: Node) -> bool {
+        node < self.allocated.count
+    }
+
+    /// The node that holds `address`, and where it starts.
+    #[inline]
+    pub fn at(&self, address: u64) -> Option<(Node, u64)> {
+        self.allocated.number_at(address).or_else(|| {
+            let (number, start) = self.found.number_at(address)?;
+            Some((self.allocated.count + number, start))
+        })
+    }
+
+    pub fn block(&self, node: Node) -> Block {
+        match node.checked_sub(self.allocated.count) {
+            None => self.allocated.get(node),
+            Some(number) => self.found.get(number),
+        }
+    }
+
+    pub fn cell(&self, node: Node, index: &mut Index) -> Cell {
+        cell(self.block(node), self.is_allocated(node), index)
+    }
+
+    /// The size of each node, in order.
+    pub fn sizes(&self) -> Vec<u64> {
+        let mut sizes = Vec::with_capacity(self.len());
+        for span in self.allocated.spans.iter().chain(&self.found.spans) {
+            span.for_each(|block, in_use| sizes.extend(in_use.then_some(block.size)));
+        }
+        sizes
+    }
+
+    /// In the order of their numbers.
+    pub fn batches(&self) -> Vec<Batch<'_>> {
+        let allocated =
+            runs_of(&self.allocated.spans).map(|spans| Batch { spans, is_allocated: true });
+        let found = runs_of(&self.found.spans).map(|spans| Batch { spans, is_allocated: false });
+        allocated.chain(found).collect()
+    }
+
+    pub fn first_of(&self, batch: &Batch) -> Node {
+        batch.spans[0].first + if batch.is_allocated { 0 } else { self.allocated.count }
+    }
+}
+
+impl Batch<'_> {
+    /// Calls `visit` with each cell, in order.
+    #[inline]
+    pub fn for_each<'h>(
+        &self,
+        walker: &mut Walker<'h>,
+        mut visit: impl FnMut(&mut Walker<'h>, Cell),
+    ) {
+        for span in self.spans.iter().filter(|span| span.count > 0) {
+            span.for_each(|block, in_use| {
+                if in_use {
+                    let cell = cell(block, self.is_allocated, &mut walker.index);
+                    visit(walker, cell);
+                }
+            });
+        }
+    }
+}
+
+#[inline]
+fn cell(block: Block, is_allocated: bool, index: &mut Index) -> Cell {
+    if is_allocated {
+        return index.cell_of(block);
+    }
+    let recognizer = index.recognizer();
+    let isa = recognizer.cursor.word(block.address);
+    let object = recognizer.plain_hit(block.address, isa);
+    let object = object.or_else(|| recognizer.examine(block.address, isa, Setting::Unknown));
+    Cell { block, object, is_free: false }
+}
+
+/// The live objects and the parts that start in `chunk`. Each ends with it, or where the next starts.
+fn span_of(heap: &Heap, pass: &Pass, chunk: Chunk) -> Option<Span> {
+    let (index, mut blocks) = (Index::new(heap), Vec::new());
+    pass.objects(&Piece::Chunk(chunk), |hit| {
+        if hit.state == State::Live {
+            blocks.push(index.cell_around(hit).block);
+        }
+    });
+    let (owned, end) = (&heap.parts().owned, chunk.address + chunk.len());
+    let later = &owned[owned.partition_point(|it| it.address < chunk.address)..];
+    for part in later.iter().take_while(|it| it.address < end) {
+        let size = heap.process.part_size(part.part, part.address);
+        let size = size.filter(|_| part.address.is_multiple_of(STRIDE as u64));
+        blocks.extend(size.map(|size| Block { address: part.address, size: size.max(1) }));
+    }
+    blocks.sort_by_key(|block| block.address);
+    blocks.dedup_by_key(|block| block.address);
+
+    let quantum = |address: u64| (address.min(end) - chunk.address).div_ceil(STRIDE as u64) as u32;
+    let limits = blocks.iter().skip(1).map(|next| next.address).chain([end]);
+    let runs = blocks.iter().zip(limits).map(|(block, limit)| {
+        quantum(block.address)..quantum(block.address.saturating_add(block.size).min(limit))
+    });
+    (!blocks.is_empty()).then(|| Span::from_runs(chunk.address, STRIDE as u64, quantum(end), runs))
+}

@@ -1,0 +1,191 @@
+//! What only a search of the whole heap can tell: who owns each buffer, closure context and
+//! association, and which words are weak references.
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use crate::heap::Heap;
+use crate::heap::index::Index;
+use crate::heap::scan::chunk::Cursor;
+use crate::heap::scan::piece::runs_of;
+use crate::heap::threads::PerThread;
+use crate::memory::Ranges;
+use crate::runtime::{
+    Holder, Keeper, Ownership, Part, References, State, associations, undisguise, weak,
+};
+use crate::word::FieldName;
+
+/// A block that is read as its owner says.
+#[derive(Clone, Copy, Debug)]
+pub struct Owned {
+    pub address: u64,
+    pub part: Part,
+    pub owner: u64,
+}
+
+#[derive(Default)]
+pub struct Parts {
+    /// Sorted by address and owner. Only a buffer is listed for more than one owner.
+    pub owned: Vec<Owned>,
+    /// By the address of the object that has them.
+    pub associations: HashMap<u64, associations::Associations>,
+    /// Addresses inside the association table's own blocks, which are always in use.
+    pub table_slots: Vec<u64>,
+    /// The words that the runtime will clear when their target dies.
+    pub weak_slots: HashSet<u64>,
+}
+
+impl Parts {
+    /// The owners of the part that starts at `address`.
+    #[inline]
+    pub fn at(&self, address: u64) -> &[Owned] {
+        let later = &self.owned[self.owned.partition_point(|it| it.address < address)..];
+        &later[..later.partition_point(|it| it.address == address)]
+    }
+
+    /// The owners of the last part that starts at or before `address`.
+    pub fn before(&self, address: u64) -> &[Owned] {
+        let earlier = &self.owned[..self.owned.partition_point(|it| it.address <= address)];
+        earlier.last().map_or(&[], |last| self.at(last.address))
+    }
+}
+
+impl Heap {
+    /// This uses the thread pool, so it must be called before the threads that need it start.
+    pub(in crate::heap) fn parts(&self) -> &Parts {
+        self.parts.get_or_init(|| {
+            let mut parts = self.runtime_tables();
+            let mut found = self.parts_of_objects();
+            let mut read = HashSet::default();
+            // A part can own further parts, as a closure's context owns a box.
+            while !found.is_empty() {
+                found.par_sort_by_key(|it| (it.address, it.owner));
+                found.retain(|it| it.part.is_buffer() || read.insert(it.address));
+                let deeper = found.par_iter().map_init(
+                    || (self.process.no_references(), Cursor::new(&self.dump().memory)),
+                    |(out, cursor), it| {
+                        self.parts_of(Holder::Part(it.part), it.address, out, cursor)
+                    },
+                );
+                let deeper = deeper.flatten_iter().collect();
+                parts.owned.append(&mut std::mem::replace(&mut found, deeper));
+            }
+            parts.owned.par_sort_by_key(|it| (it.address, it.owner));
+            parts.owned.dedup_by_key(|it| (it.address, it.owner));
+            parts
+        })
+    }
+
+    fn parts_of_objects(&self) -> Vec<Owned> {
+        let classes = self.tallies().classes.par_iter().map(|&(id, _)| id);
+        let owners: HashSet<_> =
+            classes.filter(|&id| self.process.has_parts(self.classes.get(id))).collect();
+        if owners.is_empty() {
+            return Vec::new();
+        }
+        let pass = self.pass();
+        let of_objects = pass.pieces.par_iter().flat_map_iter(|piece| {
+            let (mut out, mut cursor) =
+                (self.process.no_references(), Cursor::new(&self.dump().memory));
+            let mut found = Vec::new();
+            pass.objects(piece, |hit| {
+                if hit.state == State::Live && owners.contains(&hit.class) {
+                    let holder = self.process.holder(
+                        self.classes.get(hit.class),
+                        hit.address,
+                        hit.isa,
+                        || None,
+                    );
+                    found.extend(self.parts_of(holder, hit.address, &mut out, &mut cursor));
+                }
+            });
+            found
+        });
+        let mut found: Vec<_> = of_objects.collect();
+        found.extend(self.unowned_contexts());
+        found
+    }
+
+    /// Closure contexts show what they are, and one that only a global holds has no other way to.
+    fn unowned_contexts(&self) -> Vec<Owned> {
+        if !self.has_swift_objects() {
+            return Vec::new();
+        }
+        let runs = Vec::from_iter(runs_of(&self.malloc.blocks.spans));
+        let found = runs.into_par_iter().flat_map_iter(|spans| {
+            let blocks = spans.iter().flat_map(|span| span.in_use());
+            blocks.filter_map(|block| match self.process.recognize(block.address)? {
+                Holder::Part(part) => Some(Owned { address: block.address, part, owner: u64::MAX }),
+                _ => None,
+            })
+        });
+        found.collect()
+    }
+
+    fn has_swift_objects(&self) -> bool {
+        let mut classes = self.tallies().classes.iter().map(|&(id, _)| self.classes.get(id));
+        classes.any(|known| known.counting.keeper == Keeper::Swift)
+    }
+
+    fn parts_of(
+        &self,
+        holder: Holder,
+        owner: u64,
+        out: &mut References,
+        cursor: &mut Cursor,
+    ) -> Vec<Owned> {
+        out.clear();
+        self.process.references(holder, owner, |slot| cursor.word(slot), out);
+        let parts = out.edges.iter().filter_map(|edge| {
+            // A block that Swift made does not say that its capture is a closure context.
+            let is_capture = matches!(holder, Holder::Block) && edge.ownership == Ownership::Strong;
+            let part = edge.part.or_else(|| {
+                match is_capture.then(|| self.process.recognize(edge.target))?? {
+                    Holder::Part(part) => Some(part),
+                    _ => None,
+                }
+            });
+            Some(Owned { address: edge.target, part: part?, owner })
+        });
+        parts.collect()
+    }
+
+    /// No symbol leads to these tables, so this looks for the disguised addresses in them.
+    fn runtime_tables(&self) -> Parts {
+        let (mut parts, reader) = (Parts::default(), self.process.reader());
+        let layout = self.runtime().format.layout;
+        let flags =
+            [FieldName::HasAssoc, FieldName::WeaklyReferenced].map(|name| layout.field(name));
+        let flags = flags.into_iter().flatten().fold(0, |all, field| all | field.mask);
+        let is_flagged =
+            self.tallies().classes.iter().any(|(_, tally)| tally.isa_bits & flags != 0);
+        if !is_flagged && !self.has_swift_objects() && self.runtime().packs_isa {
+            return parts;
+        }
+        let spans = self.malloc.blocks.spans.iter().map(|span| span.range());
+        let memory = Ranges::new(spans.chain(self.undescribed.iter()));
+        let indexes = PerThread::new(|| Index::new(self));
+        let keys = self.search_chunks(&memory, |chunk| {
+            let mut index = indexes.mine();
+            let keys = chunk.words().filter_map(|(slot, word)| {
+                let object =
+                    undisguise(word, reader.pointer_mask).filter(|&it| memory.contains(it))?;
+                let is_freed = matches!(self.malloc.blocks.at(slot), Some((_, false)));
+                let hit = index.cell_at(object).filter(|_| !is_freed)?.live_object()?;
+                (hit.address == object).then_some(slot)
+            });
+            keys.collect()
+        });
+        for slot in keys {
+            if let Some(found) = associations::at_bucket(reader, slot) {
+                let (address, size) = (found.inner.start, found.inner.end - found.inner.start);
+                parts.owned.push(Owned { address, part: Part::Buffer(size), owner: found.object });
+                parts.table_slots.extend([slot, address]);
+                parts.associations.insert(found.object, found);
+            } else if let Some(entry) = weak::at_entry(reader, slot) {
+                parts.weak_slots.extend(entry.slots);
+            }
+        }
+        parts
+    }
+}

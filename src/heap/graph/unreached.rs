@@ -1,0 +1,57 @@
+//! What the roots reach, and where the rest begins.
+
+use fixedbitset::FixedBitSet;
+
+use super::build::Graph;
+use super::components::{Components, for_each_component};
+use super::links::Link;
+use super::nodes::Node;
+use super::roots::Root;
+
+impl Graph<'_> {
+    /// The nodes that may be in use whatever refers to them: what `roots` hold, and each object
+    /// in memory that malloc does not describe.
+    pub fn starts<'a>(&'a self, roots: &'a [(Node, Root)]) -> impl Iterator<Item = Node> + 'a {
+        let unallocated = self.heap.malloc.blocks.count..self.nodes.len() as Node;
+        roots.iter().map(|&(node, _)| node).chain(unallocated)
+    }
+
+    /// By node, whether it is in use.
+    pub fn reached(&self, roots: &[(Node, Root)]) -> FixedBitSet {
+        self.reached_from(self.starts(roots))
+    }
+
+    pub fn reached_from(&self, starts: impl Iterator<Item = Node>) -> FixedBitSet {
+        let mut is_reached = FixedBitSet::with_capacity(self.nodes.len());
+        let mut level = Vec::from_iter(starts.filter(|&it| !is_reached.put(it as usize)));
+        // Level by level, the reads do not wait for each other.
+        while !level.is_empty() {
+            let targets =
+                level.iter().flat_map(|&node| self.links.from(node)).map(|link| link.target());
+            level = targets.filter(|&target| !is_reached.put(target as usize)).collect();
+        }
+        is_reached
+    }
+
+    /// The components of the nodes that are not reached, and that no other such node refers to.
+    pub fn root_leaks(&self, is_reached: impl Fn(Node) -> bool) -> Components {
+        let [mut is_done, mut is_held] =
+            [(); 2].map(|()| FixedBitSet::with_capacity(self.nodes.len()));
+        let leaked = (0..self.nodes.len() as Node).filter(|&node| !is_reached(node));
+        let mut components = Components::default();
+        for_each_component(
+            &self.links,
+            leaked,
+            |link: Link| !is_reached(link.target()),
+            |members| {
+                let targets = members.iter().flat_map(|&node| self.links.from(node));
+                is_held
+                    .extend(targets.map(|link| link.target() as usize).filter(|&it| is_done[it]));
+                is_done.extend(members.iter().map(|&node| node as usize));
+                components.push(members);
+            },
+        );
+        components.select(|members| members.iter().all(|&node| !is_held[node as usize]));
+        components
+    }
+}

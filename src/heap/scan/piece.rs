@@ -1,0 +1,52 @@
+//! The heap, cut into what one thread takes at a time.
+
+use super::chunk::{Chunk, STRIDE};
+use crate::malloc::{Malloc, Span};
+use crate::memory::{Memory, Ranges};
+
+#[derive(Clone, Copy)]
+pub enum Piece<'h> {
+    /// Memory whose blocks are known.
+    Spans(&'h [Span]),
+    /// Memory in which an object may start anywhere.
+    Chunk(Chunk<'h>),
+}
+
+impl Piece<'_> {
+    pub fn len(&self) -> u64 {
+        match self {
+            Self::Spans(spans) => bytes_of(spans),
+            Self::Chunk(chunk) => chunk.len(),
+        }
+    }
+
+    fn address(&self) -> u64 {
+        match self {
+            Self::Spans(spans) => spans[0].address,
+            Self::Chunk(chunk) => chunk.address,
+        }
+    }
+}
+
+pub fn bytes_of(spans: &[Span]) -> u64 {
+    spans.iter().map(|span| span.range().end - span.address).sum()
+}
+
+/// Groups neighbours, because a span can be as small as a page.
+pub fn runs_of(spans: &[Span]) -> impl Iterator<Item = &[Span]> {
+    spans.chunk_by(|a, b| a.address / Chunk::SIZE as u64 == b.address / Chunk::SIZE as u64)
+}
+
+/// In address order.
+pub fn pieces<'h>(memory: &'h Memory, malloc: &'h Malloc, undescribed: &Ranges) -> Vec<Piece<'h>> {
+    let chunks = undescribed.iter().flat_map(|range| Chunk::all_in(memory, range, STRIDE as u64));
+    let mut pieces = Vec::from_iter(chunks.map(Piece::Chunk));
+    let spans = &malloc.blocks.spans;
+    match pieces.is_empty() {
+        true => pieces.extend(runs_of(spans).map(Piece::Spans)),
+        // A chunk may lie between two spans of a run.
+        false => pieces.extend(spans.chunks(1).map(Piece::Spans)),
+    }
+    pieces.sort_by_key(Piece::address);
+    pieces
+}

@@ -1,0 +1,123 @@
+//! A sample of a dump's objects, taken before its layout is known.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::chunk::Cursor;
+use super::filter::{Bits, Filter, Packed};
+use super::piece::{Piece, pieces};
+use crate::malloc::Malloc;
+use crate::memory::{Dump, Ranges};
+use crate::runtime::{Class, Evidence, Reader};
+use crate::word::is_nonpointer;
+
+/// Neighbours are alike, so the sample comes from at least this many pieces.
+const SPREAD: usize = 4;
+/// After this many pieces, any sample will do.
+const PATIENCE: usize = 256;
+
+/// About `size` packed words, if the dump has that many, and the classes that were met.
+pub fn sample(dump: &Dump, malloc: &Malloc, undescribed: &Ranges, size: usize) -> Evidence {
+    let (reader, pieces) = (Evidence::reader(dump), pieces(&dump.memory, malloc, undescribed));
+    let everywhere =
+        Ranges::new(dump.memory.regions().iter().map(|it| it.range()).chain(dump.image_data()));
+    let image_data = Ranges::new(dump.image_data());
+    let evidence = Sampler::new(reader, &image_data, &everywhere).take(&pieces, size);
+    if !evidence.pairs.is_empty() || !image_data.is_empty() {
+        return evidence;
+    }
+    // With no packed isa and no image to start from, any pointer may be the first class.
+    Sampler::new(reader, &everywhere, &everywhere).take(&pieces, size)
+}
+
+struct Sampler<'a> {
+    reader: Reader<'a>,
+    /// Where a raw isa is believed to lead.
+    class_data: &'a Ranges,
+    packed: Packed,
+    filter: Filter,
+}
+
+/// What one piece shows.
+#[derive(Default)]
+struct Share {
+    packed: Vec<u64>,
+    /// Each pointer that was tried, with its class and metaclass if it has them.
+    tried: HashMap<u64, Option<Box<(Class, Class)>>>,
+}
+
+impl<'a> Sampler<'a> {
+    fn new(reader: Reader<'a>, class_data: &'a Ranges, everywhere: &Ranges) -> Self {
+        // Every layout has a magic or a count above the class.
+        let dead = Bits { mask: !reader.class_mask & u64::MAX << 32, value: 0 };
+        let packed = Packed { magic: Bits::ALWAYS, dead };
+        let filter = Filter::new(reader.class_mask, class_data, packed, everywhere);
+        Self { reader, class_data, packed, filter }
+    }
+
+    fn take(&self, pieces: &[Piece], size: usize) -> Evidence {
+        // Every 61st piece, then those after each of them: the first few come from all over.
+        let order = Vec::from_iter((0..61).flat_map(|first| pieces.iter().skip(first).step_by(61)));
+        let (mut evidence, mut done) = (Evidence::default(), 0);
+        while done < order.len()
+            && evidence.packed.len() < size
+            && (done < PATIENCE || evidence.pairs.is_empty())
+        {
+            let batch = &order[done..order.len().min(2 * done + SPREAD)];
+            let shares = batch.par_iter().map(|piece| {
+                let Share { packed, tried } = self.share_of(piece, (size / SPREAD).min(64));
+                (packed, Vec::from_iter(tried.into_values().flatten().map(|pair| *pair)))
+            });
+            for (packed, pairs) in shares.collect::<Vec<_>>() {
+                evidence.packed.extend(packed);
+                evidence.pairs.extend(pairs);
+            }
+            done += batch.len();
+        }
+        evidence.pairs.sort_by_key(|(class, _)| class.address);
+        evidence.pairs.dedup_by_key(|(class, _)| class.address);
+        evidence
+    }
+
+    fn share_of(&self, piece: &Piece, enough: usize) -> Share {
+        let mut share = Share::default();
+        let mut offer = |word| {
+            if share.packed.len() < enough {
+                self.offer(word, &mut share);
+            }
+            share.packed.len() < enough
+        };
+        match *piece {
+            Piece::Spans(spans) => {
+                let mut cursor = Cursor::new(self.reader.memory);
+                let blocks = spans.iter().flat_map(|span| span.in_use());
+                blocks.map(|block| cursor.word(block.address)).all(offer);
+            }
+            Piece::Chunk(chunk) => {
+                chunk.split(4 << 10).all(|page| {
+                    let mut wants_more = true;
+                    self.filter.find(page, |found| {
+                        wants_more =
+                            found.iter().all(|&index| offer(page.word(index).1)) && wants_more;
+                    });
+                    wants_more
+                });
+            }
+        }
+        share
+    }
+
+    fn offer(&self, word: u64, share: &mut Share) {
+        let (reader, pointer) = (self.reader, word & self.reader.class_mask);
+        if !self.packed.includes(word) && !self.class_data.contains(pointer) {
+            return;
+        }
+        let pair = share
+            .tried
+            .entry(pointer)
+            .or_insert_with(|| reader.realized_pair(pointer).map(Box::new));
+        if pair.is_some() && is_nonpointer(word) {
+            share.packed.push(word);
+        }
+    }
+}

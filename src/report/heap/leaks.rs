@@ -1,0 +1,158 @@
+//! What leaked, grouped by shape.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use objc_isa::heap::{Heap, Hop, Label, Leak, LeakGroup, LeakedBlock, Leaks, Occupant, Proof};
+use objc_isa::malloc::Status;
+use serde::Serialize;
+
+use super::{malloc, names};
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Hex, Output, Safe};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "leak")]
+struct LeakRecord<'a> {
+    addresses: Vec<Hex>,
+    cycle: bool,
+    certainty: &'static str,
+    blocks: u64,
+    bytes: u64,
+    class: Option<&'a str>,
+    path: String,
+    break_at: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "leaked")]
+struct LeakedRecord<'a> {
+    address: Hex,
+    size: u64,
+    class: Option<&'a str>,
+}
+
+fn shape(heap: &Heap, leak: &Leak) -> String {
+    match (&leak.path[..], leak.is_cycle) {
+        ([only], false) => names::occupant(only.occupant).into(),
+        (path, _) => names::closed_loop(heap, path, leak.length),
+    }
+}
+
+/// The reference to make weak or to clear, in words that lead to its line of code.
+fn break_at(heap: &Heap, leak: &Leak) -> Option<String> {
+    let at = leak.culprit?;
+    let (hop, next) = (&leak.path[at], &leak.path[(at + 1) % leak.path.len()]);
+    let held = names::occupant(next.occupant);
+    // A `__block` variable is declared where the block before it is.
+    let code =
+        leak.path[..=at].iter().rev().take(2).find_map(|hop| names::code(heap, hop.occupant));
+    let place = code.map(|code| format!(" in {code}")).unwrap_or_default();
+    Some(match hop {
+        Hop { occupant: Occupant::Block(..), .. } => {
+            format!("the {held} captured by the block{place}")
+        }
+        Hop { occupant: Occupant::Part(name), .. } => format!("the {held} in the {name}{place}"),
+        Hop { label, .. } => {
+            names::occupant(hop.occupant).into_owned()
+                + &names::label(heap, label.as_ref().unwrap_or(&Label::Element))
+        }
+    })
+}
+
+pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Result<()> {
+    if out.json {
+        malloc::malloc(out, heap.malloc())?;
+        return leaks.iter().try_for_each(|leak| {
+            out.record(&LeakRecord {
+                addresses: leak.addresses.iter().copied().map(Hex).collect(),
+                cycle: leak.is_cycle,
+                certainty: leak.proof.certainty(),
+                blocks: leak.blocks,
+                bytes: leak.bytes,
+                class: leak.path.first().and_then(|hop| hop.occupant.class()?.name.as_deref()),
+                path: shape(heap, &leak),
+                break_at: break_at(heap, &leak),
+            })
+        });
+    }
+    heading(out, heap, leaks)?;
+    let groups = leaks.groups();
+    groups.iter().take(top).try_for_each(|it| group(out, heap, it))?;
+    if groups.len() > top {
+        writeln!(
+            out,
+            "\nand {}; --top 0 lists all",
+            Count((groups.len() - top) as u64, "more shape")
+        )?;
+    }
+    if groups.iter().any(|group| group.example.proof == Proof::Lacking) {
+        writeln!(out)?;
+        paragraph(
+            out,
+            0,
+            "A likely leak may have a holder on a page that this dump lacks. To be sure, save a core \
+            with `process save-core --style full`.",
+        )?;
+    }
+    Ok(())
+}
+
+fn heading(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
+    let (blocks, bytes) = (Count(leaks.blocks, "block"), Count(leaks.bytes, "byte"));
+    let answer = match (leaks.is_empty(), heap.malloc().status) {
+        (true, Status::Read) => "no leaks".into(),
+        (true, _) => "cannot tell; nothing leaked in the part of the heap that was read".into(),
+        (false, _) => {
+            format!("{bytes} leaked, in {blocks} under {}", Count(leaks.len() as u64, "root leak"))
+        }
+    };
+    out.title(&heap.dump().path, answer)?;
+    malloc::malloc(out, heap.malloc())
+}
+
+fn group(
+    out: &mut Output,
+    heap: &Heap,
+    LeakGroup { example, count, blocks, bytes }: &LeakGroup,
+) -> io::Result<()> {
+    writeln!(out)?;
+    out.hanging(
+        &format!("{:>6} × ", Count(*count, "").to_string()),
+        out.palette.class,
+        &shape(heap, example),
+    )?;
+    let start = example.path.first().map_or(example.addresses[0], |hop| hop.address);
+    let (bytes, blocks, indent) = (Count(*bytes, "byte"), Count(*blocks, "block"), " ".repeat(9));
+    let facts = format!("{bytes} in {blocks}, {}, such as {start:#x}", example.proof.certainty());
+    out.hanging(&indent, out.palette.dim, &facts)?;
+    break_at(heap, example)
+        .iter()
+        .try_for_each(|edge| out.hanging(&indent, Style::new(), &format!("break it at {edge}")))
+}
+
+/// Every leaked block, one line each.
+pub fn blocks(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
+    if out.json {
+        malloc::malloc(out, heap.malloc())?;
+        return leaks.leaked().try_for_each(|LeakedBlock { block, class }| {
+            let class = class.and_then(|class| class.name.as_deref());
+            out.record(&LeakedRecord { address: Hex(block.address), size: block.size, class })
+        });
+    }
+    heading(out, heap, leaks)?;
+    let (dim, style) = (out.palette.dim, out.palette.class);
+    if !leaks.is_empty() {
+        writeln!(out, "\n{dim}{:14}  {:>9}  class{dim:#}", "address", "size")?;
+    }
+    leaks.leaked().try_for_each(|LeakedBlock { block, class }| {
+        let name = class.map_or("-".into(), |class| class.display_name());
+        writeln!(
+            out,
+            "{:14}  {:9}  {style}{}{style:#}",
+            Hex(block.address),
+            block.size,
+            Safe(&name)
+        )
+    })
+}

@@ -1,0 +1,66 @@
+//! What was read of the allocator, and what follows when that is not all.
+
+use std::io;
+
+use objc_isa::heap::{Heap, MallocUnknown};
+use objc_isa::malloc::{Malloc, Status};
+use serde::Serialize;
+
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Output, error, warn};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "malloc")]
+struct MallocRecord<'a> {
+    status: &'static str,
+    allocators: Vec<&'static str>,
+    blocks: Option<u64>,
+    bytes: Option<u64>,
+    rejections: &'a [String],
+}
+
+pub fn malloc(out: &mut Output, malloc: &Malloc) -> io::Result<()> {
+    let allocators = Vec::from_iter(malloc.allocators.iter().map(|allocator| allocator.name()));
+    if out.json {
+        let is_known = malloc.status != Status::Unknown;
+        return out.record(&MallocRecord {
+            status: malloc.status.name(),
+            allocators,
+            blocks: is_known.then(|| malloc.count()),
+            bytes: is_known.then_some(malloc.bytes),
+            rejections: &malloc.rejections,
+        });
+    }
+    let (zones, blocks) = (allocators.join(" and "), Count(malloc.count(), "block"));
+    let read = format!("{zones} zones, {blocks} in use, {}", Count(malloc.bytes, "byte"));
+    let line = match malloc.status {
+        Status::Read => format!("malloc: {read}"),
+        Status::Partial => format!("malloc, in part: {read}. Not read: {}", reason(malloc)),
+        Status::Unknown => format!("malloc not read: {}", reason(malloc)),
+    };
+    paragraph(out, 0, &line)
+}
+
+fn reason(malloc: &Malloc) -> String {
+    match &malloc.rejections[..] {
+        [] => "no zone was found".into(),
+        [only] => only.clone(),
+        [first, others @ ..] => format!("{first}; and {}", Count(others.len() as u64, "other")),
+    }
+}
+
+pub fn cannot_tell(heap: &Heap, what: &str, cause: MallocUnknown) {
+    error(format_args!(
+        "{}: cannot tell {what}: {cause} ({})",
+        heap.dump().path,
+        reason(heap.malloc())
+    ));
+}
+
+/// Says what `follows` for the memory of the zones that were not read.
+pub fn warn_unless_read(heap: &Heap, follows: &str) {
+    if heap.malloc().status != Status::Read {
+        let reason = reason(heap.malloc());
+        warn(format_args!("{}: where malloc was not read, {follows} ({reason})", heap.dump().path));
+    }
+}

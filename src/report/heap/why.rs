@@ -1,0 +1,256 @@
+//! The path from a root to an object, and the paths to a class's instances.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use objc_isa::heap::{Heap, Hop, Path, PathGroup, Root, Target, Why, WhyClass};
+use objc_isa::malloc::Status;
+use serde::Serialize;
+
+use super::names::{self, Stage};
+use super::{malloc, target};
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Hex, Output, warn};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "path")]
+struct PathRecord<'a> {
+    root: &'static str,
+    root_description: String,
+    root_address: Option<Hex>,
+    hops: Vec<HopRecord<'a>>,
+    length: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct HopRecord<'a> {
+    address: Hex,
+    class: Option<&'a str>,
+    ivar: Option<&'a str>,
+    kind: Option<&'static str>,
+    description: String,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "holders")]
+struct HoldersRecord {
+    address: Hex,
+    retain_count: Option<u64>,
+    strong: u64,
+    possible: u64,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "unreached")]
+struct UnreachedRecord {
+    count: u64,
+}
+
+fn record<'a>(heap: &Heap, Path { root, hops, length }: &'a Path) -> PathRecord<'a> {
+    let hop = |Hop { address, occupant, label, ownership, .. }: &'a Hop| HopRecord {
+        address: Hex(*address),
+        class: occupant.class().and_then(|class| class.name.as_deref()),
+        ivar: label.as_ref().and_then(names::member),
+        kind: label.as_ref().map(|_| ownership.name()),
+        description: names::occupant(*occupant).into_owned()
+            + &label.as_ref().map(|label| names::label(heap, label)).unwrap_or_default(),
+    };
+    PathRecord {
+        root: root.name(),
+        root_description: names::root(heap, *root),
+        root_address: match *root {
+            Root::Global(address) | Root::Stack { address, .. } | Root::Memory(address) => {
+                Some(Hex(address))
+            }
+            _ => None,
+        },
+        hops: hops.iter().map(hop).collect(),
+        length: *length,
+        count: None,
+        bytes: None,
+    }
+}
+
+/// The stages of a path, with each run of like ones as its first and their number.
+fn folded<'a>(heap: &Heap, path: &'a Path) -> Vec<(Stage<'a>, usize)> {
+    let mut runs: Vec<(Stage, usize)> = Vec::new();
+    for stage in names::stages(heap, &path.hops) {
+        match runs.last_mut() {
+            Some((last, count)) if last.text == stage.text => *count += 1,
+            _ => runs.push((stage, 1)),
+        }
+    }
+    runs
+}
+
+fn stage_text((stage, count): &(Stage, usize)) -> String {
+    let times = if *count > 1 {
+        format!(" ({} in a row)", Count(*count as u64, ""))
+    } else {
+        String::new()
+    };
+    format!("{}{}{times}", stage.text, if stage.is_strong() { "" } else { "?" })
+}
+
+const DOUBT: &str =
+    "? marks a word that points to the next block, but that no layout shows to retain it.";
+
+pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io::Result<()> {
+    let &Why { retain_count, strong_holders: strong, possible_holders: possible, .. } = why;
+    if out.json {
+        why.path.iter().try_for_each(|path| out.record(&record(heap, path)))?;
+        return out.record(&HoldersRecord {
+            address: Hex(why.target.address),
+            retain_count,
+            strong,
+            possible,
+        });
+    }
+    let name = target::target(target);
+    let Some(path) = &why.path else {
+        out.title(Hex(why.target.address), format_args!("{name}, which no root reaches"))?;
+        let advice = match heap.malloc().status {
+            Status::Read => "It has leaked, and `isa leaks` shows with what.",
+            _ => "It has leaked, or its holder is in memory that could not be read.",
+        };
+        return paragraph(out, 0, &format!("{advice} {}", counts(why)));
+    };
+    out.title(
+        Hex(why.target.address),
+        format_args!("{name}, held by {}", names::root(heap, path.root)),
+    )?;
+    writeln!(out)?;
+    let stages = folded(heap, path);
+    for run @ (stage, _) in &stages {
+        let code = names::code(heap, stage.hops[0].occupant).map(|code| format!(" in {code}"));
+        let lead = format!("{:14}  ", Hex(stage.hops[0].address));
+        out.hanging(&lead, out.palette.class, &(stage_text(run) + &code.unwrap_or_default()))?;
+    }
+    if path.length > path.hops.len() {
+        writeln!(
+            out,
+            "and {} in the middle",
+            Count((path.length - path.hops.len()) as u64, "more hop")
+        )?;
+    }
+    let doubt = stages.iter().any(|(stage, _)| !stage.is_strong()).then(|| DOUBT.to_string());
+    let notes = [Some(counts(why)).filter(|text| !text.is_empty()), doubt];
+    if notes.iter().any(Option::is_some) {
+        writeln!(out)?;
+    }
+    notes.iter().flatten().try_for_each(|note| paragraph(out, 0, note))
+}
+
+/// How the retain count compares with the holders that were found.
+fn counts(
+    &Why { retain_count, strong_holders: strong, possible_holders: possible, .. }: &Why,
+) -> String {
+    let found = Count(strong, "strong reference");
+    match retain_count {
+        None if strong == 0 => String::new(),
+        None => format!("Its retain count is unknown, and {found} on the heap hold it."),
+        Some(count) if count == strong => {
+            format!("Its retain count is {count}, all from {found} on the heap.")
+        }
+        Some(count) if count < strong => {
+            format!("Its retain count is {count}, but {found} hold it: it was released too often.")
+        }
+        Some(count) => {
+            let words = if possible == 0 {
+                String::new()
+            } else {
+                format!(", {} of unknown kind", Count(possible, "word"))
+            };
+            format!(
+                "Its retain count is {count}, with {found} on the heap. The other {} may be from a global, a stack, a \
+                 pool{words} or a retain with no release; `isa refs` lists every pointer.",
+                count - strong
+            )
+        }
+    }
+}
+
+pub fn class(
+    out: &mut Output,
+    heap: &Heap,
+    pattern: &str,
+    why: &WhyClass,
+    top: usize,
+) -> io::Result<()> {
+    if out.json {
+        for PathGroup { example, count, bytes } in why.groups.iter().take(top) {
+            out.record(&PathRecord {
+                count: Some(*count),
+                bytes: Some(*bytes),
+                ..record(heap, example)
+            })?;
+        }
+        return out.record(&UnreachedRecord { count: why.unreached });
+    }
+    let held: u64 = why.groups.iter().map(|group| group.count).sum();
+    let (objects, paths) =
+        (Count(held + why.unreached, "live object"), Count(why.groups.len() as u64, "path"));
+    let answer = match why.unreached {
+        0 => format!("{objects}, held through {paths}"),
+        _ if held == 0 => format!("{objects}, and no root reaches any"),
+        unreached => format!(
+            "{objects}, {} held through {paths} and {} by no root",
+            Count(held, ""),
+            Count(unreached, "")
+        ),
+    };
+    out.title(pattern, answer)?;
+    malloc::warn_unless_read(heap, "a path may start at a stale pointer");
+    let mut has_doubt = false;
+    for PathGroup { example, count, bytes } in why.groups.iter().take(top) {
+        let stages = folded(heap, example);
+        has_doubt |= stages.iter().any(|(stage, _)| !stage.is_strong());
+        let text = Vec::from_iter(
+            [names::root(heap, example.root)].into_iter().chain(stages.iter().map(stage_text)),
+        );
+        writeln!(out)?;
+        out.hanging(
+            &format!("{:>6} × ", Count(*count, "").to_string()),
+            out.palette.class,
+            &text.join(" -> "),
+        )?;
+        let address = example.hops.last().map_or(0, |hop| hop.address);
+        out.hanging(
+            &" ".repeat(9),
+            out.palette.dim,
+            &format!("{}, such as {address:#x}", Count(*bytes, "byte")),
+        )?;
+        let mut codes =
+            stages.iter().filter_map(|(stage, _)| names::code(heap, stage.hops[0].occupant));
+        codes.try_for_each(|code| {
+            out.hanging(&" ".repeat(9), Style::new(), &format!("block: {code}"))
+        })?;
+    }
+    let notes = [
+        (why.groups.len() > top).then(|| {
+            format!(
+                "and {}; --top 0 lists all",
+                Count((why.groups.len() - top) as u64, "more path")
+            )
+        }),
+        has_doubt.then(|| DOUBT.into()),
+        (why.unreached > 0)
+            .then(|| "`isa leaks` shows how the objects that no root reaches have leaked.".into()),
+    ];
+    if notes.iter().any(Option::is_some) {
+        writeln!(out)?;
+    }
+    notes.iter().flatten().try_for_each(|note| paragraph(out, 0, note))
+}
+
+pub fn nothing_alive(heap: &Heap, address: u64, target: &Target) {
+    let path = &heap.dump().path;
+    warn(format_args!(
+        "{path}: {address:#x} is in no live object and no block in use: {}",
+        target::target(target)
+    ));
+}

@@ -1,0 +1,131 @@
+//! A class that can have instances, and what they are made of.
+
+use std::sync::OnceLock;
+
+use super::liveness::{Counting, Keeper};
+use super::objc::realized::Instances;
+use super::{Class, Ivar, Ownership, Process, foundation, swift};
+
+/// The bytes of names and type encodings that are read for one class.
+const MAX_IVAR_TEXT: usize = 256 << 10;
+
+pub(crate) struct KnownClass {
+    pub class: Class,
+    pub counting: Counting,
+    anatomy: OnceLock<Box<Anatomy>>,
+}
+
+/// Where a class's instances keep what.
+#[derive(Default)]
+pub(crate) struct Anatomy {
+    /// The Objective-C ivars, each with the class that declares it, the root's first.
+    pub(super) ivars: Vec<(String, Ivar)>,
+    /// The offsets of the ivars whose ownership is known, in order.
+    pub(super) slots: Vec<(u32, Ownership)>,
+    pub(super) foundation: Option<foundation::Layout>,
+    pub(super) swift: Option<swift::Layout>,
+    /// The classes whose ivar lists the dump lacks.
+    pub unread: Vec<String>,
+    /// Whether an instance may hold references that no layout describes.
+    is_opaque: bool,
+}
+
+impl KnownClass {
+    fn new(class: Class, instances: Instances) -> Self {
+        Self { counting: Counting::of(&class, instances), class, anatomy: OnceLock::new() }
+    }
+
+    /// Whether the dump has nothing of it but its address.
+    pub fn is_absent(&self) -> bool {
+        self.class.isa.address().is_none()
+    }
+}
+
+impl Process {
+    /// The class at `address`, if it is realized and has a metaclass.
+    pub fn known_class(&self, address: u64) -> Option<KnownClass> {
+        // Only a realized class has instances. A file shows how it was before that.
+        let is_usable = |class: &Class| {
+            class.is_realized()
+                || (class.name.is_some() && !self.dump.memory.top_layer_holds(class.address))
+        };
+        let class = self.class(address).filter(|class| is_usable(class) && !class.is_meta())?;
+        let reader = self.reader();
+        let lost = || self.class(class.isa.address()?).filter(|it| it.is_lost && it.is_meta());
+        let metaclass = reader.metaclass(&class).or_else(lost).filter(is_usable)?;
+        let instances = reader.instances(&class, &metaclass);
+        Some(KnownClass::new(class, instances))
+    }
+
+    /// Whether a realized metaclass is at `address`.
+    pub fn is_metaclass(&self, address: u64) -> bool {
+        self.class(address).is_some_and(|class| class.is_meta() && class.is_realized())
+    }
+
+    /// For an address that is known to be a class only by being another's superclass.
+    pub fn known_absent_class(&self, address: u64) -> KnownClass {
+        let instances = Instances { counted_by_runtime: true, ..Instances::default() };
+        KnownClass::new(self.absent_class(address), instances)
+    }
+
+    #[inline]
+    pub fn anatomy<'k>(&self, known: &'k KnownClass) -> &'k Anatomy {
+        known.anatomy.get_or_init(|| self.read_anatomy(known).into())
+    }
+
+    /// Whether an instance can own blocks that only it knows how to read.
+    pub fn has_parts(&self, known: &KnownClass) -> bool {
+        let Anatomy { foundation, swift, .. } = self.anatomy(known);
+        foundation.is_some()
+            || swift.is_some()
+            || matches!(known.counting.keeper, Keeper::Swift | Keeper::Block | Keeper::UnnamedClass)
+    }
+
+    /// Whether an instance may hold references that no layout describes.
+    pub fn is_opaque(&self, known: &KnownClass) -> bool {
+        self.anatomy(known).is_opaque && known.counting.keeper != Keeper::Block
+    }
+
+    fn read_anatomy(&self, known: &KnownClass) -> Anatomy {
+        let (reader, mut lineage) = (self.reader(), self.lineage(&known.class));
+        let mut anatomy = Anatomy {
+            foundation: foundation::Layout::of(reader, &lineage),
+            swift: self.swift.layout(reader, &lineage),
+            ..Anatomy::default()
+        };
+        // A class whose own ivars start right after the isa inherits none, readable or not.
+        let starts_first = |class: &Class| reader.instance_start(class).is_some_and(|at| at <= 8);
+        lineage.truncate(lineage.iter().position(starts_first).map_or(usize::MAX, |at| at + 1));
+        if anatomy.swift.is_some() {
+            lineage.retain(|class| !class.is_swift());
+        }
+        let mut budget = MAX_IVAR_TEXT;
+        lineage.iter().rev().for_each(|class| self.add_ivars(&mut anatomy, class, &mut budget));
+        anatomy.slots.sort_unstable();
+        anatomy.slots.dedup_by_key(|(offset, _)| *offset);
+        anatomy.is_opaque &= anatomy.foundation.is_none();
+        anatomy
+    }
+
+    fn add_ivars(&self, anatomy: &mut Anatomy, class: &Class, budget: &mut usize) {
+        let reader = self.reader();
+        let strong = reader.strong_offsets(class);
+        let start = reader.instance_start(class);
+        let adds_ivars = start.is_none_or(|start| Some(start.max(8)) < class.instance_size);
+        anatomy.is_opaque |= strong.is_none() && adds_ivars;
+        for (offsets, ownership) in
+            [(strong, Ownership::Strong), (reader.weak_offsets(class), Ownership::Weak)]
+        {
+            anatomy.slots.extend(offsets.into_iter().flatten().map(|offset| (offset, ownership)));
+        }
+        let Some(ivars) = reader.ivars(class, budget) else {
+            return anatomy.unread.push(class.display_name().into());
+        };
+        for ivar in ivars.into_iter().filter(|ivar| ivar.offset >= 8) {
+            if ivar.ownership == Some(Ownership::Unretained) {
+                anatomy.slots.push((ivar.offset, Ownership::Unretained));
+            }
+            anatomy.ivars.push((class.display_name().into(), ivar));
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! For anything on the heap that has a layout: its size, its references and its value.
+
+use std::borrow::Cow;
+
+use super::known_class::Anatomy;
+use super::liveness::Keeper;
+use super::{
+    Block, ByRef, Class, Edge, Ivar, KnownClass, Member, Ownership, Part, Process, References,
+    Value, Via, class_of, constant_string, foundation, pool, swift,
+};
+use crate::word::is_nonpointer;
+
+/// How to read one block of the heap.
+#[derive(Clone, Copy)]
+pub(crate) enum Holder<'k> {
+    Object(&'k Anatomy),
+    /// An object of a block class.
+    Block,
+    Part(Part),
+    PoolPage,
+}
+
+impl Holder<'_> {
+    /// What to call it, if it has no class.
+    pub fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Object(_) | Self::Block => None,
+            Self::Part(Part::Buffer(_)) => Some("buffer"),
+            Self::Part(Part::ByRef) => Some("__block variable"),
+            Self::Part(Part::Swift(part)) => Some(part.name()),
+            Self::PoolPage => Some("autorelease pool page"),
+        }
+    }
+
+    /// Whether people think of it as the inside of the property that holds it.
+    pub fn is_storage(self) -> bool {
+        match self {
+            Self::Object(Anatomy { foundation: Some(_), .. }) => true,
+            Self::Object(anatomy) => anatomy.swift.as_ref().is_some_and(swift::Layout::is_storage),
+            Self::Part(Part::Swift(part)) => part.is_storage(),
+            _ => false,
+        }
+    }
+
+    /// Whether it is the captures of a block or a closure.
+    pub fn is_closure(self) -> bool {
+        match self {
+            Self::Block | Self::Part(Part::ByRef) => true,
+            Self::Part(Part::Swift(part)) => !part.is_storage(),
+            _ => false,
+        }
+    }
+
+    /// Whether what it retains must start with an isa, unless that is a part.
+    pub fn holds_only_objects(self) -> bool {
+        matches!(self, Self::Block | Self::Object(Anatomy { foundation: None, swift: None, .. }))
+    }
+
+    fn swift(&self) -> Option<swift::Holder<'_>> {
+        match self {
+            Self::Object(anatomy) => anatomy.swift.as_ref().map(swift::Holder::Object),
+            Self::Part(Part::Swift(part)) => Some(swift::Holder::Part(*part)),
+            _ => None,
+        }
+    }
+}
+
+impl Process {
+    /// For the object at `address`. `told` gives what a reference to it says that it is, which
+    /// counts for Swift's storage when the dump lacks the types in its class.
+    #[inline]
+    pub fn holder<'k>(
+        &self,
+        known: &'k KnownClass,
+        address: u64,
+        isa: u64,
+        told: impl FnOnce() -> Option<Part>,
+    ) -> Holder<'k> {
+        if self.is_block(known, address, isa) {
+            return Holder::Block;
+        }
+        let anatomy = self.anatomy(known);
+        let lacks_types = known.counting.keeper == Keeper::Swift && anatomy.swift.is_none();
+        match lacks_types.then(told).flatten() {
+            Some(part @ Part::Swift(_)) => Holder::Part(part),
+            _ => Holder::Object(anatomy),
+        }
+    }
+
+    #[inline]
+    pub fn is_block(&self, known: &KnownClass, address: u64, isa: u64) -> bool {
+        let has_flags =
+            || self.dump.memory.u64(address + 8).and_then(Block::retain_count).is_some();
+        match known.counting.keeper {
+            Keeper::UnnamedClass => !is_nonpointer(isa) && has_flags(),
+            keeper => keeper == Keeper::Block,
+        }
+    }
+
+    /// For a block with no isa, if its first words show what it is.
+    pub fn recognize(&self, address: u64) -> Option<Holder<'static>> {
+        let reader = self.reader();
+        let part = match self.dump.memory.u64(address)? {
+            0 => ByRef::read(reader, address).map(|_| Part::ByRef),
+            _ if pool::page_at(reader, address).is_some() => return Some(Holder::PoolPage),
+            _ => self.swift.recognize(reader, address).map(Part::Swift),
+        };
+        part.map(Holder::Part)
+    }
+
+    /// The bytes that the object at `address` is declared to have, captures included.
+    pub fn instance_size(&self, known: &KnownClass, address: u64, isa: u64) -> Option<u32> {
+        match self.is_block(known, address, isa) {
+            true => Block::read(self.reader(), address).map(|block| block.size),
+            false => known.class.instance_size,
+        }
+    }
+
+    /// The same with the elements of Swift's storage: all that is known to belong to the object.
+    pub fn extent(&self, known: &KnownClass, address: u64, isa: u64) -> Option<u64> {
+        let layout = (known.counting.keeper == Keeper::Swift).then(|| &self.anatomy(known).swift);
+        let storage = layout.and_then(Option::as_ref).filter(|layout| layout.is_storage());
+        storage
+            .and_then(|layout| {
+                self.swift.size(self.reader(), swift::Holder::Object(layout), address)
+            })
+            .or_else(|| self.instance_size(known, address, isa).map(u64::from))
+    }
+
+    pub fn part_size(&self, part: Part, address: u64) -> Option<u64> {
+        match part {
+            Part::Buffer(size) => Some(size),
+            Part::ByRef => ByRef::read(self.reader(), address).map(|byref| byref.size.into()),
+            Part::Swift(part) => self.swift.size(self.reader(), swift::Holder::Part(part), address),
+        }
+    }
+
+    /// The retain count of a part that has one.
+    pub fn part_count(&self, part: Part, address: u64) -> Option<u64> {
+        let reader = self.reader();
+        match part {
+            Part::Buffer(_) => None,
+            Part::ByRef => ByRef::read(reader, address).map(|byref| byref.retain_count),
+            Part::Swift(_) => match swift::count(reader, address, reader.memory.u64(address + 8)?)?
+            {
+                super::Count::Live(count) => Some(count),
+                _ => None,
+            },
+        }
+    }
+
+    /// Adds what the holder at `address` refers to. `word` gives the word at an address in it.
+    #[inline]
+    pub fn references(
+        &self,
+        holder: Holder,
+        address: u64,
+        mut word: impl FnMut(u64) -> u64,
+        out: &mut References,
+    ) {
+        let reader = self.reader();
+        if let Some(swift) = holder.swift() {
+            self.swift.references(reader, swift, address, out);
+        }
+        match holder {
+            Holder::Object(anatomy) => {
+                anatomy.foundation.iter().for_each(|it| it.references(reader, address, out));
+                let described = out.edges.len();
+                for &(offset, ownership) in &anatomy.slots {
+                    let slot = address + u64::from(offset);
+                    if out.edges[..described].iter().all(|edge| edge.slot != slot) {
+                        out.object(slot, word(slot), ownership, Via::Offset);
+                    }
+                }
+            }
+            Holder::Block => {
+                Block::read(reader, address).inspect(|it| it.references(reader, address, out));
+            }
+            Holder::Part(Part::ByRef) => {
+                ByRef::read(reader, address).inspect(|it| it.references(reader, address, out));
+            }
+            Holder::Part(Part::Buffer(size)) => {
+                out.understood.push(address..address.saturating_add(size))
+            }
+            Holder::Part(Part::Swift(_)) => {}
+            Holder::PoolPage => {
+                pool::page_at(reader, address).inspect(|page| page.references(reader, out));
+            }
+        }
+    }
+
+    /// The side table of a native Swift object, which weak references point at instead.
+    #[inline]
+    pub fn side_table(&self, known: &KnownClass, address: u64) -> Option<u64> {
+        (known.counting.keeper == Keeper::Swift)
+            .then(|| swift::side_table(self.reader(), address))?
+    }
+
+    /// Adds the reference to that table, unless the object's layout already has.
+    #[inline]
+    pub fn add_side_table(&self, known: &KnownClass, address: u64, out: &mut References) {
+        let is_new = |&table: &u64| out.edges.iter().all(|edge| edge.target != table);
+        if let Some(target) = self.side_table(known, address).filter(is_new) {
+            let (ownership, via) = (Ownership::Storage, Via::Offset);
+            out.edges.push(Edge { slot: address + 8, target, ownership, via, part: None });
+        }
+    }
+
+    /// What a string, a number or a collection holds.
+    pub fn contents(&self, holder: Holder, address: u64) -> Option<Value> {
+        match (holder, holder.swift()) {
+            (Holder::Object(Anatomy { foundation: Some(layout), .. }), _) => {
+                layout.value(self.reader(), address)
+            }
+            (_, Some(swift)) => self.swift.value(self.reader(), swift, address),
+            _ => None,
+        }
+    }
+
+    /// The address of a block's code.
+    pub fn code(&self, holder: Holder, address: u64) -> Option<u64> {
+        matches!(holder, Holder::Block).then(|| self.reader().follow(address + 16))?
+    }
+
+    /// The ivars, stored properties or captures, in the order of their offsets.
+    pub fn members(&self, holder: Holder, address: u64) -> Vec<Member> {
+        let ivars = self.ivars(holder, address);
+        let mut members =
+            Vec::from_iter(ivars.iter().map(|(owner, ivar)| self.member(address, owner, ivar)));
+        if let Some(swift) = holder.swift() {
+            members.extend(self.swift.members(self.reader(), swift, address));
+        }
+        members
+    }
+
+    /// The name of the member that holds `slot`, such as `_name`, `_range+8` or `[2]`.
+    pub fn slot_name<'k>(
+        &self,
+        holder: Holder<'k>,
+        address: u64,
+        slot: u64,
+    ) -> Option<Cow<'k, str>> {
+        let offset = u32::try_from(slot.checked_sub(address)?).ok()?;
+        fn find(ivars: &[(String, Ivar)], offset: u32) -> Option<Cow<'_, str>> {
+            let holds = |(_, ivar): &&(_, Ivar)| offset.wrapping_sub(ivar.offset) < ivar.size;
+            let (_, ivar) = ivars.iter().find(holds)?;
+            Some(match (ivar.name.as_deref()?, offset - ivar.offset) {
+                (name, 0) => name.into(),
+                (name, into) => format!("{name}+{into}").into(),
+            })
+        }
+        let of_ivar = match self.ivars(holder, address) {
+            Cow::Borrowed(ivars) => find(ivars, offset),
+            Cow::Owned(ivars) => find(&ivars, offset).map(|name| name.into_owned().into()),
+        };
+        of_ivar.or_else(|| {
+            self.swift.slot_name(self.reader(), holder.swift()?, address, slot).map(Cow::from)
+        })
+    }
+
+    fn ivars<'k>(&self, holder: Holder<'k>, address: u64) -> Cow<'k, [(String, Ivar)]> {
+        let (owner, captures) = match holder {
+            Holder::Object(anatomy) => return anatomy.ivars[..].into(),
+            Holder::Block => {
+                ("the block", Block::read(self.reader(), address).and_then(|it| it.captures))
+            }
+            Holder::Part(Part::ByRef) => {
+                ("the variable", ByRef::read(self.reader(), address).map(|it| it.captures))
+            }
+            _ => ("", None),
+        };
+        captures.into_iter().flatten().map(|capture| (owner.into(), capture)).collect()
+    }
+
+    /// The class and contents of the object that a compiler put at `address`, if it put one.
+    /// Images and stacks are full of class pointers, so no other counts.
+    pub fn static_object(&self, address: u64) -> Option<(Class, Option<Value>)> {
+        let reader = self.reader();
+        let isa = reader.memory.pointer(address)?;
+        let class = match isa.address().map(|isa| isa & reader.class_mask) {
+            Some(isa) => self.class(isa).unwrap_or_else(|| self.absent_class(isa)),
+            // In a page that comes from a binary, only the bind says what the class is.
+            None => {
+                let mut class = Class::absent(0);
+                class.name = class_of(reader, &isa)?.name;
+                class
+            }
+        };
+        if let Some(text) = constant_string(reader, address) {
+            return Some((class, Some(Value::String { text, is_cut: false })));
+        }
+        class
+            .name
+            .as_deref()
+            .filter(|name| foundation::is_static_class(name) || Block::is_class(name))?;
+        let layout = foundation::Layout::of(reader, &self.lineage(&class));
+        Some((class, layout.and_then(|layout| layout.value(reader, address))))
+    }
+}
