@@ -14,5 +14,6 @@ mod malloc;
 mod manual;
 mod pasted;
 mod run;
+mod swift;
 mod tagged;
 mod words;
