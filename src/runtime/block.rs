@@ -62,6 +62,15 @@ impl Block {
         Some(reader.follow(address + 24)? | u64::from(holds_swift_context(reader, address, flags)))
     }
 
+    /// The address of its code. Swift's blocks share a thunk, so for them it is their closure's.
+    pub fn code(reader: Reader, address: u64) -> Option<u64> {
+        let flags = BlockFlags(reader.memory.u64(address.checked_add(8)?)?);
+        let is_swift = holds_swift_context(reader, address, flags)
+            && Self::read(reader, address)
+                .is_some_and(|block| block.size == Self::SWIFT_CONTEXT + 8);
+        reader.follow(address + if is_swift { u64::from(Self::SWIFT_CONTEXT) - 8 } else { 16 })
+    }
+
     pub fn read(reader: Reader, address: u64) -> Option<Self> {
         let memory = reader.memory;
         let flags = BlockFlags(memory.u64(address.checked_add(8)?)?);

@@ -99,10 +99,15 @@ impl Process {
         if anatomy.swift.is_some() {
             lineage.retain(|class| !class.is_swift());
         }
+        // The root of Swift's own classes declares only the count word.
+        if known.counting.keeper == Keeper::Swift && anatomy.swift.is_some() {
+            lineage.clear();
+        }
         let mut budget = MAX_IVAR_TEXT;
         lineage.iter().rev().for_each(|class| self.add_ivars(&mut anatomy, class, &mut budget));
         anatomy.slots.sort_unstable();
         anatomy.slots.dedup_by_key(|(offset, _)| *offset);
+        anatomy.is_opaque |= anatomy.swift.as_ref().is_some_and(swift::Layout::has_unknown_words);
         anatomy.is_opaque &= anatomy.foundation.is_none();
         anatomy
     }

@@ -202,7 +202,14 @@ impl Process {
         let is_new = |&table: &u64| out.edges.iter().all(|edge| edge.target != table);
         if let Some(target) = self.side_table(known, address).filter(is_new) {
             let (ownership, via) = (Ownership::Storage, Via::Offset);
-            out.edges.push(Edge { slot: address + 8, target, ownership, via, part: None });
+            out.edges.push(Edge {
+                slot: address + 8,
+                target,
+                ownership,
+                via,
+                part: None,
+                is_context: false,
+            });
         }
     }
 
@@ -219,7 +226,12 @@ impl Process {
 
     /// The address of a block's code.
     pub fn code(&self, holder: Holder, address: u64) -> Option<u64> {
-        matches!(holder, Holder::Block).then(|| self.reader().follow(address + 16))?
+        matches!(holder, Holder::Block).then(|| Block::code(self.reader(), address))?
+    }
+
+    /// The address of the code of the Swift closure that `edge` is the context of.
+    pub fn closure_code(&self, edge: &Edge) -> Option<u64> {
+        edge.is_context.then(|| self.reader().follow(edge.slot - 8))?
     }
 
     /// The ivars, stored properties or captures, in the order of their offsets.

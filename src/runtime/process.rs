@@ -50,6 +50,7 @@ impl Process {
             }
             whole => whole.or_else(lost)?,
         };
+        self.swift.complete_name(reader, &mut class);
         name_by_symbol(&self.dump, &mut class);
         Some(class)
     }

@@ -69,6 +69,8 @@ pub(crate) struct Edge {
     pub via: Via,
     /// How to read the target, if it may have no isa to say.
     pub part: Option<Part>,
+    /// Whether it is the context of a Swift closure, whose code is in the word before.
+    pub is_context: bool,
 }
 
 /// How a person would name a slot.
@@ -134,6 +136,7 @@ impl References {
                 ownership,
                 via,
                 part: None,
+                is_context: false,
             });
         }
     }
@@ -142,7 +145,14 @@ impl References {
     pub fn part(&mut self, slot: u64, word: u64, ownership: Ownership, part: Part) {
         if word != 0 {
             let target = word & self.pointer_mask;
-            self.edges.push(Edge { slot, target, ownership, via: Via::Offset, part: Some(part) });
+            self.edges.push(Edge {
+                slot,
+                target,
+                ownership,
+                via: Via::Offset,
+                part: Some(part),
+                is_context: false,
+            });
         }
     }
 }

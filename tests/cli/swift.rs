@@ -191,6 +191,25 @@ fn look_alikes_have_the_kind_that_the_program_gave_them() {
 }
 
 #[test]
+fn cycles_name_their_closures_and_leave_out_boxes() {
+    let (folder, _) = open("debug", "modified");
+    let report = folder.isa("cycles core --binaries bin").stdout;
+    for line in [
+        "code: closure #1 in Mail.Box.remember",
+        "block: closure #",
+        "Mail.Filter.rule -> Mail.Filter",
+    ] {
+        assert!(report.contains(line), "{line}: {report}");
+    }
+}
+
+#[test]
+fn the_apps_imports_name_storage_that_a_default_core_cannot() {
+    let counts = open("release", "modified").0.isa("scan core --binaries bin --json").counts();
+    assert_eq!(counts["Swift._DictionaryStorage<Swift.Int, Swift.Double>"], 6);
+}
+
+#[test]
 fn swift_objects_as_a_person_sees_them() {
     let (folder, truth) = open("release", "full");
     let lines = [

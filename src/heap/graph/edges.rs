@@ -95,6 +95,7 @@ impl<'h> Walker<'h> {
                             ownership,
                             via: Via::Offset,
                             part: None,
+                            is_context: false,
                         });
                     }
                 });

@@ -74,6 +74,8 @@ pub struct Hop<'h> {
     pub label: Option<Label<'h>>,
     /// What that reference means for its target.
     pub ownership: Ownership,
+    /// If that reference is a Swift closure, the address of its code.
+    pub closure: Option<u64>,
 }
 
 /// A hop before it is named, which costs more.
@@ -141,6 +143,7 @@ impl<'h> Walker<'h> {
             is_storage: holder.is_some_and(Holder::is_storage),
             label: edge.map(|edge| self.label(cell, *holder, &edge)),
             ownership: edge.map_or(Ownership::Unknown, |edge| edge.ownership),
+            closure: edge.and_then(|edge| self.index.heap.process.closure_code(&edge)),
         }
     }
 
@@ -160,7 +163,8 @@ impl<'h> Walker<'h> {
             Via::Association(key) => key,
             _ => 0,
         });
-        hash((name, address, member))
+        let closure = edge.and_then(|edge| self.index.heap.process.closure_code(&edge));
+        hash((name, address, member, closure))
     }
 }
 

@@ -55,10 +55,14 @@ impl Heap {
     pub(in crate::heap) fn parts(&self) -> &Parts {
         self.parts.get_or_init(|| {
             let mut parts = self.runtime_tables();
-            let mut found = self.parts_of_objects();
+            let (mut found, mut unowned) = (self.parts_of_objects(), self.unowned_contexts());
             let mut read = HashSet::default();
             // A part can own further parts, as a closure's context owns a box.
-            while !found.is_empty() {
+            while !found.is_empty() || !unowned.is_empty() {
+                // These come last, because only its owner can tell a box from a context.
+                if found.is_empty() {
+                    found = std::mem::take(&mut unowned);
+                }
                 found.par_sort_by_key(|it| (it.address, it.owner));
                 found.retain(|it| it.part.is_buffer() || read.insert(it.address));
                 let deeper = found.par_iter().map_init(
@@ -101,9 +105,7 @@ impl Heap {
             });
             found
         });
-        let mut found: Vec<_> = of_objects.collect();
-        found.extend(self.unowned_contexts());
-        found
+        of_objects.collect()
     }
 
     /// Closure contexts show what they are, and one that only a global holds has no other way to.

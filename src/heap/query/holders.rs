@@ -200,7 +200,14 @@ impl Explainer<'_, '_> {
             };
             self.add(
                 cell,
-                &Edge { slot, target, ownership: Ownership::Unknown, via: Via::Offset, part: None },
+                &Edge {
+                    slot,
+                    target,
+                    ownership: Ownership::Unknown,
+                    via: Via::Offset,
+                    part: None,
+                    is_context: false,
+                },
                 kind,
             );
         }

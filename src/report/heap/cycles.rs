@@ -92,7 +92,9 @@ fn group(
     let indent = " ".repeat(9);
     out.hanging(&indent, out.palette.dim, &Vec::from_iter(facts.into_iter().flatten()).join(", "))?;
     let mut codes = example.path.iter().filter_map(|hop| names::code(heap, hop.occupant));
-    codes.try_for_each(|code| out.hanging(&indent, Style::new(), &format!("block: {code}")))
+    codes.try_for_each(|code| out.hanging(&indent, Style::new(), &format!("block: {code}")))?;
+    let mut closures = example.path.iter().filter_map(|hop| names::closure(heap, hop));
+    closures.try_for_each(|code| out.hanging(&indent, Style::new(), &format!("code: {code}")))
 }
 
 /// One cycle of each shape.

@@ -45,8 +45,11 @@ fn break_at(heap: &Heap, leak: &Leak) -> Option<String> {
     let (hop, next) = (&leak.path[at], &leak.path[(at + 1) % leak.path.len()]);
     let held = names::occupant(next.occupant);
     // A `__block` variable is declared where the block before it is.
-    let code =
-        leak.path[..=at].iter().rev().take(2).find_map(|hop| names::code(heap, hop.occupant));
+    let code = leak.path[..=at]
+        .iter()
+        .rev()
+        .take(2)
+        .find_map(|hop| names::code(heap, hop.occupant).or_else(|| names::closure(heap, hop)));
     let place = code.map(|code| format!(" in {code}")).unwrap_or_default();
     Some(match hop {
         Hop { occupant: Occupant::Block(..), .. } => {

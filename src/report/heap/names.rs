@@ -25,6 +25,11 @@ pub fn code(heap: &Heap, occupant: Occupant) -> Option<String> {
     heap.symbol_at(code?)
 }
 
+/// The function whose code the Swift closure that leads on from `hop` runs.
+pub fn closure(heap: &Heap, hop: &Hop) -> Option<String> {
+    heap.symbol_at(hop.closure?)
+}
+
 /// What follows the holder's name, such as `._name` or `[2]`.
 pub fn label(heap: &Heap, label: &Label) -> String {
     match label {

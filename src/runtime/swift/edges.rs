@@ -124,7 +124,11 @@ impl Walk<'_> {
             Form::Error => self.object(address, word()?, Ownership::Strong),
             Form::Box(Some(id)) => self.part(address, word()?, Ownership::Strong, Part::Box(*id)),
             Form::Box(None) => self.any_block(address, word()?),
-            Form::Closure => self.any_block(address + 8, number(bytes, 8, 8)?),
+            Form::Closure => {
+                let first = self.out.edges.len();
+                self.any_block(address + 8, number(bytes, 8, 8)?);
+                self.out.edges[first..].iter_mut().for_each(|edge| edge.is_context = true);
+            }
             Form::String => match Text::of(reader, bytes)? {
                 Text::Tail { owner, is_literal: false, .. } => {
                     self.part(address + 8, owner, Ownership::Strong, Part::String);

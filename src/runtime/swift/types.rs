@@ -85,6 +85,15 @@ impl Layout {
     pub fn is_storage(&self) -> bool {
         matches!(self.body, Body::Part(part) if part.is_storage())
     }
+
+    /// Whether a stored property may hold a reference that its type does not describe.
+    pub fn has_unknown_words(&self) -> bool {
+        let Body::Properties(record) = &self.body else { return false };
+        record
+            .entries
+            .iter()
+            .any(|entry| entry.size >= 8 && entry.shape.knowledge < Knowledge::Whole)
+    }
 }
 
 impl Holder<'_> {
@@ -139,7 +148,8 @@ impl Types {
     pub fn complete_name(&self, reader: Reader, class: &mut Class) {
         let imports = self.catalog.imports(reader);
         if class.is_swift() && !imports.is_empty() {
-            class.swift_name = name_with(reader, imports, class.address, class.name.as_deref());
+            let name = name_with(reader, imports, class.address, class.name.as_deref());
+            class.swift_name = name.or(class.swift_name.take());
         }
     }
 
