@@ -98,7 +98,8 @@ pub fn json(value: &Value) -> Json {
         Value::Pairs { first, .. } => {
             first.iter().map(|(key, it)| json!([json(key), json(it)])).collect()
         }
-        Value::Case(name, _) => json!(name),
+        Value::Case(name, None) => json!(name),
+        Value::Case(name, Some(payload)) => json!({"case": name, "payload": json(payload)}),
         _ => Json::Null,
     }
 }

@@ -90,6 +90,19 @@ fn planted_cycles_are_found_and_no_others() {
     }
 }
 
+/// What an ivar or a field holds, in the form that an element of a collection has.
+fn held(field: &Value) -> Value {
+    let contents = &field["contents"];
+    if let Some(fields) = field["fields"].as_array() {
+        fields.iter().map(|field| (text(&field["name"]), held(field))).collect()
+    } else if contents["payload"].is_null() {
+        let forms = ["string", "case", "elements", "pairs"].map(|form| &contents[form]);
+        forms.into_iter().find(|form| !form.is_null()).unwrap_or(&field["value"]).clone()
+    } else {
+        contents.clone()
+    }
+}
+
 /// Whether `ours` is what `Mirror` showed, as far as both go.
 fn agrees(ours: &Value, mirror: &Value) -> bool {
     let Some((form, inner)) = mirror.as_object().and_then(|forms| forms.iter().next()) else {
@@ -103,7 +116,9 @@ fn agrees(ours: &Value, mirror: &Value) -> bool {
     };
     let is_complete = list(ours).len() == list(inner).len().min(16);
     match &**form {
-        "string" | "case" => ours == inner,
+        "string" => ours == inner,
+        "case" if mirror["payload"].is_null() => ours == inner,
+        "case" => ours["case"] == *inner && agrees(&ours["payload"], &mirror["payload"]),
         "fields" => {
             inner.as_object().unwrap().iter().all(|(name, field)| agrees(&ours[name], field))
         }
@@ -136,15 +151,8 @@ fn properties_have_the_types_and_values_that_mirror_shows() {
     for (address, values) in expected {
         let class = text(&objects[address]["class_address"]);
         let form = |(name, value): (&&str, &&Value)| {
-            format!(
-                "{class} {name} {}",
-                value
-                    .to_string()
-                    .replace(|c: char| c.is_ascii_hexdigit() || c == 'x', "")
-                    .chars()
-                    .take(24)
-                    .collect::<String>()
-            )
+            let outline = value.to_string().replace(|c: char| c.is_ascii_hexdigit(), "");
+            (class, name.to_string(), String::from_iter(outline.chars().take(24)))
         };
         let before = forms.len();
         forms.extend(values.iter().map(form));
@@ -161,10 +169,7 @@ fn properties_have_the_types_and_values_that_mirror_shows() {
                 [&field["type"], &field["offset"]]
             );
             let mirror = values.get(text(&field["name"]));
-            assert!(
-                mirror.is_none_or(|mirror| agrees(&ours["value"], mirror)),
-                "{ours} {mirror:?}"
-            );
+            assert!(mirror.is_none_or(|mirror| agrees(&held(ours), mirror)), "{ours} {mirror:?}");
         }
     }
     assert!(forms.len() > 100);
@@ -179,7 +184,8 @@ fn look_alikes_have_the_kind_that_the_program_gave_them() {
             let key = |it: &Value| json!([it["source"], it["kind"]]).to_string();
             let expected = list(&truth["references"]).iter().filter(|it| it["target"] == target);
             let found = folder.isa(format!("refs core {target} --json")).records("reference");
-            let is_typed = |it: &&Value| it["source"].is_string() && it["kind"] != "unknown";
+            let is_typed =
+                |it: &&Value| !["stack", "register", "unknown"].contains(&text(&it["kind"]));
             assert_eq!(
                 BTreeSet::from_iter(found.iter().filter(is_typed).map(key)),
                 BTreeSet::from_iter(expected.map(key)),

@@ -89,10 +89,12 @@ impl Layout {
     /// Whether a stored property may hold a reference that its type does not describe.
     pub fn has_unknown_words(&self) -> bool {
         let Body::Properties(record) = &self.body else { return false };
-        record
-            .entries
-            .iter()
-            .any(|entry| entry.size >= 8 && entry.shape.knowledge < Knowledge::Whole)
+        let ends = record.entries.iter().map(|entry| entry.offset + entry.size);
+        record.entries.iter().zip([HEADER_SIZE].into_iter().chain(ends)).any(|(entry, start)| {
+            // In a native object, a gap is the properties of a superclass that is out of sight.
+            let follows_gap = self.is_native && entry.offset >= start + 8;
+            follows_gap || entry.size >= 8 && entry.shape.knowledge < Knowledge::Whole
+        })
     }
 }
 
