@@ -184,8 +184,9 @@ fn look_alikes_have_the_kind_that_the_program_gave_them() {
             let key = |it: &Value| json!([it["source"], it["kind"]]).to_string();
             let expected = list(&truth["references"]).iter().filter(|it| it["target"] == target);
             let found = folder.isa(format!("refs core {target} --json")).records("reference");
-            let is_typed =
-                |it: &&Value| !["stack", "register", "unknown"].contains(&text(&it["kind"]));
+            let is_typed = |it: &&Value| {
+                ["strong", "weak", "unowned", "unretained"].contains(&text(&it["kind"]))
+            };
             assert_eq!(
                 BTreeSet::from_iter(found.iter().filter(is_typed).map(key)),
                 BTreeSet::from_iter(expected.map(key)),
