@@ -7,6 +7,7 @@
 
 mod cache;
 mod core;
+mod foundation;
 mod gallery;
 mod macho;
 mod objc;

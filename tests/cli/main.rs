@@ -6,6 +6,8 @@ mod crashes;
 mod damage;
 mod dumps;
 mod emulated;
+mod foundation;
+mod foundation_forms;
 mod graph;
 mod images;
 mod layers;
