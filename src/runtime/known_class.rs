@@ -89,7 +89,7 @@ impl Process {
     fn read_anatomy(&self, known: &KnownClass) -> Anatomy {
         let (reader, mut lineage) = (self.reader(), self.lineage(&known.class));
         let mut anatomy = Anatomy {
-            foundation: foundation::Layout::of(reader, &lineage),
+            foundation: foundation::Layout::of(reader, &lineage, self.core_foundation),
             swift: self.swift.layout(reader, &lineage),
             ..Anatomy::default()
         };
@@ -105,6 +105,10 @@ impl Process {
         }
         let mut budget = MAX_IVAR_TEXT;
         lineage.iter().rev().for_each(|class| self.add_ivars(&mut anatomy, class, &mut budget));
+        if let Some(ivars) = anatomy.foundation.as_ref().and_then(foundation::Layout::true_ivars) {
+            let name = known.class.display_name();
+            anatomy.ivars = ivars.into_iter().map(|ivar| (name.to_string(), ivar)).collect();
+        }
         anatomy.slots.sort_unstable();
         anatomy.slots.dedup_by_key(|(offset, _)| *offset);
         anatomy.is_opaque |= anatomy.swift.as_ref().is_some_and(swift::Layout::has_unknown_words);

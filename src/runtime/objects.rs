@@ -305,7 +305,7 @@ impl Process {
             .name
             .as_deref()
             .filter(|name| foundation::is_static_class(name) || Block::is_class(name))?;
-        let layout = foundation::Layout::of(reader, &self.lineage(&class));
+        let layout = foundation::Layout::of(reader, &self.lineage(&class), self.core_foundation);
         Some((class, layout.and_then(|layout| layout.value(reader, address))))
     }
 }

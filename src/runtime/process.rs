@@ -6,7 +6,7 @@ use super::objc::class_list::class_list;
 use super::objc::flags::BITS;
 use super::objc::side_tables::SideTables;
 use super::objc::symbols::name_by_symbol;
-use super::{Class, Fault, Reader, References, Runtime, swift};
+use super::{Class, Fault, Reader, References, Runtime, foundation, swift};
 use crate::memory::{Dump, Memory};
 use crate::word::{Format, is_usual_address};
 
@@ -14,6 +14,7 @@ pub(crate) struct Process {
     pub dump: Dump,
     pub runtime: Runtime,
     pub(super) swift: swift::Types,
+    pub(super) core_foundation: foundation::Library,
     on_disk: Option<Memory>,
     side_tables: OnceLock<Option<SideTables>>,
 }
@@ -21,7 +22,8 @@ pub(crate) struct Process {
 impl Process {
     pub fn new(dump: Dump, runtime: Runtime) -> Self {
         let (swift, on_disk) = (swift::Types::new(&dump), dump.memory.beneath());
-        Self { dump, runtime, swift, on_disk, side_tables: OnceLock::new() }
+        let core_foundation = foundation::Library::of(&dump);
+        Self { dump, runtime, swift, core_foundation, on_disk, side_tables: OnceLock::new() }
     }
 
     #[inline]

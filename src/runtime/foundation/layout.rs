@@ -43,12 +43,7 @@ struct Checked<'a> {
 
 impl Layout {
     /// For the first of `lineage`, which goes on with its superclasses.
-    pub fn of(reader: Reader, lineage: &[Class]) -> Option<Self> {
-        Self::in_library(reader, lineage, Library::default())
-    }
-
-    /// The same, for a process whose Core Foundation is known.
-    pub fn in_library(reader: Reader, lineage: &[Class], library: Library) -> Option<Self> {
+    pub fn of(reader: Reader, lineage: &[Class], library: Library) -> Option<Self> {
         // Other subclasses may keep their contents in their own way.
         let is_observed = lineage.first()?.name.as_ref()?.starts_with("NSKVONotifying_");
         let class = lineage.get(usize::from(is_observed))?;
@@ -162,7 +157,7 @@ impl Layout {
         let address = word & reader.pointer_mask;
         let layout = reader.memory.pointer(address).and_then(|isa| {
             let class = reader.read(isa.address()? & reader.class_mask).ok()?;
-            Self::in_library(reader, &reader.lineage(&class), self.library)
+            Self::of(reader, &reader.lineage(&class), self.library)
         });
         let inner = layout.as_ref().and_then(|layout| layout.check(reader, address));
         match (shape, inner.map(|inner| inner.contents)) {
