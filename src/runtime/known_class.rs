@@ -105,10 +105,6 @@ impl Process {
         }
         let mut budget = MAX_IVAR_TEXT;
         lineage.iter().rev().for_each(|class| self.add_ivars(&mut anatomy, class, &mut budget));
-        if let Some(ivars) = anatomy.foundation.as_ref().and_then(foundation::Layout::true_ivars) {
-            let name = known.class.display_name();
-            anatomy.ivars = ivars.into_iter().map(|ivar| (name.to_string(), ivar)).collect();
-        }
         anatomy.slots.sort_unstable();
         anatomy.slots.dedup_by_key(|(offset, _)| *offset);
         anatomy.is_opaque |= anatomy.swift.as_ref().is_some_and(swift::Layout::has_unknown_words);
@@ -127,9 +123,12 @@ impl Process {
         {
             anatomy.slots.extend(offsets.into_iter().flatten().map(|offset| (offset, ownership)));
         }
-        let Some(ivars) = reader.ivars(class, budget) else {
+        let Some(mut ivars) = reader.ivars(class, budget) else {
             return anatomy.unread.push(class.display_name().into());
         };
+        if let Some(layout) = anatomy.foundation.as_ref().filter(|it| it.class == class.address) {
+            layout.amend(&mut ivars);
+        }
         for ivar in ivars.into_iter().filter(|ivar| ivar.offset >= 8) {
             if ivar.ownership == Some(Ownership::Unretained) {
                 anatomy.slots.push((ivar.offset, Ownership::Unretained));

@@ -92,7 +92,8 @@ impl Process {
             Type::Record { fields, .. } => {
                 let placed = fields.iter().zip(kind.layout()?.0).enumerate();
                 let named = placed.map(|(index, ((name, kind), bit))| {
-                    (name.clone().unwrap_or(index.to_string()), bit.into(), kind)
+                    let name = name.clone().filter(|name| !name.is_empty());
+                    (name.unwrap_or(index.to_string()), bit.into(), kind)
                 });
                 self.fields(address, named, budget)
             }

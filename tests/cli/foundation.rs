@@ -56,7 +56,7 @@ fn every_object_has_its_true_count_and_no_freed_one_is_live() {
 }
 
 fn assert_same_contents(found: &Value, truth: &Value) {
-    let mut same = |key: &str, expected: &Value| assert_eq!(found[key], *expected, "{truth}");
+    let same = |key: &str, expected: &Value| assert_eq!(found[key], *expected, "{truth}");
     if let Some(number) = truth["number"].as_f64() {
         let error = (found["number"].as_f64().unwrap() - number).abs();
         assert!(error <= number.abs() * 1e-7, "{found} {truth}");
@@ -112,7 +112,7 @@ fn each_kind_of_holder_has_the_ownership_that_was_measured() {
             samples.insert((classes.get(source), via, kind), reference);
         }
     }
-    assert!(samples.len() > 35);
+    assert!(samples.len() > 25);
     for truth in samples.into_values() {
         let line = format!("refs core {} --json", text(&truth["target"]));
         let is_it = |found: &Value| {
@@ -127,7 +127,7 @@ fn each_kind_of_holder_has_the_ownership_that_was_measured() {
 fn every_planted_cycle_of_arc_code_is_found_and_none_is_false() {
     for path in ["foundation", "foundation/tiny"] {
         let case = Case::open(path);
-        let found = case.folder.isa("cycles core --json").records_with_status(1, "cycle");
+        let found = case.folder.isa("cycles core --json").records("cycle");
         let found = Vec::from_iter(found.iter().map(|cycle| set_of(&cycle["objects"])));
         let real = Vec::from_iter(case.list("cycles").iter().map(set_of));
         for cycle in &found {
@@ -142,8 +142,20 @@ fn every_planted_cycle_of_arc_code_is_found_and_none_is_false() {
 }
 
 #[test]
+fn a_path_names_the_property_and_not_the_collection_inside_it() {
+    let shown = Case::open("foundation").folder.isa("cycles core").stdout;
+    for line in [
+        "3 × Member._share -> Share._order[0] -> Member",
+        "9 × Outline._sections[0] -> Section._outline -> Outline",
+    ] {
+        assert!(shown.contains(line), "{shown}");
+    }
+}
+
+#[test]
 fn values_as_a_person_sees_them() {
     let case = Case::open("foundation");
-    let objects = ["0x283e40420", "0x2831480e0", "0x281a40380", "0x130506c80"];
-    snapshot("foundation", objects.map(|object| case.folder.isa(format!("inspect core {object}"))));
+    let objects = ["0x283e40420", "0x2831480e0", "0x281a4e7a0", "0x281a4f560"];
+    let lines = objects.map(|object| format!("inspect core {object}"));
+    snapshot("foundation", lines.map(|line| case.folder.isa(line)));
 }

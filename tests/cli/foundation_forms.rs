@@ -28,8 +28,8 @@ impl Core {
     }
 
     fn contents(&self, object: u64) -> Value {
-        self.0.isa(format!("inspect core {object:#x} --json")).records("object")[0]["contents"]
-            .take()
+        let run = self.0.isa(format!("inspect core {object:#x} --json"));
+        [run.records("object"), run.records("address")].concat()[0]["contents"].take()
     }
 
     fn elements(&self, collection: u64) -> Value {
@@ -72,6 +72,7 @@ fn each_form_of_a_mutable_array_is_read_with_or_without_its_ivar_list() {
         (&words(&["_used", "_offset", "_size", "_list"]), &[2, 3, 4, ring]),
         (&oldest, &[2, 3, 1 << 60 | 4, 9, ring]),
     ];
+    process.global(stale);
     let mut arrays = Vec::new();
     for (ivars, fields) in forms {
         let listed = process.system_class("__NSArrayM", ivars);

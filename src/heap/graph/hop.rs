@@ -151,6 +151,8 @@ impl<'h> Walker<'h> {
     pub fn shape(&self, step @ Step { cell, holder, edge }: &Step) -> u64 {
         let (name, address) = match self.occupant(cell, *holder) {
             Occupant::Block(_, code) => ("block", code.unwrap_or(0)),
+            // An array's class changes with its size, and paths do not show it.
+            Occupant::Object(_) if step.is_storage() && edge.is_some() => ("collection", 0),
             Occupant::Object(class) | Occupant::Remains(class) => ("object", class.address),
             Occupant::Part(name) => (name, 0),
             // Sizes tell leaked blocks apart, but not the blocks that a path runs through.

@@ -98,6 +98,8 @@ pub fn stages<'a>(heap: &Heap, hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
             match &hop.label {
                 Some(Label::Member(_) | Label::Offset(_)) if is_nameless => {}
                 Some(Label::Offset(_)) if index > 0 => {}
+                // How one collection holds another inside it, as an ordered set does its array.
+                Some(Label::Member(_)) if index > 0 && index + 1 < hops.len() => {}
                 Some(it) => text += &label(heap, it),
                 None => {}
             }

@@ -16,6 +16,8 @@ const IVAR_BUDGET: usize = 1 << 14;
 /// Where the instances of one class keep their contents.
 #[derive(Debug)]
 pub(crate) struct Layout {
+    /// The address of the class that declares the fields.
+    pub class: u64,
     /// More than one only if the class lists no ivars, and several of its forms have its size.
     /// An instance is read in the first whose checks it passes.
     forms: Vec<(Shape, Fields)>,
@@ -65,7 +67,8 @@ impl Layout {
                 .into_iter()
                 .collect()
         };
-        (!forms.is_empty()).then_some(Self { forms, root_class: lineage.last()?.address, library })
+        let root_class = lineage.last()?.address;
+        (!forms.is_empty()).then_some(Self { class: class.address, forms, root_class, library })
     }
 
     /// `None` if the object fails the layout's checks.
@@ -94,21 +97,25 @@ impl Layout {
         }
     }
 
-    /// What to show in place of the class's ivars, if those do not describe its instances.
-    pub fn true_ivars(&self) -> Option<Vec<Ivar>> {
-        let (_, fields) = self.forms.first().filter(|(shape, _)| *shape == Shape::Url)?;
-        let ivar = |(role, name, class): (_, &str, &str)| {
-            Some(Ivar {
-                name: Some(name.into()),
-                kind: Type::Object(Some(class.into())),
-                offset: fields.get(role)?.offset() as u32,
-                size: 8,
-                first_bit: 0,
-                ownership: Some(Ownership::Strong),
-            })
-        };
-        let ivars = [(Role::Items, "_string", "NSString"), (Role::Companion, "_base", "NSURL")];
-        ivars.into_iter().map(ivar).collect()
+    /// Corrects what the class says of its own ivars.
+    pub fn amend(&self, ivars: &mut Vec<Ivar>) {
+        let Some((shape, fields)) = self.forms.first() else { return };
+        let offset = |role| fields.get(role).map(|field| field.offset() as u32);
+        if *shape == Shape::Url {
+            let members =
+                [(Role::Items, "_string", "NSString"), (Role::Companion, "_base", "NSURL")];
+            let ivar = |(role, name, class): (_, &str, &str)| {
+                let (name, kind) = (Some(name.into()), Type::Object(Some(class.into())));
+                let (offset, ownership) = (offset(role)?, Some(Ownership::Strong));
+                Some(Ivar { name, kind, offset, size: 8, first_bit: 0, ownership })
+            };
+            *ivars = members.into_iter().filter_map(ivar).collect();
+        }
+        // Foundation is not built with ARC, so no layout marks the objects that it owns.
+        let owned = [Role::Items, Role::Keys].map(offset);
+        for ivar in ivars.iter_mut().filter(|ivar| owned.contains(&Some(ivar.offset))) {
+            ivar.ownership = ivar.ownership.and(Some(Ownership::Strong));
+        }
     }
 
     fn check<'a>(&'a self, reader: Reader<'a>, address: u64) -> Option<Checked<'a>> {
