@@ -1,9 +1,11 @@
 //! The forms of Foundation's classes that iOS 14's heaps lack, and objects that fail their checks.
 
+use proptest::collection::vec;
+use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::builder::{APP, Class, Config, FOUNDATION, Own, Process, Style};
-use crate::run::{Folder, number};
+use crate::run::{Folder, number, seeded};
 
 const MODERN_ARRAY: [(&str, &str, u32); 2] = [
     ("cow", "A^{__cow_state_t}", 8),
@@ -306,4 +308,44 @@ fn a_block_with_no_layout_owns_only_a_swift_context() {
     let core = Core::of(&process);
     assert_eq!(core.kinds(of_swift, context), ["strong"]);
     assert_eq!(core.kinds(of_c, plain), ["unknown"]);
+}
+
+/// Classes with their instance sizes, one for each way of reading.
+#[rustfmt::skip]
+const EVERY_SHAPE: [(&str, u32); 24] = [
+    ("__NSCFString", 16), ("NSPathStore2", 16), ("NSURL", 40), ("__NSCFNumber", 16),
+    ("__NSCFBoolean", 16), ("NSDecimalNumber", 16), ("_NSInlineData", 16), ("NSConcreteData", 32),
+    ("__NSCFData", 48), ("NSSubrangeData", 32), ("__NSArrayI", 16), ("__NSArrayM", 40),
+    ("NSConstantDictionary", 40), ("__NSCFArray", 8), ("__NSDictionaryI", 16),
+    ("__NSDictionaryM", 32), ("__NSDictionaryM", 48), ("__NSCFDictionary", 56), ("__NSSetM", 32),
+    ("NSCountedSet", 24), ("__NSOrderedSetM", 32), ("NSConcreteHashTable", 152),
+    ("NSConcretePointerArray", 160), ("NSConcreteMapTable", 280),
+];
+
+proptest! {
+    #![proptest_config(seeded(6))]
+
+    #[test]
+    fn no_words_in_a_foundation_object_stop_a_command(picks in vec(any::<u16>(), 24 * 20 * 34)) {
+        let (mut process, items) = process();
+        let mut words = vec![0, 0, 1, 2, 3, u64::MAX, 1 << 63, 1 << 58 | 1, 1 << 32, 3 << 32 | 1];
+        words.extend([0x78c, 0x7ad, 0x790, 0x1382, 0x138c, 0x1484].map(|info| 1 << 32 | info));
+        words.extend([process.buffer(&items), items[0]]);
+        let mut picks = picks.chunks(34);
+        for (name, size) in EVERY_SHAPE {
+            let class = match size {
+                8 => process.cf_class(name),
+                _ => process.unlisted_class(name, size),
+            };
+            for picks in picks.by_ref().take(20) {
+                let fields = picks.iter().map(|&pick| words[usize::from(pick) % words.len()]);
+                words[17] = process.object(class, &Vec::from_iter(fields));
+            }
+        }
+        let core = Core::of(&process);
+        prop_assert_eq!(core.0.capped("scan core --objects --json").records("object").len(), 483);
+        for command in ["scan core --objects", "cycles core", "export core"] {
+            prop_assert_eq!(core.0.capped(command).status, 0);
+        }
+    }
 }
