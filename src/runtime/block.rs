@@ -29,7 +29,7 @@ struct BlockFlags {
     reserved: u32,
 }
 
-/// What all blocks with one descriptor have in common.
+/// A block's size and captures.
 #[derive(Debug)]
 pub(crate) struct Block {
     pub size: u32,
@@ -54,12 +54,6 @@ impl Block {
         let flags = BlockFlags(word);
         let is_heap_block = flags.reserved() == 0 && flags.needs_free() && !flags.is_global();
         is_heap_block.then_some(if flags.deallocating() { 0 } else { flags.refcount() })
-    }
-
-    /// A key that is equal for blocks of which [`Block::read`] says the same.
-    pub fn descriptor(reader: Reader, address: u64) -> Option<u64> {
-        let flags = BlockFlags(reader.memory.u64(address.checked_add(8)?)?);
-        Some(reader.follow(address + 24)? | u64::from(holds_swift_context(reader, address, flags)))
     }
 
     /// The address of its code. Swift's blocks share a thunk, so for them it is their closure's.

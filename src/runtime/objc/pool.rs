@@ -11,8 +11,6 @@ const ENTRY_OBJECT: u64 = (1 << 48) - 1;
 /// One `AutoreleasePoolPage`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PoolPage {
-    /// The `pthread_t` that owns it.
-    pub thread: u64,
     address: u64,
     /// Where the next entry would go.
     next: u64,
@@ -23,9 +21,9 @@ pub(crate) fn page_at(reader: Reader, address: u64) -> Option<PoolPage> {
     if !address.is_multiple_of(PAGE_SIZE) || reader.memory.array(address)? != *MAGIC {
         return None;
     }
-    let (next, thread) = (reader.follow(address + 16)?, reader.memory.u64(address + 24)?);
+    let next = reader.follow(address + 16)?;
     let is_inside = (address + FIRST_ENTRY..=address + PAGE_SIZE).contains(&next);
-    (is_inside && next.is_multiple_of(8)).then_some(PoolPage { thread, address, next })
+    (is_inside && next.is_multiple_of(8)).then_some(PoolPage { address, next })
 }
 
 impl PoolPage {

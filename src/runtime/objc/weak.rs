@@ -9,7 +9,6 @@ const OUT_OF_LINE: u64 = 2;
 /// The weak variables that point to one object.
 #[derive(Clone, Debug)]
 pub(crate) struct WeakEntry {
-    pub object: u64,
     /// Their addresses.
     pub slots: Vec<u64>,
 }
@@ -34,5 +33,5 @@ pub(crate) fn at_entry(reader: Reader, entry: u64) -> Option<WeakEntry> {
             slots.push(slot);
         }
     }
-    (!slots.is_empty()).then_some(WeakEntry { object, slots })
+    (!slots.is_empty()).then_some(WeakEntry { slots })
 }
