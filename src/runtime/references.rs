@@ -52,6 +52,11 @@ impl Ownership {
         matches!(self, Self::Strong | Self::Associated | Self::ByRef)
     }
 
+    /// Whether it is known to keep its target alive.
+    pub fn is_known_to_own(self) -> bool {
+        self.retains() || matches!(self, Self::Storage | Self::Autorelease)
+    }
+
     /// Whether it keeps its target alive, or may.
     pub fn may_keep_alive(self) -> bool {
         !matches!(self, Self::Unretained | Self::Unowned | Self::Weak)

@@ -84,7 +84,7 @@ fn every_command_has_an_example_a_man_page_a_completion_and_a_place_in_the_docs(
             .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
             .filter(|name| !["", "help"].contains(name)),
     );
-    assert_eq!((commands.len(), folder.isa("man .").status), (14, 0));
+    assert_eq!((commands.len(), folder.isa("man .").status), (17, 0));
     let completions = isa("completions bash").stdout;
     for name in commands {
         let help = isa(&format!("{name} --help")).stdout;

@@ -91,6 +91,12 @@ impl Step<'_> {
         self.holder.is_some_and(Holder::is_storage)
     }
 
+    /// Whether it leads on as a collection does, or may: to one of any number of objects.
+    pub fn holds_elements(&self) -> bool {
+        self.is_storage()
+            || self.edge.is_some_and(|edge| edge.via != Via::Offset || !edge.ownership.retains())
+    }
+
     pub fn is_closure(&self) -> bool {
         self.holder.is_some_and(Holder::is_closure)
     }
@@ -150,6 +156,8 @@ impl<'h> Walker<'h> {
     /// A number that is equal for steps through the same member of the same kind of holder.
     pub fn shape(&self, step @ Step { cell, holder, edge }: &Step) -> u64 {
         let (name, address) = match self.occupant(cell, *holder) {
+            // Which class of array or dictionary it is makes no difference to a path through it.
+            _ if step.is_storage() && edge.is_some() => ("storage", 0),
             Occupant::Block(_, code) => ("block", code.unwrap_or(0)),
             // An array's class changes with its size, and paths do not show it.
             Occupant::Object(_) if step.is_storage() && edge.is_some() => ("collection", 0),

@@ -83,15 +83,18 @@ impl<'h> Loop<'h> {
         hops.into_iter().map(|(hop, ..)| hop).collect()
     }
 
-    /// The block whose reference is most likely the mistake. That is a capture, or else what
-    /// leads from a collection's element back to its owner.
+    /// The block whose strong reference is most likely the mistake. That is a capture, or else
+    /// what leads from a collection's element back to its owner. `None` if nothing stands out.
     pub fn culprit(&self) -> Option<u64> {
         let (steps, count) = (&self.steps, self.steps.len());
+        let strong =
+            || (0..count).filter(|&at| steps[at].edge.is_some_and(|it| it.ownership.retains()));
         let is_last_capture =
             |&at: &usize| steps[at].is_closure() && !steps[(at + 1) % count].is_closure();
-        let is_element =
-            |&at: &usize| !steps[at].is_storage() && steps[(at + count - 1) % count].is_storage();
-        let at = (0..count).find(is_last_capture).or_else(|| (0..count).find(is_element))?;
+        let is_element = |&at: &usize| {
+            !steps[at].holds_elements() && steps[(at + count - 1) % count].holds_elements()
+        };
+        let at = strong().find(is_last_capture).or_else(|| strong().find(is_element))?;
         Some(steps[at].cell.block.address)
     }
 

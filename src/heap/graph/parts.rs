@@ -15,6 +15,8 @@ use crate::runtime::{
 };
 use crate::word::FieldName;
 
+const NO_OWNER: u64 = u64::MAX;
+
 /// A block that is read as its owner says.
 #[derive(Clone, Copy, Debug)]
 pub struct Owned {
@@ -117,7 +119,7 @@ impl Heap {
         let found = runs.into_par_iter().flat_map_iter(|spans| {
             let blocks = spans.iter().flat_map(|span| span.in_use());
             blocks.filter_map(|block| match self.process.recognize(block.address)? {
-                Holder::Part(part) => Some(Owned { address: block.address, part, owner: u64::MAX }),
+                Holder::Part(part) => Some(Owned { address: block.address, part, owner: NO_OWNER }),
                 _ => None,
             })
         });
@@ -152,6 +154,20 @@ impl Heap {
         parts.collect()
     }
 
+    /// The table's unused buckets hold stale pointers, so only the used ones may be followed.
+    fn close_association_table(&self, parts: &mut Parts) {
+        let blocks =
+            parts.table_slots.iter().filter_map(|&slot| Some(self.malloc.blocks.at(slot)?.0));
+        let blocks: HashSet<_> = blocks.map(|block| (block.address, block.size)).collect();
+        parts.table_slots.extend(parts.associations.values().map(|it| it.inner.start));
+        for (address, size) in blocks {
+            if let Some(inner) = associations::inner_tables(self.process.reader(), address, size) {
+                parts.owned.push(Owned { address, part: Part::Buffer(size), owner: NO_OWNER });
+                parts.table_slots.extend(inner);
+            }
+        }
+    }
+
     /// No symbol leads to these tables, so this looks for the disguised addresses in them.
     fn runtime_tables(&self) -> Parts {
         let (mut parts, reader) = (Parts::default(), self.process.reader());
@@ -182,12 +198,13 @@ impl Heap {
             if let Some(found) = associations::at_bucket(reader, slot) {
                 let (address, size) = (found.inner.start, found.inner.end - found.inner.start);
                 parts.owned.push(Owned { address, part: Part::Buffer(size), owner: found.object });
-                parts.table_slots.extend([slot, address]);
+                parts.table_slots.push(slot);
                 parts.associations.insert(found.object, found);
             } else if let Some(entry) = weak::at_entry(reader, slot) {
                 parts.weak_slots.extend(entry.slots);
             }
         }
+        self.close_association_table(&mut parts);
         parts
     }
 }

@@ -218,7 +218,7 @@ impl<'h> Leaks<'h> {
             let found = self.graph.loop_in(walker, members);
             let (path, culprit) = (found.hops(walker), found.culprit());
             let culprit = path.iter().position(|hop| Some(hop.address) == culprit);
-            let last = path.len().checked_sub(1);
+            let last = path.iter().rposition(|hop| hop.ownership.retains() && !hop.is_storage);
             (path, found.length, culprit.or(last))
         } else {
             let step = self.graph.step(walker, members[0], None);

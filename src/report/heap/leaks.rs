@@ -89,6 +89,10 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
             Count((groups.len() - top) as u64, "more shape")
         )?;
     }
+    let mut hops = groups.iter().take(top).flat_map(|group| &group.example.path);
+    if hops.any(|hop| hop.label.is_some() && !hop.ownership.is_known_to_own()) {
+        writeln!(out, "\n{}", names::DOUBT)?;
+    }
     if groups.iter().any(|group| group.example.proof == Proof::Lacking) {
         writeln!(out)?;
         paragraph(

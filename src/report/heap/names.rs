@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use objc_isa::heap::{Heap, Hop, Label, Occupant, Root};
 use objc_isa::memory::Place;
-use objc_isa::runtime::Ownership;
 
 use super::target::{instance_of, place};
-use crate::report::{Count, value};
+use crate::report::value;
+
+pub const DOUBT: &str = "? marks a pointer that no layout shows to be a strong reference.";
 
 pub fn occupant(occupant: Occupant<'_>) -> Cow<'_, str> {
     match occupant {
@@ -77,15 +78,8 @@ pub struct Stage<'a> {
     /// The object's own hop, and then those of the collections.
     pub hops: &'a [Hop<'a>],
     pub text: String,
-}
-
-impl Stage<'_> {
-    /// Whether all of its references are known to retain.
-    pub fn is_strong(&self) -> bool {
-        self.hops.iter().all(|hop| {
-            hop.label.is_none() || hop.ownership.retains() || hop.ownership == Ownership::Storage
-        })
-    }
+    /// Whether all of its references are known to own. If not, the text ends in `?`.
+    pub is_sure: bool,
 }
 
 pub fn stages<'a>(heap: &Heap, hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
@@ -104,7 +98,8 @@ pub fn stages<'a>(heap: &Heap, hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
                 None => {}
             }
         }
-        Stage { hops, text }
+        let is_sure = hops.iter().all(|hop| hop.label.is_none() || hop.ownership.is_known_to_own());
+        Stage { hops, text: if is_sure { text } else { text + "?" }, is_sure }
     };
     runs.map(stage).collect()
 }
@@ -112,8 +107,7 @@ pub fn stages<'a>(heap: &Heap, hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
 /// Such as `Keeper._enclosure -> Enclosure._keeper -> Keeper`, for the first hops of `length`.
 pub fn closed_loop(heap: &Heap, hops: &[Hop], length: usize) -> String {
     let stages = stages(heap, hops).into_iter().map(|stage| stage.text);
-    let cut = (length > hops.len())
-        .then(|| format!("({} more)", Count((length - hops.len()) as u64, "")));
+    let cut = (length > hops.len()).then(|| format!("({} more)", length - hops.len()));
     let first = hops.first().map(|hop| occupant(hop.occupant).into_owned());
     Vec::from_iter(stages.chain(cut).chain(first)).join(" -> ")
 }

@@ -73,6 +73,14 @@ fn describe(heap: &Heap, holder: &Holder) -> (String, String) {
         Holder::Heap { occupant: Occupant::Free, .. } => {
             (names::occupant(Occupant::Free).into(), String::new())
         }
+        Holder::Heap {
+            address,
+            occupant: Occupant::Object(class),
+            label: Label::Offset(offset),
+            ..
+        } if class.instance_size.is_none() && !heap.malloc().owns(*address) => {
+            (target::instance_of(class).into(), format!("+{offset}, if it is that large"))
+        }
         Holder::Heap { occupant, label, .. } => {
             (names::occupant(*occupant).into(), names::label(heap, label))
         }

@@ -7,7 +7,7 @@ use objc_isa::heap::{Heap, Hop, Path, PathGroup, Root, Target, Why, WhyClass};
 use objc_isa::malloc::Status;
 use serde::Serialize;
 
-use super::names::{self, Stage};
+use super::names::{self, DOUBT, Stage};
 use super::{malloc, target};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, warn};
@@ -93,11 +93,8 @@ fn stage_text((stage, count): &(Stage, usize)) -> String {
     } else {
         String::new()
     };
-    format!("{}{}{times}", stage.text, if stage.is_strong() { "" } else { "?" })
+    format!("{}{times}", stage.text)
 }
-
-const DOUBT: &str =
-    "? marks a word that points to the next block, but that no layout shows to retain it.";
 
 pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io::Result<()> {
     let &Why { retain_count, strong_holders: strong, possible_holders: possible, .. } = why;
@@ -137,7 +134,7 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
             Count((path.length - path.hops.len()) as u64, "more hop")
         )?;
     }
-    let doubt = stages.iter().any(|(stage, _)| !stage.is_strong()).then(|| DOUBT.to_string());
+    let doubt = stages.iter().any(|(stage, _)| !stage.is_sure).then(|| DOUBT.to_string());
     let notes = [Some(counts(why)).filter(|text| !text.is_empty()), doubt];
     if notes.iter().any(Option::is_some) {
         writeln!(out)?;
@@ -208,7 +205,7 @@ pub fn class(
     let mut has_doubt = false;
     for PathGroup { example, count, bytes } in why.groups.iter().take(top) {
         let stages = folded(heap, example);
-        has_doubt |= stages.iter().any(|(stage, _)| !stage.is_strong());
+        has_doubt |= stages.iter().any(|(stage, _)| !stage.is_sure);
         let text = Vec::from_iter(
             [names::root(heap, example.root)].into_iter().chain(stages.iter().map(stage_text)),
         );

@@ -59,3 +59,18 @@ pub(crate) fn at_bucket(reader: Reader, bucket: u64) -> Option<Associations> {
     let inner = start..start + u64::from(capacity) * BUCKET_SIZE;
     (entries.len() == count as usize).then_some(Associations { object, inner, entries })
 }
+
+/// The inner bucket array of each object in the outer one at `address`, if that is what is there.
+pub(crate) fn inner_tables(reader: Reader, address: u64, size: u64) -> Option<Vec<u64>> {
+    const OUTER_BUCKET_SIZE: usize = 32;
+    const EMPTY_OR_DELETED: [u64; 2] = [1, 2];
+    let mut inner = Vec::new();
+    for bucket in (address..address + size).step_by(OUTER_BUCKET_SIZE) {
+        let key = reader.memory.u64(bucket)?;
+        if !EMPTY_OR_DELETED.contains(&key) {
+            undisguise(key, reader.pointer_mask)?;
+            inner.extend(reader.follow(bucket + 8));
+        }
+    }
+    Some(inner)
+}
