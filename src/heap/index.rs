@@ -105,7 +105,7 @@ impl<'h> Index<'h> {
         let (mut end, mut step, mut found) = ((address | (STRIDE as u64 - 1)) + 1, 64, None);
         while found.is_none() && end > floor && self.is_in_reach(address.saturating_sub(end)) {
             let start = end.saturating_sub(step).max(floor & !(STRIDE as u64 - 1));
-            self.searcher.search_range(start..end, None, |hit| found = Some(hit));
+            self.searcher.search_range(start..end, |hit| found = Some(hit));
             (end, step) = (start, (4 * step).min(16 << 10));
         }
         self.last_search = Some((address, found.or(earlier)));

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bitfield_struct::bitfield;
+
 /// A block of memory that malloc manages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
@@ -43,6 +45,32 @@ struct Group {
     before: u32,
 }
 
+impl Group {
+    /// The quanta of its blocks in use. `borrow` says whether one runs in from the group before,
+    /// and the same is given for the next.
+    #[inline(always)]
+    fn covered(self, borrow: bool) -> (u64, bool) {
+        // Subtracting the starts in use from the other starts borrows through each such block.
+        let (filled, borrow) = (self.starts & !self.in_use).borrowing_sub(self.in_use, borrow);
+        (filled & !self.starts | self.in_use, borrow)
+    }
+}
+
+/// A place in a span, and whether a block in use starts there.
+#[bitfield(u32)]
+pub(crate) struct Boundary {
+    pub in_use: bool,
+    #[bits(31)]
+    pub quantum: u32,
+}
+
+impl Boundary {
+    #[inline(always)]
+    fn at(quantum: u32, in_use: bool) -> Self {
+        Self(quantum << 1 | u32::from(in_use))
+    }
+}
+
 /// The positions of the bits that are set, lowest first.
 #[inline]
 fn set_bits(word: u64) -> impl Iterator<Item = u32> {
@@ -71,13 +99,12 @@ impl Span {
             let (starts, in_use) = bitmaps.next().unwrap_or_default();
             let within = low_bits(quanta - index * 64);
             let (starts, in_use) = (starts & within, in_use & starts & within);
-            // Subtracting the starts in use from the other starts borrows through each such block.
-            let filled;
-            (filled, borrow) = (starts & !in_use).borrowing_sub(in_use, borrow);
-            quanta_in_use += (filled & !starts & within | in_use).count_ones();
-            let before = count;
+            let group = Group { starts, in_use, before: count };
+            let covered;
+            (covered, borrow) = group.covered(borrow);
+            quanta_in_use += (covered & within).count_ones();
             count += in_use.count_ones();
-            Group { starts, in_use, before }
+            group
         });
         Self { address, quantum, quanta, groups: groups.collect(), first: 0, count, quanta_in_use }
     }
@@ -128,6 +155,38 @@ impl Span {
         if self.quanta != 0 {
             visit(Block { address, size: self.range().end - address }, in_use);
         }
+    }
+
+    /// The most boundaries in a run, but for its last.
+    pub const MAX_RUN: usize = 256;
+
+    /// Calls `visit` with each place where a block starts or may have started before free blocks
+    /// were merged, in runs. Each run ends with the place that follows, and the next starts with that.
+    #[inline(always)]
+    pub fn for_each_run(&self, mut visit: impl FnMut(&[Boundary])) {
+        let (mut run, mut length) = ([Boundary::new(); Self::MAX_RUN + 8], 0);
+        let mut borrow = false;
+        for (first, group) in (0..).step_by(64).zip(&self.groups) {
+            if length + 64 > Self::MAX_RUN {
+                visit(&run[..length]);
+                (run[0], length) = (run[length - 1], 1);
+            }
+            let covered;
+            (covered, borrow) = group.covered(borrow);
+            let mut places = (group.in_use | !covered) & low_bits(self.quanta - first);
+            let count = places.count_ones() as usize;
+            // Eight at a time, needed or not, so that the loop's length is easy to predict.
+            for eight in run[length..][..count.next_multiple_of(8)].as_chunks_mut::<8>().0 {
+                for boundary in eight {
+                    let bit = places.trailing_zeros() % 64;
+                    *boundary = Boundary::at(first + bit, group.in_use >> bit & 1 != 0);
+                    places &= places.wrapping_sub(1);
+                }
+            }
+            length += count;
+        }
+        run[length] = Boundary::at(self.quanta, false);
+        visit(&run[..=length]);
     }
 
     /// Its blocks in use, in address order.

@@ -12,7 +12,7 @@ mod zones;
 use std::ops::Range;
 
 pub use blocks::Block;
-pub(crate) use blocks::{Blocks, Span};
+pub(crate) use blocks::{Blocks, Boundary, Span};
 
 use crate::memory::{Dump, Ranges, Region};
 use contents::{Contents, overlapping};

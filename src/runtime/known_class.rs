@@ -59,7 +59,16 @@ impl Process {
 
     /// Whether a realized metaclass is at `address`.
     pub fn is_metaclass(&self, address: u64) -> bool {
-        self.class(address).is_some_and(|class| class.is_meta() && class.is_realized())
+        self.class(address).is_some_and(|class| {
+            let lacks_root =
+                || class.isa.address().is_some_and(|it| self.dump.memory.rest(it).is_empty());
+            let is_sound = || {
+                class.is_lost
+                    || self.reader().has_root_isa(&class)
+                    || (class.name.is_some() && lacks_root())
+            };
+            class.is_meta() && class.is_realized() && is_sound()
+        })
     }
 
     /// For an address that is known to be a class only by being another's superclass.

@@ -45,7 +45,9 @@ impl Process {
             return None;
         }
         let whole = reader.read(address).ok();
-        let lost = || reader.read_lost(address, self.on_disk.as_ref());
+        // So little of a lost class is left that on the heap other data would pass for one.
+        let in_image = || self.dump.image_at(address);
+        let lost = || in_image().and_then(|_| reader.read_lost(address, self.on_disk.as_ref()));
         let mut class = match whole {
             Some(class) if class.ro.is_none() && self.on_disk.is_some() => {
                 lost().filter(|lost| lost.name.is_some()).unwrap_or(class)

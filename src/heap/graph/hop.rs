@@ -159,8 +159,6 @@ impl<'h> Walker<'h> {
             // Which class of array or dictionary it is makes no difference to a path through it.
             _ if step.is_storage() && edge.is_some() => ("storage", 0),
             Occupant::Block(_, code) => ("block", code.unwrap_or(0)),
-            // An array's class changes with its size, and paths do not show it.
-            Occupant::Object(_) if step.is_storage() && edge.is_some() => ("collection", 0),
             Occupant::Object(class) | Occupant::Remains(class) => ("object", class.address),
             Occupant::Part(name) => (name, 0),
             // Sizes tell leaked blocks apart, but not the blocks that a path runs through.

@@ -114,8 +114,8 @@ fn cell(block: Block, is_allocated: bool, index: &mut Index) -> Cell {
     }
     let recognizer = index.recognizer();
     let isa = recognizer.cursor.word(block.address);
-    let object = recognizer.plain_hit(block.address, isa);
-    let object = object.or_else(|| recognizer.examine(block.address, isa, Setting::Unknown));
+    let object = recognizer.settled(block.address, isa);
+    let object = object.unwrap_or_else(|| recognizer.examine(block.address, isa, Setting::Unknown));
     Cell { block, object, is_free: false }
 }
 

@@ -175,8 +175,7 @@ impl Heap {
         let flags =
             [FieldName::HasAssoc, FieldName::WeaklyReferenced].map(|name| layout.field(name));
         let flags = flags.into_iter().flatten().fold(0, |all, field| all | field.mask);
-        let is_flagged =
-            self.tallies().classes.iter().any(|(_, tally)| tally.isa_bits & flags != 0);
+        let is_flagged = self.tallies().isa_bits & flags != 0;
         if !is_flagged && !self.has_swift_objects() && self.runtime().packs_isa {
             return parts;
         }

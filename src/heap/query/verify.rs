@@ -161,9 +161,7 @@ impl Heap {
         let is_freed = !self.malloc.blocks.spans.is_empty()
             && self.malloc.blocks.number_at(target).is_none()
             && self.malloc.blocks.at(target).is_some();
-        if !is_freed
-            && (recognizer.plain_hit(target, isa).is_some() || !memory.top_layer_holds(target))
-        {
+        if !is_freed && (recognizer.is_known_isa(isa) || !memory.top_layer_holds(target)) {
             return None;
         }
         let class = isa & format.class_mask;

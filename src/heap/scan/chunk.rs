@@ -88,6 +88,13 @@ impl<'m> Cursor<'m> {
         if self.bytes.is_empty() { 0 } else { self.memory.u64(address).unwrap_or(0) }
     }
 
+    /// The region that holds `address`. It is empty if there is none.
+    #[inline]
+    pub fn chunk_at(&mut self, address: u64) -> Chunk<'m> {
+        self.seek(address);
+        Chunk { address: self.start, bytes: self.bytes }
+    }
+
     /// Calls `visit` with each piece that the dump has of `range`.
     #[inline]
     pub fn for_each_chunk(&mut self, range: Range<u64>, mut visit: impl FnMut(Chunk<'m>)) {

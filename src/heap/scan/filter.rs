@@ -75,6 +75,9 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// The most indexes that `find` gives at once.
+    pub const MAX_FOUND: usize = BATCH + LANES;
+
     /// The `packed` words must point into `for_packed`, and all others into `for_others`. `mask`
     /// leaves a word's address.
     pub fn new(mask: u64, for_others: &Ranges, packed: Packed, for_packed: &Ranges) -> Self {

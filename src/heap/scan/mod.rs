@@ -1,5 +1,6 @@
 //! Finding a dump's objects: at the start of malloc's blocks, or else by their looks.
 
+pub mod batch;
 pub mod chunk;
 pub mod filter;
 pub mod pass;
@@ -10,3 +11,4 @@ pub mod sample;
 pub mod searcher;
 mod sieve;
 pub mod tally;
+mod verdicts;

@@ -1,8 +1,9 @@
 //! One pass over all objects, shared by its threads.
 
+use fearless_simd::{Level, dispatch};
 use foldhash::HashSet;
 
-use super::chunk::Cursor;
+use super::batch::Batch;
 use super::filter::Bits;
 use super::piece::{Piece, pieces};
 use super::recognizer::{Hit, Recognizer};
@@ -10,14 +11,13 @@ use super::searcher::Searcher;
 use super::sieve::Sieve;
 use crate::heap::Heap;
 use crate::heap::threads::{Meter, PerThread};
-use crate::malloc::Span;
-use crate::memory::u64_at;
 
 pub struct Pass<'h> {
     /// In address order.
     pub pieces: Vec<Piece<'h>>,
     sieve: Sieve,
-    searchers: PerThread<Searcher<'h>>,
+    searchers: PerThread<(Searcher<'h>, Box<Batch>)>,
+    level: Level,
     meter: Meter<'h>,
 }
 
@@ -45,45 +45,40 @@ impl<'h> Pass<'h> {
             meter: heap.meter(pieces.iter().map(Piece::len).sum()),
             pieces,
             sieve: Sieve::new(&recognizer(), watched),
-            searchers: PerThread::new(|| Searcher::new(recognizer(), &heap.undescribed)),
+            searchers: PerThread::new(|| {
+                (Searcher::new(recognizer(), &heap.undescribed), Batch::new())
+            }),
+            level: Level::new(),
         }
     }
 
     /// Calls `visit` with each object that starts in `piece`, in address order.
     #[inline]
     pub fn objects(&self, piece: &Piece, mut visit: impl FnMut(Hit)) {
-        let searcher = &mut *self.searchers.mine();
+        self.batches(piece, |batch| batch.hits().for_each(&mut visit));
+    }
+
+    /// The same, a batch of words at a time.
+    #[inline]
+    pub fn batches(&self, piece: &Piece, mut visit: impl FnMut(&Batch)) {
+        let (searcher, batch) = &mut *self.searchers.mine();
         match *piece {
-            Piece::Spans(spans) => {
-                spans.iter().for_each(|span| objects_in(span, &mut searcher.recognizer, &mut visit))
-            }
-            Piece::Chunk(chunk) => searcher.search(chunk, Some(&self.sieve), visit),
+            // The processor's own instructions for counting bits are much faster than portable ones.
+            Piece::Spans(spans) => dispatch!(self.level, _ => {
+                for span in spans {
+                    span.for_each_run(#[inline(always)] |run| {
+                        batch.of_blocks(&mut searcher.recognizer, span, run);
+                        visit(batch);
+                    });
+                }
+            }),
+            Piece::Chunk(chunk) => _ = searcher.search(None, chunk, Some(&self.sieve), visit),
         }
         self.meter.advance(piece.len());
     }
 
     /// The classes and metaclasses that were seen lying on the heap.
     pub fn into_sightings(self) -> impl Iterator<Item = u64> {
-        self.searchers.into_all().flat_map(|searcher| searcher.sightings)
+        self.searchers.into_all().flat_map(|(searcher, _)| searcher.sightings)
     }
-}
-
-#[inline]
-fn objects_in(span: &Span, recognizer: &mut Recognizer, visit: &mut impl FnMut(Hit)) {
-    let mut free = Cursor::new(&recognizer.process.dump.memory);
-    span.for_each(|block, in_use| {
-        if in_use {
-            return recognizer.in_block(block).into_iter().for_each(&mut *visit);
-        }
-        // Free blocks merge, so any quantum may have started one.
-        free.for_each_chunk(block.range(), |chunk| {
-            let first =
-                (chunk.address - block.address).next_multiple_of(span.quantum) + block.address;
-            let starts = (first..chunk.address + chunk.len()).step_by(span.quantum as usize);
-            for address in starts {
-                let isa = u64_at(chunk.bytes, address - chunk.address).unwrap_or(0);
-                recognizer.in_free_memory(address, isa).into_iter().for_each(&mut *visit);
-            }
-        });
-    });
 }

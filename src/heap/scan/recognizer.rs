@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::chunk::Cursor;
 use super::filter::{Bits, Packed};
+use super::verdicts::{Entry, Keys, Verdict, Verdicts};
 use crate::heap::classes::{ClassId, Classes};
 use crate::malloc::Block;
 use crate::runtime::{Process, Setting, State};
@@ -36,12 +37,12 @@ pub struct Recognizer<'h> {
     pub process: &'h Process,
     pub classes: &'h Classes,
     pub cursor: Cursor<'h>,
+    pub keys: Keys,
+    /// The isas that settle what they are at the start of a malloc block.
+    pub in_blocks: Verdicts,
+    /// The isas that settle it wherever they lie.
+    pub anywhere: Verdicts,
     magic: Bits,
-    dead: Bits,
-    /// The bits of an isa that are the same in all instances of a class.
-    key_mask: u64,
-    /// By those bits, the classes whose packed isa says everything, with their instance sizes.
-    plain: HashMap<u64, (ClassId, u32)>,
     pointees: HashMap<u64, Pointee>,
 }
 
@@ -57,16 +58,23 @@ impl<'h> Recognizer<'h> {
 
     /// Takes a word for a packed isa if it has `magic`, whatever the layout's is.
     pub fn with_magic(process: &'h Process, classes: &'h Classes, magic: Bits) -> Self {
-        let runtime = &process.runtime;
-        let (mask, value) = runtime.format.layout.deallocating_bits();
+        let (runtime, format) = (&process.runtime, process.runtime.format);
+        let (mask, value) = format.layout.deallocating_bits();
+        let keys = Keys {
+            packed_mask: format.class_mask | magic.mask | runtime.unsigned_bits,
+            raw_mask: format.class_mask | !format.layout.isa_mask,
+            dead: Bits { mask, value },
+        };
+        let (in_blocks, anywhere) = (Verdicts::new(), Verdicts::new());
+        let cursor = Cursor::new(&process.dump.memory);
         Self {
             process,
             classes,
-            cursor: Cursor::new(&process.dump.memory),
+            cursor,
+            keys,
+            in_blocks,
+            anywhere,
             magic,
-            dead: Bits { mask, value },
-            key_mask: runtime.format.class_mask | magic.mask | runtime.unsigned_bits,
-            plain: HashMap::default(),
             pointees: HashMap::default(),
         }
     }
@@ -77,60 +85,75 @@ impl<'h> Recognizer<'h> {
         let has_magic = self.process.runtime.format.layout.has_magic();
         Packed {
             magic: self.magic,
-            dead: if has_magic && self.magic.mask != 1 { Bits::NEVER } else { self.dead },
+            dead: if has_magic && self.magic.mask != 1 { Bits::NEVER } else { self.keys.dead },
         }
     }
 
-    /// The commonest case: a live object of a class that has been met, and that packs its count.
+    /// The object at `address`, if `isa` is one that settles that wherever it lies.
     #[inline]
-    fn plain(&self, isa: u64) -> Option<(ClassId, u32)> {
-        self.plain.get(&(isa & self.key_mask)).copied().filter(|_| !self.dead.are_in(isa))
+    pub fn settled(&self, address: u64, isa: u64) -> Option<Option<Hit>> {
+        let object = self.anywhere.get(self.keys.of(isa))?.verdict.object();
+        Some(object.map(|(class, state)| Hit { address, isa, size: 0, class, state }))
     }
 
-    /// The same for a word in no known block.
+    /// Whether an object has been met with an isa like this one.
     #[inline]
-    pub fn plain_hit(&self, address: u64, isa: u64) -> Option<Hit> {
-        self.plain(isa).map(|(class, _)| Hit { address, isa, size: 0, class, state: State::Live })
+    pub fn is_known_isa(&self, isa: u64) -> bool {
+        let key = self.keys.of(isa);
+        let entry = self.in_blocks.get(key).or_else(|| self.anywhere.get(key));
+        entry.is_some_and(|entry| entry.verdict != Verdict::NO_OBJECT)
     }
 
     /// The object that starts `block`, which is in use.
     #[inline]
     pub fn in_block(&mut self, block: Block) -> Option<Hit> {
-        let (address, size, isa) = (block.address, block.size, self.cursor.word(block.address));
-        match self.plain(isa) {
-            Some((class, least)) => (u64::from(least) <= size).then_some(Hit {
-                address,
-                isa,
-                size,
-                class,
-                state: State::Live,
-            }),
-            None if isa >> 12 == 0 => None,
-            None => self.in_block_slowly(block, isa),
-        }
+        let isa = self.cursor.word(block.address);
+        self.in_block_with(block, isa)
+    }
+
+    /// The same, given its first word.
+    #[inline]
+    pub fn in_block_with(&mut self, Block { address, size }: Block, isa: u64) -> Option<Hit> {
+        let entry = self.in_blocks.get(self.keys.of(isa));
+        let entry = entry.unwrap_or_else(|| self.judge_block(address, isa));
+        let (class, state) = entry.verdict.object().filter(|_| u64::from(entry.size) <= size)?;
+        Some(Hit { address, isa, size, class, state })
     }
 
     #[inline(never)]
-    fn in_block_slowly(&mut self, Block { address, size }: Block, isa: u64) -> Option<Hit> {
+    fn judge_block(&mut self, address: u64, isa: u64) -> Entry {
+        let mut entry = Entry { key: self.keys.of(isa), verdict: Verdict::NO_OBJECT, size: 0 };
+        let Some(pointer) = self.class_pointer(isa) else { return entry };
         // Many blocks start with a pointer to another, and following them all would be slow.
-        let pointer = self.class_pointer(isa)?;
-        let is_worth_a_look = self.packed().includes(isa)
-            || self.classes.is_expected_at(pointer)
-            || self.process.has_swift_count(address, self.cursor.word(address + 8));
-        let hit = is_worth_a_look.then(|| self.examine(address, isa, Setting::BlockInUse))??;
-        let least = self.classes.get(hit.class).class.instance_size;
-        least.is_none_or(|least| u64::from(least) <= size).then_some(Hit { size, ..hit })
+        let is_expected = self.classes.is_expected_at(pointer);
+        if !is_expected
+            && !self.packed().includes(isa)
+            && !self.process.has_swift_count(address, self.cursor.word(address + 8))
+        {
+            return entry;
+        }
+        let Pointee::Class(class) = self.pointee(pointer) else {
+            if is_expected {
+                self.in_blocks.insert(entry);
+            }
+            return entry;
+        };
+        let known = self.classes.get(class);
+        if let Some(hit) = self.examine(address, isa, Setting::BlockInUse) {
+            (entry.verdict, entry.size) =
+                (Verdict::new(class, hit.state), known.class.instance_size.unwrap_or(0));
+        }
+        if known.counting.goes_by_isa() && is_expected {
+            self.in_blocks.insert(entry);
+        }
+        entry
     }
 
     /// What was an object at `address`, in memory that is now free.
-    #[inline]
     pub fn in_free_memory(&mut self, address: u64, isa: u64) -> Option<Hit> {
-        let pointer = self.class_pointer(isa).filter(|&pointer| pointer >> 12 != 0)?;
-        let hit = self
-            .classes
-            .is_expected_at(pointer)
-            .then(|| self.examine(address, isa, Setting::Unknown))??;
-        (hit.state != State::Uncertain).then_some(Hit { state: State::Dead, ..hit })
+        self.class_pointer(isa).filter(|&pointer| self.classes.is_expected_at(pointer))?;
+        let hit = self.in_block_with(Block { address, size: u64::MAX }, isa)?;
+        (hit.state != State::Uncertain).then_some(Hit { state: State::Dead, size: 0, ..hit })
     }
 
     /// Where `isa` leads, if it has the form of a packed or a raw isa.
@@ -147,15 +170,26 @@ impl<'h> Recognizer<'h> {
         let known = self.classes.get(class);
         let words = [isa, self.cursor.word(address + 8)];
         let mut state = self.process.state(known.counting, address, words, setting)?;
-        // A runtime can be built to sign only Swift classes.
-        let is_oddly_signed =
-            isa & self.process.runtime.unsigned_bits != 0 && !known.class.is_swift();
-        if is_nonpointer(isa) && is_oddly_signed && state == State::Live {
-            state = State::Uncertain;
-        } else if is_nonpointer(isa) && state == State::Live && known.counting.goes_by_isa() {
-            self.plain.insert(isa & self.key_mask, (class, known.class.instance_size.unwrap_or(0)));
+        if is_nonpointer(isa) {
+            // A runtime can be built to sign only Swift classes.
+            let is_oddly_signed =
+                isa & self.process.runtime.unsigned_bits != 0 && !known.class.is_swift();
+            if is_oddly_signed && state == State::Live {
+                state = State::Uncertain;
+            }
+            if setting == Setting::Unknown && known.counting.goes_by_isa() {
+                self.settle(isa, Verdict::new(class, state));
+            }
         }
         Some(Hit { address, isa, size: 0, class, state })
+    }
+
+    /// Notes the verdict on all words like `isa`, wherever they lie.
+    pub fn settle(&mut self, isa: u64, verdict: Verdict) {
+        let key = self.keys.of(isa);
+        if self.anywhere.get(key).is_none() {
+            self.anywhere.insert(Entry { key, verdict, size: 0 });
+        }
     }
 
     #[inline]

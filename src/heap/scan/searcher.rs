@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
+use super::batch::Batch;
 use super::chunk::{Chunk, STRIDE};
 use super::recognizer::{Hit, Pointee, Recognizer};
 use super::sieve::Sieve;
+use super::verdicts::Verdict;
 use crate::memory::Ranges;
 use crate::runtime::{Keeper, Reader, Setting, State};
 use crate::word::{is_nonpointer, is_usual_address};
@@ -19,30 +23,28 @@ pub struct Searcher<'h> {
     pub sightings: Vec<u64>,
     /// The last address that was looked back from, and what was found.
     looked_back: Option<(u64, Option<Hit>)>,
+    spare_batches: Vec<Box<Batch>>,
+    level: Level,
 }
 
 impl<'h> Searcher<'h> {
     pub fn new(recognizer: Recognizer<'h>, memory: &'h Ranges) -> Self {
-        Self { recognizer, memory, sightings: Vec::new(), looked_back: None }
-    }
-
-    /// Calls `visit` with each object that starts in `range`, in address order. With no sieve it
-    /// tries every word, which suits a few pages.
-    pub fn search_range(
-        &mut self,
-        range: Range<u64>,
-        sieve: Option<&Sieve>,
-        mut visit: impl FnMut(Hit),
-    ) {
-        for chunk in self.chunks_in(range) {
-            self.search(chunk, sieve, &mut visit);
+        Self {
+            recognizer,
+            memory,
+            sightings: Vec::new(),
+            looked_back: None,
+            spare_batches: Vec::new(),
+            level: Level::new(),
         }
     }
 
-    /// The same for one chunk.
-    #[inline]
-    pub fn search(&mut self, chunk: Chunk, sieve: Option<&Sieve>, visit: impl FnMut(Hit)) {
-        self.search_after(None, chunk, sieve, visit);
+    /// Calls `visit` with each object that starts in `range`, in address order. It tries every word,
+    /// which suits a few pages.
+    pub fn search_range(&mut self, range: Range<u64>, mut visit: impl FnMut(Hit)) {
+        for chunk in self.chunks_in(range) {
+            self.search(None, chunk, None, |batch| batch.hits().for_each(&mut visit));
+        }
     }
 
     fn chunks_in(&self, range: Range<u64>) -> impl Iterator<Item = Chunk<'h>> + use<'h> {
@@ -50,46 +52,55 @@ impl<'h> Searcher<'h> {
         self.memory.within(range).flat_map(|range| Chunk::all_in(memory, range, STRIDE as u64))
     }
 
-    /// `previous` is the last sure object before the chunk, once that is known. Gives the same for
-    /// the end of the chunk.
+    /// Calls `visit` with the words of `chunk` that pass the sieve, judged. `previous` is the last
+    /// sure object before the chunk, if that is known. Gives the same for the end of the chunk.
     #[inline]
-    fn search_after(
+    pub fn search(
         &mut self,
         mut previous: Option<Option<Hit>>,
         chunk: Chunk,
         sieve: Option<&Sieve>,
-        mut visit: impl FnMut(Hit),
+        mut visit: impl FnMut(&Batch),
     ) -> Option<Option<Hit>> {
-        let mut try_words = |indexes: &[u32]| {
-            for &index in indexes {
-                let (address, isa) = chunk.word(index);
-                if let Some(hit) = self.recognizer.plain_hit(address, isa) {
-                    previous = Some(Some(hit));
-                    visit(hit);
-                } else if let Some(hit) = self.examine(address, isa) {
-                    let is_field = !is_packed_and_live(hit) && {
-                        let owner =
-                            previous.get_or_insert_with(|| self.look_back(chunk.address, sieve));
-                        owner.is_some_and(|owner| self.covers(owner, address))
-                    };
-                    if !is_field {
-                        previous = if self.is_sure(hit) { Some(Some(hit)) } else { previous };
-                        visit(hit);
-                    }
+        let mut batch = self.spare_batches.pop().unwrap_or_else(Batch::new);
+        let mut judge = |places: &[u32]| {
+            dispatch!(self.level, _ => batch.of_words(&self.recognizer, chunk, places));
+            let mut done = 0;
+            batch.settle(|batch, index| {
+                let hit = self.examine(batch.address(index), batch.isas()[index])?;
+                if is_nonpointer(hit.isa) {
+                    return Some(hit);
                 }
-            }
+                previous = self
+                    .last_sure(batch, std::mem::replace(&mut done, index)..index)
+                    .map(Some)
+                    .or(previous);
+                let owner = previous.get_or_insert_with(|| self.look_back(chunk.address, sieve));
+                owner.is_none_or(|owner| !self.covers(owner, hit.address)).then_some(hit)
+            });
+            previous = self.last_sure(&batch, done..batch.len()).map(Some).or(previous);
+            visit(&batch);
         };
         match sieve {
-            Some(sieve) => sieve.find(chunk, &mut try_words),
-            None => try_words(&Vec::from_iter(0..(chunk.bytes.len() as u32 + 8) / STRIDE as u32)),
+            Some(sieve) => sieve.find(chunk, &mut judge),
+            None => Vec::from_iter(0..(chunk.len() as u32 + 8) / STRIDE as u32)
+                .chunks(Batch::SIZE)
+                .for_each(judge),
         }
+        self.spare_batches.push(batch);
         previous
     }
 
+    #[inline]
+    fn last_sure(&self, batch: &Batch, among: Range<usize>) -> Option<Hit> {
+        among.rev().filter_map(|index| batch.hit(index)).find(|&hit| self.is_sure(hit))
+    }
+
     /// A doubtful hit may be a field that holds a class, and must not hide the object after it.
+    #[inline]
     fn is_sure(&self, hit: Hit) -> bool {
-        let keeper = self.recognizer.classes.get(hit.class).counting.keeper;
-        hit.state == State::Live && (is_nonpointer(hit.isa) || keeper == Keeper::Swift)
+        let is_swift = || self.recognizer.classes.get(hit.class).counting.keeper == Keeper::Swift;
+        hit.state == State::Live && (is_nonpointer(hit.isa) || is_swift())
     }
 
     fn covers(&self, owner: Hit, address: u64) -> bool {
@@ -109,10 +120,10 @@ impl<'h> Searcher<'h> {
             // What lies before a packed isa has no bearing on what follows it.
             let mut is_settled = resumed.is_some();
             for chunk in self.chunks_in(start..end) {
-                let mut visit = |hit| is_settled |= is_packed_and_live(hit);
-                previous = self
-                    .search_after(Some(previous), chunk, sieve, &mut visit as &mut dyn FnMut(_))
-                    .flatten();
+                // Through `dyn`, because `search` and this call each other.
+                let visit: &mut dyn FnMut(&Batch) =
+                    &mut |batch| is_settled |= batch.hits().any(is_packed_and_live);
+                previous = self.search(Some(previous), chunk, sieve, visit).flatten();
             }
             found = previous;
             if is_settled {
@@ -126,13 +137,26 @@ impl<'h> Searcher<'h> {
     #[inline(never)]
     fn examine(&mut self, address: u64, isa: u64) -> Option<Hit> {
         let recognizer = &mut self.recognizer;
-        let pointer = recognizer.class_pointer(isa)?;
-        if is_nonpointer(isa) {
-            let is_worth_a_look =
-                recognizer.packed().includes(isa) || recognizer.classes.is_expected_at(pointer);
-            return is_worth_a_look.then(|| recognizer.examine(address, isa, Setting::Unknown))?;
+        if let Some(settled) = recognizer.settled(address, isa) {
+            return settled;
         }
-        if recognizer.pointee(pointer) == Pointee::Other || self.is_in_class(address) {
+        let pointer = recognizer.class_pointer(isa)?;
+        let is_expected = || recognizer.classes.is_expected_at(pointer);
+        if is_nonpointer(isa) && !recognizer.packed().includes(isa) && !is_expected() {
+            return None;
+        }
+        let pointee = recognizer.pointee(pointer);
+        if pointee == Pointee::Other {
+            // A pointer into an image, such as to a C++ vtable, comes again and again.
+            if recognizer.classes.image_data.contains(pointer) {
+                recognizer.settle(isa, Verdict::NO_OBJECT);
+            }
+            return None;
+        }
+        if is_nonpointer(isa) {
+            return recognizer.examine(address, isa, Setting::Unknown);
+        }
+        if self.is_in_class(address, pointee) {
             return None;
         }
         let hit = self.recognizer.examine(address, isa, Setting::Unknown)?;
@@ -140,10 +164,11 @@ impl<'h> Searcher<'h> {
     }
 
     /// Whether the word at `slot` is a field of a class. That finds the classes that no link leads to.
-    fn is_in_class(&mut self, slot: u64) -> bool {
+    fn is_in_class(&mut self, slot: u64, pointee: Pointee) -> bool {
         let reader = self.recognizer.process.reader();
         let cursor = &mut self.recognizer.cursor;
-        let candidates = reader.classes_around(slot, |address| cursor.word(address));
+        let candidates = reader
+            .classes_around(slot, pointee == Pointee::Metaclass, |address| cursor.word(address));
         let class = candidates
             .into_iter()
             .flatten()

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::chunk::Chunk;
 use super::filter::{Filter, Packed};
 use super::recognizer::Recognizer;
+use super::verdicts::hash;
 use crate::memory::{Outline, Ranges};
 
 /// The bits of the table of watched classes.
@@ -21,11 +22,9 @@ pub struct Sieve {
     table: Vec<u64>,
 }
 
-/// Classes lie at even steps, which a plain multiplication can send to a few bits.
 #[inline]
 fn bit_of(address: u64) -> usize {
-    let product = u128::from(address) * 0x9e37_79b9_7f4a_7c15;
-    (((product >> 64) as u64 ^ product as u64) >> 24) as usize % TABLE_BITS
+    (hash(address) >> (32 - TABLE_BITS.trailing_zeros())) as usize
 }
 
 impl Sieve {
@@ -52,15 +51,18 @@ impl Sieve {
     #[inline]
     fn sift<'f>(&self, chunk: Chunk, found: &'f mut [u32]) -> &'f [u32] {
         let Some(table) = self.table.first_chunk::<{ TABLE_BITS / 64 }>() else { return found };
-        let mut kept = 0;
-        for at in 0..found.len() {
-            let (_, word) = chunk.word(found[at]);
+        // Two loops, so that no store's address waits for the table.
+        let mut passes = [false; Filter::MAX_FOUND];
+        for (passes, &index) in passes.iter_mut().zip(&*found) {
+            let (_, word) = chunk.word(index);
             let (pointer, bit) = (word & self.class_mask, bit_of(word & self.class_mask));
             let is_watched = table[bit / 64] >> (bit % 64) & 1 != 0;
+            *passes = is_watched | self.packed.includes(word) | self.image_data.contains(pointer);
+        }
+        let mut kept = 0;
+        for (at, &passes) in passes[..found.len()].iter().enumerate() {
             found[kept] = found[at];
-            kept += usize::from(
-                is_watched | self.packed.includes(word) | self.image_data.contains(pointer),
-            );
+            kept += usize::from(passes);
         }
         &found[..kept]
     }

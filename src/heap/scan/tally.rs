@@ -1,10 +1,14 @@
 //! Counting the objects of each class, which also finds the classes that no link leads to.
 
-use foldhash::HashSet;
+use fearless_simd::{Level, dispatch};
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::batch::Batch;
 use super::pass::Pass;
+use super::piece::Piece;
 use super::recognizer::Hit;
+use super::verdicts::Verdict;
 use crate::heap::Heap;
 use crate::heap::classes::{ClassId, follow_links};
 use crate::heap::threads::PerThread;
@@ -19,6 +23,8 @@ pub struct Tallies {
     pub classes: Vec<(ClassId, Tally)>,
     /// The classes on the heap that a pass must watch for to find all of those objects.
     pub watched: HashSet<u64>,
+    /// Every bit that the isa of some live object has.
+    pub isa_bits: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -26,8 +32,6 @@ pub struct Tally {
     pub live: u64,
     /// The bytes of the live objects' malloc blocks.
     pub allocated: u64,
-    /// Every bit that the isa of a live object has.
-    pub isa_bits: u64,
     pub dead: u64,
     pub uncertain: u64,
     /// How many live objects are in no known malloc block.
@@ -36,39 +40,37 @@ pub struct Tally {
     pub extra_bytes: u64,
 }
 
-impl Tally {
-    fn add(&mut self, other: &Self) {
-        self.live += other.live;
-        self.allocated += other.allocated;
-        self.isa_bits |= other.isa_bits;
-        self.dead += other.dead;
-        self.uncertain += other.uncertain;
-        self.unallocated += other.unallocated;
-        self.extra_bytes += other.extra_bytes;
-    }
+/// What one thread has counted.
+#[derive(Default)]
+struct Share {
+    /// By verdict: how many words, and the bytes of their blocks.
+    in_blocks: Vec<[u64; 2]>,
+    elsewhere: Vec<[u64; 2]>,
+    extra_bytes: HashMap<ClassId, u64>,
+    isa_bits: u64,
 }
 
 impl Heap {
     pub(in crate::heap) fn tallies(&self) -> &Tallies {
         self.tallies.get_or_init(|| {
-            let mut watched = HashSet::default();
             if self.undescribed.is_empty() {
-                return Tallies { classes: self.count(&Pass::new(self, &watched)), watched };
+                return self.count(&Pass::new(self, &HashSet::default()), HashSet::default());
             }
-            let (mut reached, mut classes) = (self.classes.linked.clone(), Vec::new());
+            let (mut reached, mut watched) = (self.classes.linked.clone(), HashSet::default());
             self.watch(&Vec::from_iter(reached.iter().copied()), &mut watched);
-            for _ in 0..MAX_PASSES {
+            let mut passes = 1..MAX_PASSES;
+            loop {
                 let pass = Pass::new(self, &watched);
-                classes = self.count(&pass);
-                let counted = classes.iter().map(|&(id, _)| self.classes.get(id).class.address);
+                let tallies = self.count(&pass, watched.clone());
+                let counted =
+                    tallies.classes.iter().map(|&(id, _)| self.classes.get(id).class.address);
                 let mut met = Vec::from_iter(counted.chain(pass.into_sightings()));
                 met.retain(|address| !reached.contains(address));
                 met.extend(follow_links(&self.process, met.clone(), &mut reached));
-                if !self.watch(&met, &mut watched) {
-                    break;
+                if !self.watch(&met, &mut watched) || passes.next().is_none() {
+                    return tallies;
                 }
             }
-            Tallies { classes, watched }
         })
     }
 
@@ -106,47 +108,73 @@ impl Heap {
         watched.len() > before
     }
 
-    fn count(&self, pass: &Pass) -> Vec<(ClassId, Tally)> {
-        let shares = PerThread::new(Vec::<Tally>::new);
+    fn count(&self, pass: &Pass, watched: HashSet<u64>) -> Tallies {
+        let (shares, level) = (PerThread::new(Share::default), Level::new());
         pass.pieces.par_iter().for_each(|piece| {
-            let tallies = &mut *shares.mine();
-            pass.objects(piece, |hit| match tallies.get_mut(hit.class as usize) {
-                Some(tally) if hit.state == State::Live && is_nonpointer(hit.isa) => {
-                    count_live(tally, hit)
-                }
-                _ => self.count_other(tallies, hit),
-            });
+            let share = &mut *shares.mine();
+            let is_in_blocks = matches!(piece, Piece::Spans(_));
+            pass.batches(
+                piece,
+                |batch| dispatch!(level, _ => self.count_batch(batch, is_in_blocks, share)),
+            );
         });
-        let mut total = Vec::new();
+        let (mut tallies, mut isa_bits) = (vec![Tally::default(); self.classes.len()], 0);
         for share in shares.into_all() {
-            total.resize(total.len().max(share.len()), Tally::default());
-            total.iter_mut().zip(&share).for_each(|(total, tally)| total.add(tally));
+            for (class, tally) in (0..).zip(&mut tallies) {
+                let of = |counts: &[[u64; 2]], state| {
+                    counts.get(Verdict::new(class, state).index()).copied().unwrap_or_default()
+                };
+                let count = |state| of(&share.in_blocks, state)[0] + of(&share.elsewhere, state)[0];
+                tally.live += count(State::Live);
+                tally.dead += count(State::Dead);
+                tally.uncertain += count(State::Uncertain);
+                tally.allocated += of(&share.in_blocks, State::Live)[1];
+                tally.unallocated += of(&share.elsewhere, State::Live)[0];
+            }
+            share
+                .extra_bytes
+                .into_iter()
+                .for_each(|(id, bytes)| tallies[id as usize].extra_bytes += bytes);
+            isa_bits |= share.isa_bits;
         }
-        (0..).zip(total).filter(|(_, it)| it.live + it.dead + it.uncertain > 0).collect()
+        let classes = (0..).zip(tallies).filter(|(_, it)| it.live + it.dead + it.uncertain > 0);
+        Tallies { classes: classes.collect(), watched, isa_bits }
     }
 
-    #[inline(never)]
-    fn count_other(&self, tallies: &mut Vec<Tally>, hit: Hit) {
-        tallies.resize(tallies.len().max(hit.class as usize + 1), Tally::default());
-        let tally = &mut tallies[hit.class as usize];
-        match hit.state {
-            State::Dead => tally.dead += 1,
-            State::Uncertain => tally.uncertain += 1,
-            State::Live => {
-                count_live(tally, hit);
-                let known = self.classes.get(hit.class);
-                let size = self.process.instance_size(known, hit.address, hit.isa).unwrap_or(0);
-                tally.extra_bytes +=
-                    u64::from(size.saturating_sub(known.class.instance_size.unwrap_or(size)));
+    #[inline(always)]
+    fn count_batch(&self, batch: &Batch, is_in_blocks: bool, share: &mut Share) {
+        let counts = if is_in_blocks { &mut share.in_blocks } else { &mut share.elsewhere };
+        let last = batch.verdicts().iter().map(|verdict| verdict.index()).max().unwrap_or(0);
+        if last >= counts.len() {
+            counts.resize((last + 1).next_power_of_two(), [0; 2]);
+        }
+        let counts = &mut counts[..];
+        let mut add = |verdict: Verdict, size: u64| {
+            let [count, bytes] = &mut counts[verdict.index()];
+            (*count, *bytes) = (*count + 1, bytes.wrapping_add(size));
+        };
+        // Four verdicts are loaded before any count is stored, so that no load waits for a store.
+        let ((fours, rest), (sizes, rest_sizes)) =
+            (batch.verdicts().as_chunks::<4>(), batch.sizes().as_chunks::<4>());
+        for (&verdicts, &sizes) in fours.iter().zip(sizes) {
+            (0..4).for_each(|at| add(verdicts[at], sizes[at]));
+        }
+        rest.iter().zip(rest_sizes).for_each(|(&verdict, &size)| add(verdict, size));
+        let isas = batch.verdicts().iter().zip(batch.isas());
+        share.isa_bits |=
+            isas.fold(0, |bits, (verdict, &isa)| bits | if verdict.is_live() { isa } else { 0 });
+
+        // A block is as large as its captures make it.
+        let hits = batch.unsettled().filter_map(|index| batch.hit(index));
+        for Hit { address, isa, class, .. } in
+            hits.filter(|it| it.state == State::Live && !is_nonpointer(it.isa))
+        {
+            let known = self.classes.get(class);
+            let size = self.process.instance_size(known, address, isa).unwrap_or(0);
+            if let Some(extra @ 1..) = known.class.instance_size.map(|own| size.saturating_sub(own))
+            {
+                *share.extra_bytes.entry(class).or_default() += u64::from(extra);
             }
         }
     }
-}
-
-#[inline]
-fn count_live(tally: &mut Tally, hit: Hit) {
-    tally.live += 1;
-    tally.allocated += hit.size;
-    tally.unallocated += u64::from(hit.size == 0);
-    tally.isa_bits |= hit.isa;
 }

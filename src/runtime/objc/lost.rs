@@ -52,7 +52,7 @@ impl Reader<'_> {
 
     /// Whether `isa` leads to a root metaclass, or out of sight from a class that `bits` marks.
     fn has_chain_of_isas(&self, isa: u64, bits: u64) -> bool {
-        let root = self.isa_of(isa).unwrap_or(isa);
+        let Some(root) = self.isa_of(isa) else { return false };
         self.isa_of(root) == Some(root)
             || (bits & FAST_IS_RW_POINTER != 0 && self.memory.rest(root).is_empty())
     }

@@ -87,13 +87,18 @@ impl Reader<'_> {
         self.follow(address + SUPERCLASS)
     }
 
-    /// The classes that the word at `slot` could be the isa or the superclass field of.
-    /// `word` gives the word at an address.
+    /// The classes that the word at `slot` could be the superclass field of, or the isa if it leads
+    /// to a metaclass. `word` gives the word at an address.
     #[inline]
-    pub fn classes_around(&self, slot: u64, mut word: impl FnMut(u64) -> u64) -> [Option<u64>; 2] {
+    pub fn classes_around(
+        &self,
+        slot: u64,
+        is_meta: bool,
+        mut word: impl FnMut(u64) -> u64,
+    ) -> [Option<u64>; 2] {
         let mut is_pointer = |at| is_usual_address(word(at) & self.class_mask);
-        [slot, slot.saturating_sub(SUPERCLASS)]
-            .map(|start| (is_pointer(start) && is_pointer(start + BITS)).then_some(start))
+        [is_meta.then_some(slot), slot.checked_sub(SUPERCLASS)]
+            .map(|start| start.filter(|&start| is_pointer(start) && is_pointer(start + BITS)))
     }
 
     /// The offset of the cache flags, which moved in macOS 13 and did not exist before 10.15.

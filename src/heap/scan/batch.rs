@@ -1,0 +1,168 @@
+//! Words that are judged together, so that the common cases take no branch.
+//!
+//! Each step is a short loop of its own over arrays. The compiler vectorises most of them, and in
+//! none does the address of a store wait for a lookup, which would stall every load behind it.
+
+use prefetch_index::prefetch_index;
+
+use super::chunk::{Chunk, STRIDE};
+use super::recognizer::{Hit, Recognizer};
+use super::verdicts::{Keys, Verdict, Verdicts};
+use crate::malloc::{Block, Boundary, Span};
+use crate::memory::u64_at;
+
+const SIZE: usize = Span::MAX_RUN;
+/// How far ahead memory is asked for.
+const AHEAD: usize = 8 << 10;
+
+/// In address order. The arrays are used up to `length`.
+pub struct Batch {
+    length: usize,
+    /// A word's address is `start` plus its place times `step`.
+    start: u64,
+    step: u64,
+    places: [u32; SIZE],
+    isas: [u64; SIZE],
+    /// The size of each word's malloc block, or 0 if that is unknown or free.
+    sizes: [u64; SIZE],
+    verdicts: [Verdict; SIZE],
+    /// 1 for each word that its isa alone did not settle.
+    is_unsettled: [u8; SIZE],
+    keys: [u64; SIZE],
+    slots: [u32; SIZE],
+    least_sizes: [u32; SIZE],
+}
+
+impl Batch {
+    pub const SIZE: usize = SIZE;
+
+    pub fn new() -> Box<Self> {
+        Box::new(Self {
+            length: 0,
+            start: 0,
+            step: 0,
+            places: [0; _],
+            isas: [0; _],
+            sizes: [0; _],
+            verdicts: [Verdict::NO_OBJECT; _],
+            is_unsettled: [0; _],
+            keys: [0; _],
+            slots: [0; _],
+            least_sizes: [0; _],
+        })
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length.min(SIZE)
+    }
+
+    #[inline(always)]
+    pub fn verdicts(&self) -> &[Verdict] {
+        &self.verdicts[..self.len()]
+    }
+
+    #[inline(always)]
+    pub fn sizes(&self) -> &[u64] {
+        &self.sizes[..self.len()]
+    }
+
+    #[inline(always)]
+    pub fn isas(&self) -> &[u64] {
+        &self.isas[..self.len()]
+    }
+
+    #[inline]
+    pub fn address(&self, index: usize) -> u64 {
+        self.start + u64::from(self.places[index]) * self.step
+    }
+
+    #[inline]
+    pub fn hit(&self, index: usize) -> Option<Hit> {
+        let (class, state) = self.verdicts[index].object()?;
+        Some(Hit {
+            address: self.address(index),
+            isa: self.isas[index],
+            size: self.sizes[index],
+            class,
+            state,
+        })
+    }
+
+    #[inline]
+    pub fn hits(&self) -> impl Iterator<Item = Hit> {
+        (0..self.len()).filter_map(|index| self.hit(index))
+    }
+
+    /// The indexes of the words that took a closer look.
+    #[inline]
+    pub fn unsettled(&self) -> impl Iterator<Item = usize> {
+        memchr::memchr_iter(1, &self.is_unsettled[..self.len()])
+    }
+
+    /// Has `judge` decide each of those, in order.
+    #[inline(always)]
+    pub fn settle(&mut self, mut judge: impl FnMut(&Self, usize) -> Option<Hit>) {
+        let is_unsettled = self.is_unsettled;
+        for index in memchr::memchr_iter(1, &is_unsettled[..self.len()]) {
+            let hit = judge(self, index);
+            self.verdicts[index] =
+                hit.map_or(Verdict::NO_OBJECT, |hit| Verdict::new(hit.class, hit.state));
+        }
+    }
+
+    /// Judges the first word at each boundary of `run` but the last, which is where the others end.
+    #[inline(always)]
+    pub fn of_blocks(&mut self, recognizer: &mut Recognizer, span: &Span, run: &[Boundary]) {
+        (self.start, self.step, self.length) = (span.address, span.quantum, run.len() - 1);
+        let (length, step) = (self.len(), self.step);
+        for (at, (this, next)) in run[..length].iter().zip(&run[1..]).enumerate() {
+            let quanta = if this.in_use() { next.quantum() - this.quantum() } else { 0 };
+            (self.places[at], self.sizes[at]) = (this.quantum(), u64::from(quanta) * step);
+        }
+        let near = recognizer.cursor.chunk_at(self.address(0));
+        let first_offset = self.start.wrapping_sub(near.address);
+        for (isa, &place) in self.isas.iter_mut().zip(&self.places[..length]) {
+            let offset = first_offset.wrapping_add(u64::from(place) * step);
+            prefetch_index(near.bytes, (offset as usize).wrapping_add(AHEAD));
+            let far = || recognizer.cursor.word(near.address.wrapping_add(offset));
+            *isa = u64_at(near.bytes, offset).unwrap_or_else(far);
+        }
+        self.look_up(recognizer.keys, &recognizer.in_blocks);
+        for at in 0..length {
+            let (size, is_free) = (self.sizes[at], self.sizes[at] == 0);
+            self.verdicts[at] = self.verdicts[at].freed_if(is_free);
+            self.is_unsettled[at] |= u8::from(!is_free & (size < self.least_sizes[at].into()));
+        }
+        self.settle(|batch, index| {
+            let (address, isa) = (batch.address(index), batch.isas[index]);
+            match batch.sizes[index] {
+                0 => recognizer.in_free_memory(address, isa),
+                size => recognizer.in_block_with(Block { address, size }, isa),
+            }
+        });
+    }
+
+    /// Judges the words of `chunk` at these multiples of the stride, as far as their isas settle it.
+    #[inline(always)]
+    pub fn of_words(&mut self, recognizer: &Recognizer, chunk: Chunk, places: &[u32]) {
+        (self.start, self.step, self.length) = (chunk.address, STRIDE as u64, places.len());
+        self.places[..places.len()].copy_from_slice(places);
+        self.isas.iter_mut().zip(places).for_each(|(isa, &place)| *isa = chunk.word(place).1);
+        self.look_up(recognizer.keys, &recognizer.anywhere);
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, keys: Keys, known: &Verdicts) {
+        let (length, first_slot) = (self.len(), known.first_slot());
+        for at in 0..length {
+            self.keys[at] = keys.of(self.isas[at]);
+            self.slots[at] = first_slot(self.keys[at]);
+        }
+        for at in 0..length {
+            let entry = known.in_slot(self.slots[at]);
+            (self.verdicts[at], self.least_sizes[at]) = (entry.verdict, entry.size);
+            self.is_unsettled[at] = u8::from(entry.key != self.keys[at]);
+        }
+    }
+}
