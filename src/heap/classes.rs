@@ -2,7 +2,7 @@
 
 use std::sync::RwLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::memory::Ranges;
 use crate::runtime::{KnownClass, Process};
@@ -43,7 +43,8 @@ impl Classes {
         }
         linked.extend(&absent);
         let image_data = Ranges::new(process.dump.image_data());
-        Self { image_data, linked, absent, list: boxcar::Vec::new(), ids: RwLock::default() }
+        let ids = RwLock::new(HashMap::with_capacity(linked.len()));
+        Self { image_data, absent, list: boxcar::Vec::with_capacity(linked.len()), linked, ids }
     }
 
     #[inline]

@@ -126,6 +126,12 @@ impl Heap {
         self.process.symbol_at(address)
     }
 
+    /// Where blocks and objects can be.
+    fn block_memory(&self) -> Ranges {
+        let spans = self.malloc.blocks.spans.iter().map(|span| span.range());
+        Ranges::new(spans.chain(self.undescribed.iter()))
+    }
+
     fn meter(&self, total: u64) -> Meter<'_> {
         Meter::start(self.progress.as_deref(), total)
     }

@@ -33,10 +33,16 @@ pub fn in_order<J: Sync, T: Send, E>(
     prepare: impl Fn(&J) -> T + Sync,
     mut consume: impl FnMut(T) -> Result<(), E>,
 ) -> Result<(), E> {
-    jobs.chunks(4 * rayon::current_num_threads()).try_for_each(|batch| {
-        let results: Vec<_> = batch.par_iter().with_max_len(1).map(&prepare).collect();
-        results.into_iter().try_for_each(&mut consume)
-    })
+    let mut ready = Vec::new();
+    for batch in jobs.chunks(4 * rayon::current_num_threads()) {
+        let mut next = Vec::new();
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| next = batch.par_iter().with_max_len(1).map(&prepare).collect());
+            ready.drain(..).try_for_each(&mut consume)
+        })?;
+        ready = next;
+    }
+    ready.into_iter().try_for_each(consume)
 }
 
 pub type Progress = dyn Fn(u64, u64) + Send + Sync;

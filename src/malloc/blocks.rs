@@ -1,8 +1,14 @@
 //! Blocks of memory, numbered in address order, in about one byte for every forty that they span.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bitfield_struct::bitfield;
+use fearless_simd::{Level, dispatch};
+use foldhash::HashMap;
+use prefetch_index::prefetch_index;
+
+use crate::memory::{list_set_bits, low_bits, set_bits};
 
 /// A block of memory that malloc manages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,19 +77,6 @@ impl Boundary {
     }
 }
 
-/// The positions of the bits that are set, lowest first.
-#[inline]
-fn set_bits(word: u64) -> impl Iterator<Item = u32> {
-    let rest = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-    rest.take_while(|&word| word != 0).map(u64::trailing_zeros)
-}
-
-/// A word with its lowest `count` bits set, or all of them.
-#[inline]
-pub(super) fn low_bits(count: u32) -> u64 {
-    !u64::MAX.unbounded_shl(count)
-}
-
 impl Span {
     /// From bitmaps of 64 quanta each: where blocks start, and which of those are in use. A block
     /// ends at the next start, or with the span.
@@ -94,19 +87,20 @@ impl Span {
         bitmaps: impl IntoIterator<Item = (u64, u64)>,
     ) -> Self {
         let (mut count, mut quanta_in_use, mut borrow) = (0, 0, false);
-        let mut bitmaps = bitmaps.into_iter();
-        let groups = (0..quanta.div_ceil(64)).map(|index| {
+        let (mut bitmaps, mut groups) =
+            (bitmaps.into_iter(), Vec::with_capacity(quanta.div_ceil(64) as usize));
+        // The processor's own instruction for counting bits is much faster than portable code.
+        dispatch!(Level::new(), _ => for first in (0..quanta).step_by(64) {
             let (starts, in_use) = bitmaps.next().unwrap_or_default();
-            let within = low_bits(quanta - index * 64);
-            let (starts, in_use) = (starts & within, in_use & starts & within);
-            let group = Group { starts, in_use, before: count };
+            let within = low_bits(quanta - first);
+            let group = Group { starts: starts & within, in_use: in_use & starts & within, before: count };
             let covered;
             (covered, borrow) = group.covered(borrow);
             quanta_in_use += (covered & within).count_ones();
-            count += in_use.count_ones();
-            group
+            count += group.in_use.count_ones();
+            groups.push(group);
         });
-        Self { address, quantum, quanta, groups: groups.collect(), first: 0, count, quanta_in_use }
+        Self { address, quantum, quanta, groups, first: 0, count, quanta_in_use }
     }
 
     /// From the quanta of each block in use. They must lie apart, and within the span.
@@ -173,17 +167,9 @@ impl Span {
             }
             let covered;
             (covered, borrow) = group.covered(borrow);
-            let mut places = (group.in_use | !covered) & low_bits(self.quanta - first);
-            let count = places.count_ones() as usize;
-            // Eight at a time, needed or not, so that the loop's length is easy to predict.
-            for eight in run[length..][..count.next_multiple_of(8)].as_chunks_mut::<8>().0 {
-                for boundary in eight {
-                    let bit = places.trailing_zeros() % 64;
-                    *boundary = Boundary::at(first + bit, group.in_use >> bit & 1 != 0);
-                    places &= places.wrapping_sub(1);
-                }
-            }
-            length += count;
+            let places = (group.in_use | !covered) & low_bits(self.quanta - first);
+            let boundary = |bit| Boundary::at(first + bit, group.in_use >> bit & 1 != 0);
+            length += list_set_bits(places, &mut run[length..], boundary);
         }
         run[length] = Boundary::at(self.quanta, false);
         visit(&run[..=length]);
@@ -224,14 +210,18 @@ impl Span {
         is_in_use
     }
 
-    /// The first quantum of the block that holds `address`, which lies in the span.
     #[inline]
+    fn quantum_of(&self, address: u64) -> u64 {
+        match self.quantum.is_power_of_two() {
+            true => (address - self.address) >> self.quantum.trailing_zeros(),
+            false => (address - self.address) / self.quantum,
+        }
+    }
+
+    /// The first quantum of the block that holds `address`, which lies in the span.
+    #[inline(always)]
     fn start_of(&self, address: u64) -> u32 {
-        let offset = address - self.address;
-        let quantum = match self.quantum.is_power_of_two() {
-            true => offset >> self.quantum.trailing_zeros(),
-            false => offset / self.quantum,
-        };
+        let quantum = self.quantum_of(address);
         let mut index = quantum as usize / 64;
         let mut starts = self.groups[index].starts & u64::MAX >> (63 - quantum % 64);
         while starts == 0 && index > 0 {
@@ -241,7 +231,7 @@ impl Span {
         index as u32 * 64 + starts.checked_ilog2().unwrap_or(0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&self, start: u32) -> Option<u32> {
         let (group, bit) = (&self.groups[start as usize / 64], 1 << (start % 64));
         (group.in_use & bit != 0)
@@ -268,7 +258,12 @@ pub(crate) struct Blocks {
     ranges: Vec<Range<u64>>,
     /// How many blocks are in use.
     pub count: u32,
+    /// By granule: the first span that ends after its start. `None` if there are too many granules.
+    shortcuts: OnceLock<Option<HashMap<u32, u32>>>,
 }
+
+/// The low bits of an address that `Blocks::shortcuts` ignores.
+const GRANULE_BITS: u32 = 17;
 
 impl Blocks {
     pub fn new(mut spans: Vec<Span>) -> Self {
@@ -278,13 +273,46 @@ impl Blocks {
         for span in &mut spans {
             (span.first, count) = (count, count.saturating_add(span.count));
         }
-        Self { ranges: spans.iter().map(Span::range).collect(), spans, count }
+        Self {
+            ranges: spans.iter().map(Span::range).collect(),
+            spans,
+            count,
+            shortcuts: OnceLock::new(),
+        }
     }
 
     #[inline]
     pub fn span_at(&self, address: u64) -> Option<&Span> {
         let index = self.ranges.partition_point(|range| range.start <= address).checked_sub(1)?;
         (address < self.ranges[index].end).then(|| &self.spans[index])
+    }
+
+    /// The same, for the millions of look-ups that a graph makes.
+    #[inline(always)]
+    fn span_by_shortcut(&self, address: u64) -> Option<&Span> {
+        let Some(shortcuts) = self.shortcuts.get_or_init(|| self.make_shortcuts()) else {
+            return self.span_at(address);
+        };
+        let mut index = *shortcuts.get(&u32::try_from(address >> GRANULE_BITS).ok()?)? as usize;
+        while self.ranges.get(index)?.end <= address {
+            index += 1;
+        }
+        (self.ranges[index].start <= address).then(|| &self.spans[index])
+    }
+
+    fn make_shortcuts(&self) -> Option<HashMap<u32, u32>> {
+        const MOST: u64 = 1 << 20;
+        let granules =
+            |range: &Range<u64>| range.start >> GRANULE_BITS..((range.end - 1) >> GRANULE_BITS) + 1;
+        let (mut shortcuts, mut left) = (HashMap::default(), MOST);
+        for (index, granules) in self.ranges.iter().map(granules).enumerate().rev() {
+            left = left.checked_sub(granules.end - granules.start - 1)?;
+            shortcuts.extend(
+                (u32::try_from(granules.start).ok()?..u32::try_from(granules.end).ok()?)
+                    .map(|it| (it, index as u32)),
+            );
+        }
+        Some(shortcuts)
     }
 
     /// The block that holds `address`, and whether it is in use.
@@ -295,11 +323,19 @@ impl Blocks {
     }
 
     /// The number of the block in use that holds `address`, and where that block starts.
-    #[inline]
+    #[inline(always)]
     pub fn number_at(&self, address: u64) -> Option<(u32, u64)> {
-        let span = self.span_at(address)?;
+        let span = self.span_by_shortcut(address)?;
         let start = span.start_of(address);
         Some((span.number(start)?, span.address_of(start)))
+    }
+
+    /// Asks for the memory that `number_at` will need, so that many such reads can overlap.
+    #[inline]
+    pub fn prepare_for(&self, address: u64) {
+        if let Some(span) = self.span_by_shortcut(address) {
+            prefetch_index(&span.groups, span.quantum_of(address) as usize / 64);
+        }
     }
 
     /// The block in use with this number.

@@ -29,7 +29,7 @@ pub fn read_each<I: Sync, T: Send>(
     items: &[I],
     read: impl Fn(&I) -> Checked<T> + Sync + Send,
 ) -> Checked<Vec<T>> {
-    items.par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+    items.par_iter().with_max_len(8).map(read).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// A dump's own memory, without its binaries. What it lacks reads as zero, since a default core

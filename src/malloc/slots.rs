@@ -1,7 +1,8 @@
 //! Equal blocks side by side, as in a nano block or an xzone chunk.
 
-use super::blocks::{Span, low_bits};
+use super::blocks::Span;
 use super::record::{Checked, check};
+use crate::memory::low_bits;
 
 /// The most slots that either allocator puts together.
 pub const MAX_SLOTS: u32 = 1024;

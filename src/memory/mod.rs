@@ -3,6 +3,7 @@
 //! [`find_images`] gives the [`Image`]s in files, and [`Dump::open`] reads a process's memory.
 //! Both end in a [`Memory`]. Fixups end here too: a [`Pointer`] is null, an address or an import.
 
+mod bitmap;
 mod bytes;
 mod dump;
 mod error;
@@ -17,6 +18,7 @@ mod ranges;
 mod slide_info;
 mod symbols;
 
+pub(crate) use bitmap::{list_set_bits, low_bits, set_bits};
 pub(crate) use bytes::{Bytes, u32_at, u64_at};
 pub use dump::{Dump, DumpOptions, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Class, Reader, Reason, Runtime};
-use crate::memory::{Dump, Memory};
+use crate::memory::{Dump, Memory, low_bits};
 use crate::word::tagged::{Knowledge, Permutation, Scheme};
 use crate::word::{CountRule, Family, Format, Hints, Layout, Os, Platform};
 
@@ -42,10 +42,6 @@ impl Evidence {
         let reason = Reason::Objects { agreeing: count.max(sampled - count), sampled };
         (2 * count > sampled, if sampled == 0 { Reason::Assumed } else { reason })
     }
-}
-
-fn low_bits(count: u32) -> u64 {
-    (1 << count) - 1
 }
 
 /// Enough bits for the highest address: 33 on iOS 8, 36 to 39 on a device, or else a Mac's 47.

@@ -82,6 +82,11 @@ impl Process {
         known.anatomy.get_or_init(|| self.read_anatomy(known).into())
     }
 
+    /// The offset and ownership of each object ivar, if no instance has another kind of reference.
+    pub fn only_ivars<'k>(&self, known: &'k KnownClass) -> Option<&'k [(u32, Ownership)]> {
+        (!self.has_parts(known)).then(|| &self.anatomy(known).slots[..])
+    }
+
     /// Whether an instance can own blocks that only it knows how to read.
     pub fn has_parts(&self, known: &KnownClass) -> bool {
         let Anatomy { foundation, swift, .. } = self.anatomy(known);

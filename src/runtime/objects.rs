@@ -99,13 +99,23 @@ impl Process {
 
     /// For a block with no isa, if its first words show what it is.
     pub fn recognize(&self, address: u64) -> Option<Holder<'static>> {
+        let memory = &self.dump.memory;
+        self.recognize_by(address, [memory.u64(address)?, memory.u64(address + 8)?])
+    }
+
+    /// The same, given its first two words. They rule out most blocks with no other read.
+    #[inline]
+    pub fn recognize_by(&self, address: u64, [first, second]: [u64; 2]) -> Option<Holder<'static>> {
         let reader = self.reader();
-        let part = match self.dump.memory.u64(address)? {
-            0 => ByRef::read(reader, address).map(|_| Part::ByRef),
-            _ if pool::page_at(reader, address).is_some() => return Some(Holder::PoolPage),
-            _ => self.swift.recognize(reader, address).map(Part::Swift),
-        };
-        part.map(Holder::Part)
+        match first {
+            0 if second & reader.pointer_mask != address => None,
+            0 => ByRef::read(reader, address).map(|_| Holder::Part(Part::ByRef)),
+            _ if pool::may_start_page(first) => {
+                pool::page_at(reader, address).map(|_| Holder::PoolPage)
+            }
+            _ if first < 0x1000 || !self.has_swift_count(address, second) => None,
+            _ => self.swift.recognize(reader, address).map(|part| Holder::Part(Part::Swift(part))),
+        }
     }
 
     /// The bytes that the object at `address` is declared to have, captures included.
@@ -201,15 +211,7 @@ impl Process {
     pub fn add_side_table(&self, known: &KnownClass, address: u64, out: &mut References) {
         let is_new = |&table: &u64| out.edges.iter().all(|edge| edge.target != table);
         if let Some(target) = self.side_table(known, address).filter(is_new) {
-            let (ownership, via) = (Ownership::Storage, Via::Offset);
-            out.edges.push(Edge {
-                slot: address + 8,
-                target,
-                ownership,
-                via,
-                part: None,
-                is_context: false,
-            });
+            out.edges.push(Edge::plain(address + 8, target, Ownership::Storage));
         }
     }
 

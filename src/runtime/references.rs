@@ -78,6 +78,14 @@ pub(crate) struct Edge {
     pub is_context: bool,
 }
 
+impl Edge {
+    /// One that is named by its offset, and says nothing of how to read its target.
+    #[inline(always)]
+    pub fn plain(slot: u64, target: u64, ownership: Ownership) -> Self {
+        Self { slot, target, ownership, via: Via::Offset, part: None, is_context: false }
+    }
+}
+
 /// How a person would name a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Via {

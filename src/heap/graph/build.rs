@@ -2,9 +2,11 @@
 
 use std::convert::Infallible;
 
+use fearless_simd::{Level, dispatch};
+
 use super::edges::Walker;
 use super::links::{Link, Links};
-use super::nodes::{Batch, Node, Nodes};
+use super::nodes::{Node, Nodes, Portion};
 use crate::heap::Heap;
 use crate::heap::classes::ClassId;
 use crate::heap::scan::piece::bytes_of;
@@ -33,7 +35,7 @@ pub enum Following {
     Anything,
 }
 
-/// What one batch of nodes adds.
+/// What one portion of nodes adds.
 struct Share {
     links: Links,
     classes: Vec<ClassId>,
@@ -45,13 +47,13 @@ impl<'h> Graph<'h> {
         let (walkers, nodes) = (PerThread::new(heap.walkers(heap.parts())), Nodes::new(heap));
         let (mut links, mut classes) =
             (Links::with_capacity(nodes.len()), Vec::with_capacity(nodes.len()));
-        let (batches, mut pool_pages) = (nodes.batches(), Vec::new());
-        let meter = heap.meter(batches.iter().map(|batch| bytes_of(batch.spans)).sum());
-        let prepare = |batch: &Batch| {
-            meter.advance(bytes_of(batch.spans));
-            share_of(batch, &nodes, &mut walkers.mine(), following)
+        let (portions, mut pool_pages) = (nodes.portions(), Vec::new());
+        let meter = heap.meter(portions.iter().map(|portion| bytes_of(portion.spans)).sum());
+        let prepare = |portion: &Portion| {
+            meter.advance(bytes_of(portion.spans));
+            share_of(portion, &nodes, &mut walkers.mine(), following)
         };
-        let Ok(()) = in_order(&batches, prepare, |share| {
+        let Ok(()) = in_order(&portions, prepare, |share| {
             links.append(&share.links);
             classes.extend(share.classes);
             pool_pages.extend(share.pool_pages);
@@ -61,39 +63,54 @@ impl<'h> Graph<'h> {
     }
 }
 
-fn share_of(batch: &Batch, nodes: &Nodes, walker: &mut Walker, following: Following) -> Share {
+fn share_of<'h>(
+    portion: &Portion,
+    nodes: &Nodes,
+    walker: &mut Walker<'h>,
+    following: Following,
+) -> Share {
     let (count, heap) =
-        (batch.spans.iter().map(|span| span.count as usize).sum(), walker.index.heap);
-    let (mut links, mut classes) = (Links::with_capacity(count), Vec::with_capacity(count));
-    let mut pool_pages = Vec::new();
-    batch.for_each(walker, |walker, cell| {
-        let holder = walker.holder(&cell);
-        if let Some(Holder::PoolPage) = holder {
-            pool_pages.push(nodes.first_of(batch) + classes.len() as Node);
-        }
-        let mut add =
-            |edge: &Edge| link_of(heap, nodes, edge).into_iter().for_each(|link| links.push(link));
-        match following {
-            Following::Anything => walker.all(&cell, holder, add),
-            Following::Owners => walker
-                .described(&cell, holder)
-                .iter()
-                .filter(|it| it.ownership.retains())
-                .for_each(&mut add),
-        }
-        links.end_node();
-        classes.push(cell.live_object().map_or(NO_CLASS, |hit| hit.class));
-    });
-    Share { links, classes, pool_pages }
+        (portion.spans.iter().map(|span| span.count as usize).sum(), walker.index.heap);
+    let (mut classes, mut pool_pages) = (Vec::with_capacity(count), Vec::new());
+    // The targets are numbered afterwards, in a loop whose reads do not wait for each other.
+    let (mut targets, mut ends) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    portion.for_each(
+        walker,
+        #[inline(always)]
+        |walker, cell| {
+            let holder = walker.holder(&cell);
+            if let Some(Holder::PoolPage) = holder {
+                pool_pages.push(nodes.first_of(portion) + classes.len() as Node);
+            }
+            match following {
+                Following::Anything => walker.all(&cell, holder, |edge| {
+                    if keeps_memory(heap, edge) {
+                        targets.push((edge.target, edge.ownership.retains()));
+                    }
+                }),
+                Following::Owners => {
+                    let owned =
+                        walker.described(&cell, holder).iter().filter(|it| it.ownership.retains());
+                    targets.extend(owned.map(|edge| (edge.target, true)));
+                }
+            }
+            ends.push(targets.len());
+            classes.push(cell.live_object().map_or(NO_CLASS, |hit| hit.class));
+        },
+    );
+    let links = dispatch!(Level::new(), _ => nodes.links_to(&targets));
+    Share { links: Links::from_sparse(&links, &ends), classes, pool_pages }
+}
+
+#[inline(always)]
+fn keeps_memory(heap: &Heap, edge: &Edge) -> bool {
+    // An unowned reference keeps the memory of an object that has died.
+    edge.ownership.may_keep_alive()
+        || (edge.ownership == Ownership::Unowned && heap.process.is_dead_swift_object(edge.target))
 }
 
 /// `None` if the edge leads to no node, or keeps nothing alive.
 #[inline]
 pub fn link_of(heap: &Heap, nodes: &Nodes, edge: &Edge) -> Option<Link> {
-    // An unowned reference keeps the memory of an object that has died.
-    let pins =
-        || edge.ownership == Ownership::Unowned && heap.process.is_dead_swift_object(edge.target);
-    let (node, start) =
-        (edge.ownership.may_keep_alive() || pins()).then(|| nodes.at(edge.target))??;
-    Some(Link::to(node, edge.ownership.retains() && start == edge.target))
+    keeps_memory(heap, edge).then(|| nodes.link_to(edge.target, edge.ownership.retains()))?
 }

@@ -3,47 +3,75 @@
 use super::parts::Parts;
 use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
-use crate::memory::{Outline, Ranges};
-use crate::runtime::{Edge, Holder, Ownership, References, Via};
+use crate::heap::scan::pointers::PointerFinder;
+use crate::runtime::{Edge, Holder, Ownership, References, State, Via};
 use crate::word::RetainCount;
 
 /// One thread's way to follow references.
 pub struct Walker<'h> {
     pub index: Index<'h>,
     pub parts: &'h Parts,
-    /// Holds every block, and turns most other addresses away.
-    targets: Outline,
+    pointers: PointerFinder<'h>,
     found: References,
+    /// By class, for those that have been met and have nothing but Objective-C ivars.
+    plain: Vec<Option<Plain<'h>>>,
+}
+
+/// What is needed for each of millions of objects, close together.
+#[derive(Clone, Copy)]
+struct Plain<'h> {
+    holder: Holder<'h>,
+    slots: &'h [(u32, Ownership)],
 }
 
 impl Heap {
     /// Makes walkers that know `parts`.
     pub(in crate::heap) fn walkers<'h>(&'h self, parts: &'h Parts) -> impl Fn() -> Walker<'h> {
-        let spans = self.malloc.blocks.spans.iter().map(|span| span.range());
-        let targets = Ranges::new(spans.chain(self.undescribed.iter())).outline();
+        let targets = self.block_memory();
         move || Walker {
             index: Index::new(self),
             parts,
-            targets,
+            pointers: PointerFinder::new(
+                &self.dump().memory,
+                self.runtime().pointer_mask,
+                &targets,
+            ),
             found: self.process.no_references(),
+            plain: Vec::new(),
         }
     }
 }
 
 impl<'h> Walker<'h> {
     /// How to read `cell`. `None` if it has no layout.
-    #[inline]
-    pub fn holder(&self, cell: &Cell) -> Option<Holder<'h>> {
+    #[inline(always)]
+    pub fn holder(&mut self, cell: &Cell) -> Option<Holder<'h>> {
+        let plain = cell.live_object().and_then(|hit| *self.plain.get(hit.class as usize)?);
+        plain.map(|plain| plain.holder).or_else(|| self.read_holder(cell))
+    }
+
+    fn read_holder(&mut self, cell: &Cell) -> Option<Holder<'h>> {
         let (heap, address) = (self.index.heap, cell.block.address);
         let told = || self.parts.at(address).first().map(|owned| owned.part);
-        match (cell.live_object(), cell.object) {
-            (Some(hit), _) => {
-                Some(heap.process.holder(heap.classes.get(hit.class), address, hit.isa, told))
-            }
-            _ if cell.is_free => None,
-            (None, Some(_)) => told().filter(|part| part.is_buffer()).map(Holder::Part),
-            (None, None) => told().map(Holder::Part).or_else(|| heap.process.recognize(address)),
+        let Some(hit) = cell.live_object() else {
+            return match cell.object {
+                _ if cell.is_free => None,
+                Some(_) => told().filter(|part| part.is_buffer()).map(Holder::Part),
+                None => told().map(Holder::Part).or_else(|| {
+                    heap.process.recognize_by(
+                        address,
+                        [0, 8].map(|at| self.index.recognizer().cursor.word(address + at)),
+                    )
+                }),
+            };
+        };
+        let known = heap.classes.get(hit.class);
+        let holder = heap.process.holder(known, address, hit.isa, told);
+        if let Some(slots) = heap.process.only_ivars(known) {
+            self.plain.resize(self.plain.len().max(hit.class as usize + 1), None);
+            self.plain[hit.class as usize] = Some(Plain { holder, slots });
         }
+        Some(holder)
     }
 
     /// The references that the layout of `cell` describes, and its associated objects.
@@ -66,46 +94,66 @@ impl<'h> Walker<'h> {
         &out.edges
     }
 
-    /// Calls `visit` with those, and then with each other word of `cell` that may point into a block.
-    #[inline]
-    pub fn all(&mut self, cell: &Cell, holder: Option<Holder>, mut visit: impl FnMut(&Edge)) {
+    /// Calls `visit` with those that may lead to a block, and with each other word of `cell` that may.
+    #[inline(always)]
+    pub fn all(&mut self, cell: &Cell, holder: Option<Holder<'h>>, mut visit: impl FnMut(&Edge)) {
+        let (runtime, parts, block) = (self.index.heap.runtime(), self.parts, cell.block.range());
+        let unknown = |slot, word| {
+            let is_weak = !parts.weak_slots.is_empty() && parts.weak_slots.contains(&slot);
+            Edge::plain(
+                slot,
+                word & runtime.pointer_mask,
+                if is_weak { Ownership::Weak } else { Ownership::Unknown },
+            )
+        };
+        if let Some(slots) = self.only_ivars(cell, holder) {
+            return self.pointers.for_each(block.clone(), |slot, word| {
+                let ivar =
+                    slots.binary_search_by_key(&(slot - block.start), |&(offset, _)| offset.into());
+                visit(&match ivar.ok().zip(runtime.address_in(word)) {
+                    Some((ivar, target)) => Edge::plain(slot, target, slots[ivar].1),
+                    None => unknown(slot, word),
+                })
+            });
+        }
         self.described(cell, holder).iter().for_each(&mut visit);
-        let (block, References { edges, understood, .. }) = (cell.block.range(), &mut self.found);
+        let References { edges, understood, .. } = &mut self.found;
         let own_slots = edges.iter().filter(|edge| block.contains(&edge.slot));
         understood.extend(own_slots.map(|edge| edge.slot..edge.slot + 8));
         understood.sort_unstable_by_key(|range| range.start);
         understood.push(block.end..u64::MAX);
-
-        let (mask, targets) = (self.index.heap.runtime().pointer_mask, self.targets);
-        let (cursor, weak_slots) = (&mut self.index.recognizer().cursor, &self.parts.weak_slots);
         let mut start = block.start;
         for range in understood.iter() {
-            // A word that is only partly understood is tried too.
-            let gap = start & !7..range.start.min(block.end).next_multiple_of(8);
-            if start < range.start.min(block.end) {
-                cursor.for_each_chunk(gap, |chunk| {
-                    for (slot, word) in
-                        chunk.words().filter(|(_, word)| targets.contains(word & mask))
-                    {
-                        let is_weak = weak_slots.contains(&slot);
-                        let ownership = if is_weak { Ownership::Weak } else { Ownership::Unknown };
-                        visit(&Edge {
-                            slot,
-                            target: word & mask,
-                            ownership,
-                            via: Via::Offset,
-                            part: None,
-                            is_context: false,
-                        });
-                    }
-                });
+            let gap = start..range.start.min(block.end);
+            if !gap.is_empty() {
+                self.pointers.for_each(gap, |slot, word| visit(&unknown(slot, word)));
             }
             start = start.max(range.end);
         }
     }
 
+    /// The ivars of known ownership, if `cell` has no other described reference. That is the
+    /// commonest case, and needs no list to be made.
+    #[inline(always)]
+    fn only_ivars(
+        &mut self,
+        cell: &Cell,
+        holder: Option<Holder<'h>>,
+    ) -> Option<&'h [(u32, Ownership)]> {
+        let Some(hit) = cell.object else { return holder.is_none().then_some(&[]) };
+        let associations = &self.parts.associations;
+        let is_plain = hit.state == State::Live
+            && (associations.is_empty() || !associations.contains_key(&hit.address));
+        self.plain
+            .get(hit.class as usize)
+            .copied()
+            .flatten()
+            .filter(|_| is_plain)
+            .map(|it| it.slots)
+    }
+
     /// The retain count of the live object or the part in `cell`, if it is known exactly.
-    pub fn exact_count(&self, cell: &Cell) -> Option<u64> {
+    pub fn exact_count(&mut self, cell: &Cell) -> Option<u64> {
         let heap = self.index.heap;
         match (cell.live_object(), self.holder(cell)?) {
             (Some(hit), _) => match heap.object(hit).retain_count? {

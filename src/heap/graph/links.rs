@@ -12,6 +12,8 @@ pub struct Link {
 }
 
 impl Link {
+    pub const NONE: Self = Self(u32::MAX);
+
     #[inline]
     pub fn to(target: u32, retains: bool) -> Self {
         Self::new().with_target(target).with_retains(retains)
@@ -41,15 +43,21 @@ impl Links {
         &self.links[self.starts[node as usize]..self.starts[node as usize + 1]]
     }
 
-    /// Adds an edge to the node that is being written.
-    #[inline]
-    pub fn push(&mut self, link: Link) {
-        self.links.push(link);
+    /// Every edge.
+    pub fn all(&self) -> &[Link] {
+        &self.links
     }
 
-    #[inline]
-    pub fn end_node(&mut self) {
-        self.starts.push(self.links.len());
+    /// Each node has the `links` up to its end, but for those that are `Link::NONE`.
+    pub fn from_sparse(sparse: &[Link], ends: &[usize]) -> Self {
+        let (mut links, mut before, mut count) = (sparse.to_vec(), vec![0; sparse.len() + 1], 0);
+        for (link, before) in sparse.iter().zip(&mut before[1..]) {
+            links[count] = *link;
+            count += usize::from(link.0 != Link::NONE.0);
+            *before = count;
+        }
+        links.truncate(count);
+        Self { starts: [0].into_iter().chain(ends.iter().map(|&end| before[end])).collect(), links }
     }
 
     /// Adds the nodes of `later` after its own.
@@ -77,11 +85,11 @@ impl Links {
 
     #[cfg(test)]
     pub fn of(targets: &[Vec<u32>]) -> Self {
-        let mut links = Self::with_capacity(targets.len());
-        for targets in targets {
-            targets.iter().for_each(|&target| links.push(Link::to(target, true)));
-            links.end_node();
-        }
-        links
+        let ends = targets.iter().scan(0, |end, targets| {
+            *end += targets.len();
+            Some(*end)
+        });
+        let links = targets.iter().flatten().map(|&target| Link::to(target, true));
+        Self::from_sparse(&Vec::from_iter(links), &Vec::from_iter(ends))
     }
 }

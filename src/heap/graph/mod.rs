@@ -4,6 +4,7 @@ pub mod build;
 pub mod components;
 pub mod dominators;
 pub mod edges;
+mod frontier;
 pub mod hop;
 pub mod links;
 pub mod loops;

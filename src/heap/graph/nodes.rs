@@ -1,10 +1,13 @@
 //! Numbering what can be referred to: malloc's blocks, then what was found by its looks.
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::edges::Walker;
+use super::links::Link;
 use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
+use crate::heap::scan::batch::Batch;
 use crate::heap::scan::chunk::{Chunk, STRIDE};
 use crate::heap::scan::pass::Pass;
 use crate::heap::scan::piece::{Piece, runs_of};
@@ -19,7 +22,7 @@ pub struct Nodes<'h> {
 }
 
 /// Nodes with consecutive numbers, for one thread to take.
-pub struct Batch<'n> {
+pub struct Portion<'n> {
     pub spans: &'n [Span],
     is_allocated: bool,
 }
@@ -47,12 +50,33 @@ impl<'h> Nodes<'h> {
     }
 
     /// The node that holds `address`, and where it starts.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, address: u64) -> Option<(Node, u64)> {
         self.allocated.number_at(address).or_else(|| {
             let (number, start) = self.found.number_at(address)?;
             Some((self.allocated.count + number, start))
         })
+    }
+
+    /// A pointer into the middle of a block retains nothing.
+    #[inline(always)]
+    pub fn link_to(&self, address: u64, retains: bool) -> Option<Link> {
+        let (node, start) = self.at(address)?;
+        Some(Link::to(node, retains & (start == address)))
+    }
+
+    /// The same for each address and whether it retains, with `Link::NONE` for one in no node.
+    #[inline(always)]
+    pub fn links_to(&self, targets: &[(u64, bool)]) -> Vec<Link> {
+        const AHEAD: usize = 16;
+        let mut links = vec![Link::NONE; targets.len()];
+        for (at, (link, &(address, retains))) in links.iter_mut().zip(targets).enumerate() {
+            if let Some(&(later, _)) = targets.get(at + AHEAD) {
+                self.allocated.prepare_for(later);
+            }
+            *link = self.link_to(address, retains).unwrap_or(Link::NONE);
+        }
+        links
     }
 
     pub fn block(&self, node: Node) -> Block {
@@ -76,19 +100,19 @@ impl<'h> Nodes<'h> {
     }
 
     /// In the order of their numbers.
-    pub fn batches(&self) -> Vec<Batch<'_>> {
+    pub fn portions(&self) -> Vec<Portion<'_>> {
         let allocated =
-            runs_of(&self.allocated.spans).map(|spans| Batch { spans, is_allocated: true });
-        let found = runs_of(&self.found.spans).map(|spans| Batch { spans, is_allocated: false });
+            runs_of(&self.allocated.spans).map(|spans| Portion { spans, is_allocated: true });
+        let found = runs_of(&self.found.spans).map(|spans| Portion { spans, is_allocated: false });
         allocated.chain(found).collect()
     }
 
-    pub fn first_of(&self, batch: &Batch) -> Node {
-        batch.spans[0].first + if batch.is_allocated { 0 } else { self.allocated.count }
+    pub fn first_of(&self, portion: &Portion) -> Node {
+        portion.spans[0].first + if portion.is_allocated { 0 } else { self.allocated.count }
     }
 }
 
-impl Batch<'_> {
+impl Portion<'_> {
     /// Calls `visit` with each cell, in order.
     #[inline]
     pub fn for_each<'h>(
@@ -96,13 +120,22 @@ impl Batch<'_> {
         walker: &mut Walker<'h>,
         mut visit: impl FnMut(&mut Walker<'h>, Cell),
     ) {
+        let mut words = Batch::new();
         for span in self.spans.iter().filter(|span| span.count > 0) {
-            span.for_each(|block, in_use| {
-                if in_use {
-                    let cell = cell(block, self.is_allocated, &mut walker.index);
-                    visit(walker, cell);
+            if !self.is_allocated {
+                span.in_use().for_each(|block| {
+                    let cell = cell(block, false, &mut walker.index);
+                    visit(walker, cell)
+                });
+                continue;
+            }
+            dispatch!(Level::new(), _ => span.for_each_run(#[inline(always)] |run| {
+                words.of_blocks(walker.index.recognizer(), span, run);
+                for (at, &size) in words.sizes().iter().enumerate().filter(|(_, size)| **size != 0) {
+                    let block = Block { address: words.address(at), size };
+                    visit(walker, Cell { block, object: words.hit(at), is_free: false });
                 }
-            });
+            }));
         }
     }
 }

@@ -9,7 +9,6 @@ use crate::heap::index::Index;
 use crate::heap::scan::chunk::Cursor;
 use crate::heap::scan::piece::runs_of;
 use crate::heap::threads::PerThread;
-use crate::memory::Ranges;
 use crate::runtime::{
     Holder, Keeper, Ownership, Part, References, State, associations, undisguise, weak,
 };
@@ -179,8 +178,7 @@ impl Heap {
         if !is_flagged && !self.has_swift_objects() && self.runtime().packs_isa {
             return parts;
         }
-        let spans = self.malloc.blocks.spans.iter().map(|span| span.range());
-        let memory = Ranges::new(spans.chain(self.undescribed.iter()));
+        let memory = self.block_memory();
         let indexes = PerThread::new(|| Index::new(self));
         let keys = self.search_chunks(&memory, |chunk| {
             let mut index = indexes.mine();

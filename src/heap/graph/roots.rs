@@ -85,8 +85,7 @@ impl Graph<'_> {
             .iter()
             .map(|it| it.stack.start..it.sp.saturating_sub(RED_ZONE).min(it.stack.end));
         let memory = heap.all_memory().without(&heap.malloc.owned).without(&Ranges::new(unused));
-        let spans = heap.malloc.blocks.spans.iter().map(|span| span.range());
-        let targets = Ranges::new(spans.chain(heap.undescribed.iter()));
+        let targets = heap.block_memory();
         let (weak_slots, mut is_held) =
             (&heap.parts().weak_slots, FixedBitSet::with_capacity(self.nodes.len()));
         // Images and stacks come first. Where malloc is unknown, the rest is most of the heap.

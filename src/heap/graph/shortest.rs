@@ -2,6 +2,9 @@
 
 use std::collections::VecDeque;
 
+use fixedbitset::FixedBitSet;
+
+use super::frontier::Frontier;
 use super::links::Links;
 use super::nodes::Node;
 use super::roots::Root;
@@ -16,14 +19,6 @@ pub struct Tree {
 const ROOTED: u32 = 1 << 31;
 const UNREACHED: u32 = u32::MAX;
 
-/// A way to reach a node.
-#[derive(Clone, Copy)]
-struct Offer {
-    node: Node,
-    parent: u32,
-    hops: u32,
-}
-
 pub enum Parent {
     Node(Node),
     Root(Root),
@@ -33,38 +28,50 @@ impl Tree {
     /// `roots` are in order of doubt. With a `goal`, it stops once that is reached.
     pub fn new(links: &Links, roots: Vec<(Node, Root)>, goal: Option<Node>) -> Self {
         let mut parents = vec![UNREACHED; links.len()];
-        let (mut doubtful, mut rooted) = (VecDeque::new(), (ROOTED..).zip(&roots).peekable());
-        let (mut sure, mut offers) = (VecDeque::<Offer>::new(), VecDeque::new());
-        // Each round follows one more doubtful reference. Both queues are in order of hops.
-        'rounds: for doubt in 0.. {
+        // A node is settled once its path is final, and offered once a doubtful one leads to it.
+        let [mut is_settled, mut is_offered] =
+            [(); 2].map(|()| FixedBitSet::with_capacity(links.len()));
+        let (mut rooted, mut next) =
+            ((ROOTED..).zip(&roots).peekable(), Frontier::new(links.len()));
+        // Each with its number of hops, in that order.
+        let mut offers = VecDeque::<(Node, u32)>::new();
+        // Each round follows one more doubtful reference.
+        for doubt in 0.. {
+            let mut seeds = std::mem::take(&mut offers);
             while let Some((parent, &(node, _))) = rooted.next_if(|(_, it)| it.1.doubt() <= doubt) {
-                offers.push_back(Offer { node, parent, hops: 0 });
+                if !is_settled[node as usize] {
+                    parents[node as usize] = parent;
+                    seeds.push_front((node, 0));
+                }
             }
-            offers.append(&mut doubtful);
-            if offers.is_empty() && rooted.peek().is_none() {
+            if seeds.is_empty() && rooted.peek().is_none() {
                 break;
             }
+            let mut hops = 0;
             loop {
-                let is_sure_nearer = |it: &mut Offer| {
-                    offers.front().is_none_or(|other: &Offer| it.hops <= other.hops)
-                };
-                let Some(Offer { node, parent, hops }) =
-                    sure.pop_front_if(is_sure_nearer).or_else(|| offers.pop_front())
-                else {
-                    break;
-                };
-                if parents[node as usize] != UNREACHED {
-                    continue;
+                while let Some((node, _)) = seeds.pop_front_if(|(_, after)| *after <= hops) {
+                    next.offer(node, &mut is_settled);
                 }
-                parents[node as usize] = parent;
-                if goal == Some(node) {
-                    break 'rounds;
+                if goal.is_some_and(|goal| is_settled[goal as usize]) {
+                    return Self { parents, roots };
                 }
-                for link in
-                    links.from(node).iter().filter(|it| parents[it.target() as usize] == UNREACHED)
+                let level = next.take();
+                hops = match (&level[..], seeds.front()) {
+                    ([], None) => break,
+                    ([], Some(&(_, after))) => after,
+                    _ => hops + 1,
+                };
+                for (node, link) in
+                    level.iter().flat_map(|&node| links.from(node).iter().map(move |it| (node, it)))
                 {
-                    let queue = if link.retains() { &mut sure } else { &mut doubtful };
-                    queue.push_back(Offer { node: link.target(), parent: node, hops: hops + 1 });
+                    let target = link.target() as usize;
+                    if link.retains() && !is_settled.put(target) {
+                        parents[target] = node;
+                        next.push(link.target());
+                    } else if !is_settled[target] && !is_offered.put(target) {
+                        parents[target] = node;
+                        offers.push_back((link.target(), hops));
+                    }
                 }
             }
         }

@@ -4,6 +4,7 @@ use fixedbitset::FixedBitSet;
 
 use super::build::Graph;
 use super::components::{Components, for_each_component};
+use super::frontier::Frontier;
 use super::links::Link;
 use super::nodes::Node;
 use super::roots::Root;
@@ -22,13 +23,13 @@ impl Graph<'_> {
     }
 
     pub fn reached_from(&self, starts: impl Iterator<Item = Node>) -> FixedBitSet {
-        let mut is_reached = FixedBitSet::with_capacity(self.nodes.len());
-        let mut level = Vec::from_iter(starts.filter(|&it| !is_reached.put(it as usize)));
-        // Level by level, the reads do not wait for each other.
-        while !level.is_empty() {
-            let targets =
-                level.iter().flat_map(|&node| self.links.from(node)).map(|link| link.target());
-            level = targets.filter(|&target| !is_reached.put(target as usize)).collect();
+        let (mut is_reached, mut next) =
+            (FixedBitSet::with_capacity(self.nodes.len()), Frontier::new(self.nodes.len()));
+        starts.for_each(|node| next.offer(node, &mut is_reached));
+        while let level @ [_, ..] = &next.take()[..] {
+            for link in level.iter().flat_map(|&node| self.links.from(node)) {
+                next.offer(link.target(), &mut is_reached);
+            }
         }
         is_reached
     }

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 
 use crate::heap::graph::build::{Following, Graph, link_of};
 use crate::heap::graph::edges::Walker;
-use crate::heap::graph::nodes::{Batch, Node};
+use crate::heap::graph::nodes::{Node, Portion};
 use crate::heap::index::Cell;
 use crate::heap::threads::in_order;
 use crate::heap::{Heap, Label, Occupant, Root};
@@ -121,17 +121,19 @@ impl<'h> Snapshot<'h> {
         mut consume: impl FnMut(usize, Vec<I>) -> Result<(), E>,
         add: impl Fn(&mut Walker<'h>, Node, &Cell, Option<Holder<'h>>, &mut Vec<I>) + Sync,
     ) -> Result<(), E> {
-        let prepare_batch = |batch: &Batch| {
-            let first = self.graph.nodes.first_of(batch);
+        let prepare_portion = |portion: &Portion| {
+            let first = self.graph.nodes.first_of(portion);
             let (mut node, mut items) = (first, Vec::new());
-            batch.for_each(&mut self.graph.walkers.mine(), |walker, cell| {
+            portion.for_each(&mut self.graph.walkers.mine(), |walker, cell| {
                 let holder = walker.holder(&cell);
                 add(walker, node, &cell, holder, &mut items);
                 node += 1;
             });
             ((node - first) as usize, items)
         };
-        in_order(&self.graph.nodes.batches(), prepare_batch, |(nodes, items)| consume(nodes, items))
+        in_order(&self.graph.nodes.portions(), prepare_portion, |(nodes, items)| {
+            consume(nodes, items)
+        })
     }
 }
 

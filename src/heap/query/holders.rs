@@ -7,7 +7,7 @@ use crate::heap::index::Cell;
 use crate::heap::{Heap, Label, Occupant};
 use crate::malloc::Block;
 use crate::memory::Place;
-use crate::runtime::{Edge, Ownership, State, Via};
+use crate::runtime::{Edge, Ownership, State};
 
 /// A word that points at a target.
 #[derive(Clone, Debug)]
@@ -198,18 +198,7 @@ impl Explainer<'_, '_> {
                 (None, None) => ReferenceKind::Memory,
                 _ => ReferenceKind::Held(Ownership::Unknown),
             };
-            self.add(
-                cell,
-                &Edge {
-                    slot,
-                    target,
-                    ownership: Ownership::Unknown,
-                    via: Via::Offset,
-                    part: None,
-                    is_context: false,
-                },
-                kind,
-            );
+            self.add(cell, &Edge::plain(slot, target, Ownership::Unknown), kind);
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use crate::heap::graph::edges::Walker;
-use crate::heap::graph::nodes::{Batch, Nodes};
+use crate::heap::graph::nodes::{Nodes, Portion};
 use crate::heap::index::Cell;
 use crate::heap::scan::pass::Pass;
 use crate::heap::scan::piece::bytes_of;
@@ -93,20 +93,20 @@ impl Heap {
         let (walkers, nodes) = (PerThread::new(self.walkers(self.parts())), Nodes::new(self));
         // Only an object in a malloc block is sure not to be a copy, so only those are counted.
         let holders = Vec::from_iter((0..self.malloc.blocks.count).map(|_| AtomicU32::new(0)));
-        let batches = nodes.batches();
-        let meter = self.meter(batches.iter().map(|batch| bytes_of(batch.spans)).sum());
-        let of_targets = batches.par_iter().flat_map_iter(|batch| {
-            meter.advance(bytes_of(batch.spans));
-            self.check_targets(batch, &nodes, &mut walkers.mine(), &holders)
+        let portions = nodes.portions();
+        let meter = self.meter(portions.iter().map(|portion| bytes_of(portion.spans)).sum());
+        let of_targets = portions.par_iter().flat_map_iter(|portion| {
+            meter.advance(bytes_of(portion.spans));
+            self.check_targets(portion, &nodes, &mut walkers.mine(), &holders)
         });
         let mut failures: Vec<_> = of_targets.collect();
         let of_counts =
-            batches.par_iter().filter(|batch| nodes.is_allocated(nodes.first_of(batch)));
-        failures.par_extend(of_counts.flat_map_iter(|batch| {
+            portions.par_iter().filter(|portion| nodes.is_allocated(nodes.first_of(portion)));
+        failures.par_extend(of_counts.flat_map_iter(|portion| {
             self.check_counts(
-                batch,
+                portion,
                 &mut walkers.mine(),
-                &holders[nodes.first_of(batch) as usize..],
+                &holders[nodes.first_of(portion) as usize..],
             )
         }));
         failures
@@ -115,14 +115,14 @@ impl Heap {
     /// Checks what each strong reference leads to, and adds it to the `holders` of that node.
     fn check_targets<'h>(
         &'h self,
-        batch: &Batch,
+        portion: &Portion,
         nodes: &Nodes,
         walker: &mut Walker<'h>,
         holders: &[AtomicU32],
     ) -> Vec<Finding> {
-        let (is_allocated, parts) = (nodes.is_allocated(nodes.first_of(batch)), walker.parts);
+        let (is_allocated, parts) = (nodes.is_allocated(nodes.first_of(portion)), walker.parts);
         let (mut failures, mut edges) = (Vec::new(), Vec::<Edge>::new());
-        batch.for_each(walker, |walker, cell| {
+        portion.for_each(walker, |walker, cell| {
             let Some(holder) = walker.holder(&cell) else { return };
             edges.clear();
             edges.extend(
@@ -188,13 +188,13 @@ impl Heap {
 
     fn check_counts(
         &self,
-        batch: &Batch,
+        portion: &Portion,
         walker: &mut Walker,
         holders: &[AtomicU32],
     ) -> Vec<Finding> {
         let (mut failures, mut holders) =
             (Vec::new(), holders.iter().map(|it| u64::from(it.load(Relaxed))));
-        batch.for_each(walker, |walker, cell| {
+        portion.for_each(walker, |walker, cell| {
             // Whatever is alive has a count of at least one.
             let Some(holders) = holders.next().filter(|&holders| holders > 1) else { return };
             if let Some(count) = walker.exact_count(&cell).filter(|&count| count < holders) {

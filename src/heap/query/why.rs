@@ -68,18 +68,10 @@ impl Heap {
     pub fn why(&self, address: u64) -> Option<Why<'_>> {
         let graph = Graph::new(self, Following::Anything);
         let (node, _) = graph.nodes.at(address & self.runtime().pointer_mask)?;
-        let holders = |retains: bool| {
-            let count = |source: Node| {
-                graph
-                    .links
-                    .from(source)
-                    .iter()
-                    .filter(|it| it.target() == node && it.retains() == retains)
-                    .count()
-            };
-            (0..graph.nodes.len() as Node).into_par_iter().map(count).sum::<usize>() as u64
-        };
-        let (strong_holders, possible_holders) = (holders(true), holders(false));
+        let holders = graph.links.all().par_iter().filter(|link| link.target() == node);
+        let holders = holders.map(|link| [u64::from(link.retains()), u64::from(!link.retains())]);
+        let [strong_holders, possible_holders] =
+            holders.reduce(|| [0, 0], |[a, b], [c, d]| [a + c, b + d]);
         let path = graph.path(&Tree::new(&graph.links, graph.roots(), Some(node)), node);
         let walker = &mut *graph.walkers.mine();
         let step = graph.step(walker, node, None);

@@ -12,8 +12,8 @@ use crate::malloc::{Block, Boundary, Span};
 use crate::memory::u64_at;
 
 const SIZE: usize = Span::MAX_RUN;
-/// How far ahead memory is asked for.
-const AHEAD: usize = 8 << 10;
+/// How many quanta ahead memory is asked for: about a batch of the smallest blocks.
+const AHEAD: u64 = 768;
 
 /// In address order. The arrays are used up to `length`.
 pub struct Batch {
@@ -124,11 +124,14 @@ impl Batch {
         let first_offset = self.start.wrapping_sub(near.address);
         for (isa, &place) in self.isas.iter_mut().zip(&self.places[..length]) {
             let offset = first_offset.wrapping_add(u64::from(place) * step);
-            prefetch_index(near.bytes, (offset as usize).wrapping_add(AHEAD));
             let far = || recognizer.cursor.word(near.address.wrapping_add(offset));
             *isa = u64_at(near.bytes, offset).unwrap_or_else(far);
         }
-        self.look_up(recognizer.keys, &recognizer.in_blocks);
+        // The lookups leave memory idle, so that is when the blocks to come are asked for.
+        let ahead = first_offset.wrapping_add(AHEAD * step);
+        self.look_up(recognizer.keys, &recognizer.in_blocks, |place| {
+            prefetch_index(near.bytes, ahead.wrapping_add(u64::from(place) * step) as usize)
+        });
         for at in 0..length {
             let (size, is_free) = (self.sizes[at], self.sizes[at] == 0);
             self.verdicts[at] = self.verdicts[at].freed_if(is_free);
@@ -149,17 +152,18 @@ impl Batch {
         (self.start, self.step, self.length) = (chunk.address, STRIDE as u64, places.len());
         self.places[..places.len()].copy_from_slice(places);
         self.isas.iter_mut().zip(places).for_each(|(isa, &place)| *isa = chunk.word(place).1);
-        self.look_up(recognizer.keys, &recognizer.anywhere);
+        self.look_up(recognizer.keys, &recognizer.anywhere, |_| ());
     }
 
     #[inline(always)]
-    fn look_up(&mut self, keys: Keys, known: &Verdicts) {
+    fn look_up(&mut self, keys: Keys, known: &Verdicts, meanwhile: impl Fn(u32)) {
         let (length, first_slot) = (self.len(), known.first_slot());
         for at in 0..length {
             self.keys[at] = keys.of(self.isas[at]);
             self.slots[at] = first_slot(self.keys[at]);
         }
         for at in 0..length {
+            meanwhile(self.places[at]);
             let entry = known.in_slot(self.slots[at]);
             (self.verdicts[at], self.least_sizes[at]) = (entry.verdict, entry.size);
             self.is_unsettled[at] = u8::from(entry.key != self.keys[at]);

@@ -53,6 +53,12 @@ impl<'m> Chunk<'m> {
         (self.address + offset as u64, u64::from_le_bytes(*bytes))
     }
 
+    /// The address and value of the word at `offset`, if all of it is there.
+    #[inline(always)]
+    pub fn word_at(self, offset: u64) -> Option<(u64, u64)> {
+        Some((self.address + offset, u64_at(self.bytes, offset)?))
+    }
+
     /// The address and value of each of its words.
     #[inline]
     pub fn words(self) -> impl Iterator<Item = (u64, u64)> {
@@ -95,19 +101,9 @@ impl<'m> Cursor<'m> {
         Chunk { address: self.start, bytes: self.bytes }
     }
 
-    /// Calls `visit` with each piece that the dump has of `range`.
-    #[inline]
-    pub fn for_each_chunk(&mut self, range: Range<u64>, mut visit: impl FnMut(Chunk<'m>)) {
-        let mut address = range.start;
-        while address < range.end {
-            self.seek(address);
-            let end = self.end.min(range.end);
-            let offsets = (address - self.start) as usize..(end - self.start) as usize;
-            if let Some(bytes) = self.bytes.get(offsets) {
-                visit(Chunk { address, bytes });
-            }
-            address = end;
-        }
+    /// Where that region ends, or the gap in which there is none.
+    pub fn end(&self) -> u64 {
+        self.end
     }
 
     #[inline]

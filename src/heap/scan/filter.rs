@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch, mask32x16, u8x64, u32x16, u64x8};
 use prefetch_index::prefetch_index;
 
 use super::chunk::{Chunk, STRIDE};
-use crate::memory::Ranges;
+use crate::memory::{Ranges, list_set_bits, low_bits};
 use crate::word::is_nonpointer;
 
 /// How many words make a batch. A larger one overlaps more of the caller's cache misses, and a
@@ -17,7 +17,9 @@ const BATCH: usize = 96;
 /// How far ahead memory is asked for.
 const AHEAD: usize = 6 << 10;
 const LANES: usize = 16;
-const BLOCK: usize = LANES * STRIDE;
+/// The words whose results make one `u64`, and how many such groups are tested in one go.
+const GROUP: usize = 64;
+const GROUPS_AT_ONCE: usize = 4;
 
 /// Addresses have 47 bits. Without the low 16, one fits in a 32-bit lane beside one flag.
 const GRANULE_BITS: u32 = 16;
@@ -76,7 +78,7 @@ pub struct Filter {
 
 impl Filter {
     /// The most indexes that `find` gives at once.
-    pub const MAX_FOUND: usize = BATCH + LANES;
+    pub const MAX_FOUND: usize = BATCH + GROUP;
 
     /// The `packed` words must point into `for_packed`, and all others into `for_others`. `mask`
     /// leaves a word's address.
@@ -96,59 +98,68 @@ impl Filter {
         }
     }
 
-    /// Tests the word at every 16th byte of `chunk`, and calls `visit` with the indexes of those
+    /// Tests the word at every `STEP` bytes of `chunk`, and calls `visit` with the indexes of those
     /// that pass, in order.
     #[inline]
-    pub fn find(&self, chunk: Chunk, mut visit: impl FnMut(&mut [u32])) {
-        let (mut found, mut block) = ([0; BATCH + LANES], 0);
-        while block * BLOCK < chunk.bytes.len() {
-            let count =
-                dispatch!(self.level, simd => self.fill(simd, chunk.bytes, &mut block, &mut found));
-            visit(&mut found[..count]);
+    pub fn find<const STEP: usize>(&self, chunk: Chunk, mut visit: impl FnMut(&mut [u32])) {
+        let mut found = [0; Self::MAX_FOUND + 4];
+        let (mut groups, mut first) = (chunk.bytes.chunks(GROUP * STEP * GROUPS_AT_ONCE), 0);
+        let (mut bitmap, mut next, mut count) = ([0; GROUPS_AT_ONCE], GROUPS_AT_ONCE, 0);
+        let mut is_done = false;
+        while !is_done {
+            dispatch!(self.level, simd => while count < BATCH {
+                if next == GROUPS_AT_ONCE {
+                    let Some(bytes) = groups.next() else { return is_done = true };
+                    self.mark::<_, STEP>(simd, bytes, &mut bitmap);
+                    next = 0;
+                }
+                count += list_set_bits(bitmap[next], &mut found[count..], |bit| first + bit);
+                (next, first) = (next + 1, first + GROUP as u32);
+            });
+            visit(&mut found[..std::mem::take(&mut count)]);
         }
     }
 
-    /// Goes on from block number `next` until there is a batch or no more bytes.
-    #[inline(always)]
-    fn fill<S: Simd>(
-        &self,
-        simd: S,
-        bytes: &[u8],
-        next: &mut usize,
-        found: &mut [u32; BATCH + LANES],
-    ) -> usize {
-        let (blocks, tail) = bytes.as_chunks::<BLOCK>();
-        let (mut at, mut count) = (*next, 0);
-        let mut indexes = u32x16::from_fn(simd, |lane| lane as u32) + (at * LANES) as u32;
-        while let (Some(block), ..BATCH) = (blocks.get(at), count) {
-            (0..BLOCK).step_by(64).for_each(|line| prefetch_index(block, AHEAD + line));
-            count += self.test(simd, block, indexes, &mut found[count..][..LANES]);
-            (at, indexes) = (at + 1, indexes + LANES as u32);
-        }
-        if count < BATCH && !tail.is_empty() {
-            let mut padded = [0; BLOCK];
-            padded[..tail.len()].copy_from_slice(tail);
-            count += self.test(simd, &padded, indexes, &mut found[count..][..LANES]);
-            count =
-                found[..count].partition_point(|&index| index as usize * STRIDE + 8 <= bytes.len());
-            at += 1;
-        }
-        *next = at;
-        count
+    /// Sets a bit of `bitmap` for each word of `bytes` that passes, and clears the others.
+    #[inline]
+    pub fn mark_words(&self, bytes: &[u8], bitmap: &mut [u64]) {
+        dispatch!(self.level, simd => self.mark::<_, 8>(simd, bytes, bitmap));
     }
 
-    /// Writes the `indexes` of the block's words that pass to the front of `out`, with no branch.
     #[inline(always)]
-    fn test<S: Simd>(
-        &self,
-        simd: S,
-        block: &[u8; BLOCK],
-        indexes: u32x16<S>,
-        out: &mut [u32],
-    ) -> usize {
-        let (first, second) = block.split_at(BLOCK / 2);
-        let (first, second) = (every_second_word(simd, first), every_second_word(simd, second));
-        let (low, high) = first.deinterleave(second);
+    fn mark<S: Simd, const STEP: usize>(&self, simd: S, bytes: &[u8], bitmap: &mut [u64]) {
+        for (index, bits) in bitmap.iter_mut().enumerate() {
+            let rest = bytes.get(index * GROUP * STEP..).unwrap_or_default();
+            *bits = match rest.get(..GROUP * STEP) {
+                Some(group) => self.test_group::<S, STEP>(simd, group),
+                None => {
+                    let mut padded = [0; GROUP * STRIDE];
+                    padded[..rest.len()].copy_from_slice(rest);
+                    let whole_words = (rest.len() + STEP - 8) / STEP;
+                    self.test_group::<S, STEP>(simd, &padded[..GROUP * STEP])
+                        & low_bits(whole_words as u32)
+                }
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn test_group<S: Simd, const STEP: usize>(&self, simd: S, group: &[u8]) -> u64 {
+        let mut bits = 0;
+        for (index, block) in group.chunks_exact(LANES * STEP).enumerate() {
+            (0..LANES * STEP).step_by(64).for_each(|line| prefetch_index(block, AHEAD + line));
+            let (first, second) = block.split_at(LANES * STEP / 2);
+            let (low, high) =
+                eight_words::<S, STEP>(simd, first)
+                    .deinterleave(eight_words::<S, STEP>(simd, second));
+            bits |= self.test(low, high).to_bitmask() << (LANES * index);
+        }
+        bits
+    }
+
+    /// Which of the words with these halves pass.
+    #[inline(always)]
+    fn test<S: Simd>(&self, low: u32x16<S>, high: u32x16<S>) -> mask32x16<S> {
         let Packed { magic, dead } = self.packed;
         let may_be_packed = magic.are_in_high_halves(high) & !dead.are_in_high_halves(high);
         let granules = ((high << (32 - GRANULE_BITS)) | (low >> GRANULE_BITS)) & self.key_mask;
@@ -158,16 +169,18 @@ impl Filter {
         for &(first, length) in &self.windows[1..] {
             inside |= (keys - first).simd_lt(length);
         }
-        indexes.compress(inside).store_slice(out);
-        inside.to_bitmask().count_ones() as usize
+        inside
     }
 }
 
+/// The words at the first eight multiples of `STEP`, which is 8 or 16.
 #[inline(always)]
-fn every_second_word<S: Simd>(simd: S, bytes: &[u8]) -> u32x16<S> {
+fn eight_words<S: Simd, const STEP: usize>(simd: S, bytes: &[u8]) -> u32x16<S> {
     let first: u64x8<S> = u8x64::from_slice(simd, &bytes[..64]).bitcast();
-    let second: u64x8<S> = u8x64::from_slice(simd, &bytes[64..]).bitcast();
-    first.unzip_low(second).bitcast()
+    match STEP {
+        8 => first.bitcast(),
+        _ => first.unzip_low(u8x64::from_slice(simd, &bytes[64..]).bitcast::<u64x8<S>>()).bitcast(),
+    }
 }
 
 #[cfg(test)]
@@ -206,8 +219,12 @@ mod tests {
             for level in levels() {
                 filter.level = level;
                 let mut found = Vec::new();
-                filter.find(piece, |batch| found.extend_from_slice(batch));
+                filter.find::<STRIDE>(piece, |batch| found.extend_from_slice(batch));
                 prop_assert_eq!(&found, &expected);
+                let mut every_word = Vec::new();
+                filter.find::<8>(piece, |batch| every_word.extend_from_slice(batch));
+                every_word.retain(|index| index % 2 == 0);
+                prop_assert!(every_word.iter().map(|index| index / 2).eq(expected.iter().copied()));
             }
         }
     }

@@ -2,10 +2,75 @@
 
 use rayon::prelude::*;
 
-use super::chunk::Chunk;
+use std::ops::Range;
+
+use super::chunk::{Chunk, Cursor};
 use super::filter::{Filter, Packed};
 use crate::heap::Heap;
-use crate::memory::Ranges;
+use crate::memory::{Memory, Ranges, low_bits, set_bits};
+
+const PAGE: u64 = 4096;
+
+/// Finds the words of one block after another that may point into the heap, a page at a time.
+pub struct PointerFinder<'h> {
+    filter: Filter,
+    cursor: Cursor<'h>,
+    /// What the dump has of the page that was tested last, and where that page or gap ends.
+    page: Chunk<'h>,
+    end: u64,
+    bitmap: [u64; PAGE as usize / 8 / 64],
+}
+
+impl<'h> PointerFinder<'h> {
+    pub fn new(memory: &'h Memory, mask: u64, targets: &Ranges) -> Self {
+        let filter = Filter::new(mask, targets, Packed::NONE, &Ranges::new([]));
+        Self {
+            filter,
+            cursor: Cursor::new(memory),
+            page: Chunk { address: 0, bytes: &[] },
+            end: 0,
+            bitmap: [0; _],
+        }
+    }
+
+    /// Calls `visit` with the address and value of each such word that overlaps `range`.
+    #[inline(always)]
+    pub fn for_each(&mut self, range: Range<u64>, mut visit: impl FnMut(u64, u64)) {
+        let mut address = range.start & !7;
+        while address < range.end {
+            if !(self.page.address..self.end).contains(&address) {
+                self.test_page(address);
+            }
+            let first = (address - self.page.address) / 8;
+            let end = (range.end - self.page.address).min(self.page.len()).div_ceil(8);
+            for group in first / 64..end.div_ceil(64) {
+                let before = |word: u64| low_bits(word.saturating_sub(64 * group).min(64) as u32);
+                for bit in set_bits(self.bitmap[group as usize] & before(end) & !before(first)) {
+                    let word = self.page.word_at(8 * (64 * group + u64::from(bit)));
+                    word.into_iter().for_each(|(slot, word)| visit(slot, word));
+                }
+            }
+            address = self.end;
+        }
+    }
+
+    fn test_page(&mut self, address: u64) {
+        let (region, region_end) = (self.cursor.chunk_at(address), self.cursor.end());
+        let start = (address & !(PAGE - 1)).max(region.address.next_multiple_of(8));
+        let end = if region.bytes.is_empty() {
+            region_end
+        } else {
+            region_end.min((address | (PAGE - 1)) + 1)
+        };
+        let bytes =
+            region.bytes.get((start - region.address) as usize..(end - region.address) as usize);
+        (self.page, self.end) = (
+            Chunk { address: start, bytes: bytes.unwrap_or_default() },
+            end.checked_next_multiple_of(8).unwrap_or(end),
+        );
+        self.filter.mark_words(self.page.bytes, &mut self.bitmap);
+    }
+}
 
 impl Heap {
     /// What `judge` makes of each word in `memory` that points near `targets`, in address order.
@@ -21,18 +86,11 @@ impl Heap {
         let filter = Filter::new(mask, targets, Packed::NONE, &Ranges::new([]));
         self.search_chunks(memory, |chunk| {
             let mut found = Vec::new();
-            // The filter takes every second word.
-            let odd_words = chunk.bytes.get(8..).unwrap_or_default();
-            for half in [chunk, Chunk { address: chunk.address + 8, bytes: odd_words }] {
-                filter.find(half, |indexes| {
-                    let words = indexes.iter().map(|&index| half.word(index));
-                    found.extend(
-                        words.filter_map(|(slot, word)| Some((slot, judge(slot, word & mask)?))),
-                    );
-                });
-            }
-            found.sort_by_key(|(slot, _)| *slot);
-            found.into_iter().map(|(_, item)| item).collect()
+            filter.find::<8>(chunk, |indexes| {
+                let words = indexes.iter().filter_map(|&index| chunk.word_at(8 * u64::from(index)));
+                found.extend(words.filter_map(|(slot, word)| judge(slot, word & mask)));
+            });
+            found
         })
     }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::chunk::Cursor;
+use super::chunk::{Cursor, STRIDE};
 use super::filter::{Bits, Filter, Packed};
 use super::piece::{Piece, pieces};
 use crate::malloc::Malloc;
@@ -96,7 +96,7 @@ impl<'a> Sampler<'a> {
             Piece::Chunk(chunk) => {
                 chunk.split(4 << 10).all(|page| {
                     let mut wants_more = true;
-                    self.filter.find(page, |found| {
+                    self.filter.find::<STRIDE>(page, |found| {
                         wants_more =
                             found.iter().all(|&index| offer(page.word(index).1)) && wants_more;
                     });

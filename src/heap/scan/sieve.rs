@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::chunk::Chunk;
+use super::chunk::{Chunk, STRIDE};
 use super::filter::{Filter, Packed};
 use super::recognizer::Recognizer;
 use super::verdicts::hash;
@@ -43,7 +43,7 @@ impl Sieve {
     /// Calls `visit` with the indexes of the words of `chunk` that pass, in order.
     #[inline]
     pub fn find(&self, chunk: Chunk, mut visit: impl FnMut(&[u32])) {
-        self.filter.find(chunk, |found| visit(self.sift(chunk, found)));
+        self.filter.find::<STRIDE>(chunk, |found| visit(self.sift(chunk, found)));
     }
 
     /// Watched classes may lie all over the heap, and then the filter passes every heap pointer.

@@ -110,7 +110,7 @@ impl Heap {
 
     fn count(&self, pass: &Pass, watched: HashSet<u64>) -> Tallies {
         let (shares, level) = (PerThread::new(Share::default), Level::new());
-        pass.pieces.par_iter().for_each(|piece| {
+        pass.pieces.par_iter().with_max_len(4).for_each(|piece| {
             let share = &mut *shares.mine();
             let is_in_blocks = matches!(piece, Piece::Spans(_));
             pass.batches(
@@ -146,7 +146,8 @@ impl Heap {
         let counts = if is_in_blocks { &mut share.in_blocks } else { &mut share.elsewhere };
         let last = batch.verdicts().iter().map(|verdict| verdict.index()).max().unwrap_or(0);
         if last >= counts.len() {
-            counts.resize((last + 1).next_power_of_two(), [0; 2]);
+            let expected = Verdict::new(self.classes.linked.len() as ClassId, State::Live).index();
+            counts.resize(if last < expected { expected } else { 2 * last + 1 }, [0; 2]);
         }
         let counts = &mut counts[..];
         let mut add = |verdict: Verdict, size: u64| {

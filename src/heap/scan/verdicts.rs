@@ -134,7 +134,8 @@ impl Verdicts {
         self.entries.push(entry);
         let mut unplaced = self.entries.len() - 1;
         if self.entries.len() * Self::SLOTS_PER_ENTRY > self.slots.len() {
-            (self.slots, unplaced) = (vec![0; 4 * self.slots.len()], 1);
+            (self.slots, unplaced) =
+                (vec![0; self.slots.len() * if self.slots.len() < 1 << 16 { 32 } else { 2 }], 1);
         }
         for index in unplaced..self.entries.len() {
             let slot = self.slot_of(self.entries[index].key);

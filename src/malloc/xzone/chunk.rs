@@ -3,9 +3,10 @@
 use bitfield_struct::bitfield;
 use foldhash::HashMap;
 
-use crate::malloc::blocks::{Span, low_bits};
+use crate::malloc::blocks::Span;
 use crate::malloc::record::{Checked, Record, check};
 use crate::malloc::slots::{MAX_SLOTS, Slots};
+use crate::memory::low_bits;
 
 const CLASS_SIZE: u64 = 0x60;
 const CACHE_ENTRY_SIZE: u64 = 24;

@@ -16,6 +16,12 @@ pub(crate) struct PoolPage {
     next: u64,
 }
 
+/// Whether `word` is the first of a page.
+#[inline]
+pub(crate) fn may_start_page(word: u64) -> bool {
+    MAGIC.starts_with(&word.to_le_bytes())
+}
+
 /// `None` unless a page starts at `address`.
 pub(crate) fn page_at(reader: Reader, address: u64) -> Option<PoolPage> {
     if !address.is_multiple_of(PAGE_SIZE) || reader.memory.array(address)? != *MAGIC {
