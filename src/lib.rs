@@ -8,10 +8,10 @@
 //! | [`paste`], [`crash`] | Text in; words and verdicts out |
 //! | [`memory`] | One address space over an image, a core, raw regions or a shared cache |
 //! | [`malloc`] | The blocks that Apple's allocator has in use in a dump |
-//! | [`runtime`] | Classes, ivars, names and the isa graph's rules |
-//! | [`heap`] | The census, references and cycles of a dump |
+//! | [`runtime`] | What Objective-C, Foundation and Swift objects are made of |
+//! | [`heap`] | A dump's objects, references, cycles and leaks |
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 pub mod crash;
 pub mod heap;

@@ -42,7 +42,7 @@ pub use target::Target;
 pub use crate::runtime::State;
 
 use crate::malloc::{Malloc, Status};
-use crate::memory::{Dump, Ranges};
+use crate::memory::{Dump, Ranges, Symbol};
 use crate::runtime::{Class, Process, Reason, Runtime};
 use crate::word::Hints;
 use classes::Classes;
@@ -121,9 +121,15 @@ impl Heap {
         self.process.lineage(class)
     }
 
-    /// The name of the function or global at `address`, if a symbol gives it.
+    /// The name of the function or global that starts at `address`, if a symbol gives it.
     pub fn symbol_at(&self, address: u64) -> Option<String> {
-        self.process.symbol_at(address)
+        self.symbol_before(address).filter(|symbol| symbol.offset == 0).map(|symbol| symbol.name)
+    }
+
+    /// The nearest one at or before `address`. In a stripped image the address may belong to a
+    /// later variable that has no symbol.
+    pub fn symbol_before(&self, address: u64) -> Option<Symbol> {
+        self.process.symbol_before(address)
     }
 
     /// Where blocks and objects can be.

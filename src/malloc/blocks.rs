@@ -210,18 +210,23 @@ impl Span {
         is_in_use
     }
 
-    #[inline]
-    fn quantum_of(&self, address: u64) -> u64 {
+    /// `address` lies in the span.
+    #[inline(always)]
+    fn quantum_of(&self, address: u64) -> u32 {
         match self.quantum.is_power_of_two() {
-            true => (address - self.address) >> self.quantum.trailing_zeros(),
-            false => (address - self.address) / self.quantum,
+            true => ((address - self.address) >> self.quantum.trailing_zeros()) as u32,
+            false => ((address - self.address) / self.quantum) as u32,
         }
     }
 
-    /// The first quantum of the block that holds `address`, which lies in the span.
+    /// The first quantum of the block that holds `address`.
     #[inline(always)]
     fn start_of(&self, address: u64) -> u32 {
-        let quantum = self.quantum_of(address);
+        self.start_before(self.quantum_of(address))
+    }
+
+    #[inline(always)]
+    fn start_before(&self, quantum: u32) -> u32 {
         let mut index = quantum as usize / 64;
         let mut starts = self.groups[index].starts & u64::MAX >> (63 - quantum % 64);
         while starts == 0 && index > 0 {
@@ -330,11 +335,35 @@ impl Blocks {
         Some((span.number(start)?, span.address_of(start)))
     }
 
-    /// Asks for the memory that `number_at` will need, so that many such reads can overlap.
-    #[inline]
-    pub fn prepare_for(&self, address: u64) {
-        if let Some(span) = self.span_by_shortcut(address) {
-            prefetch_index(&span.groups, span.quantum_of(address) as usize / 64);
+    /// The same for each of `addresses`. Their spans are found first, so that many reads of the
+    /// bitmaps can be under way at once.
+    #[inline(always)]
+    pub fn numbers_at(
+        &self,
+        addresses: impl Iterator<Item = u64>,
+        mut visit: impl FnMut(usize, u32, u64),
+    ) {
+        if self.count == 0 {
+            return;
+        }
+        let mut last: Option<(&Span, Range<u64>)> = None;
+        let mut spots = Vec::with_capacity(addresses.size_hint().0);
+        for (index, address) in addresses.enumerate() {
+            if last.as_ref().is_none_or(|(_, range)| !range.contains(&address)) {
+                let Some(span) = self.span_by_shortcut(address) else { continue };
+                last = Some((span, span.range()));
+            }
+            if let Some((span, _)) = last {
+                let quantum = span.quantum_of(address);
+                prefetch_index(&span.groups, quantum as usize / 64);
+                spots.push((span, quantum, index as u32));
+            }
+        }
+        for (span, quantum, index) in spots {
+            let start = span.start_before(quantum);
+            if let Some(number) = span.number(start) {
+                visit(index as usize, number, span.address_of(start));
+            }
         }
     }
 

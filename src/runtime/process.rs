@@ -7,7 +7,7 @@ use super::objc::flags::BITS;
 use super::objc::side_tables::SideTables;
 use super::objc::symbols::name_by_symbol;
 use super::{Class, Fault, Reader, References, Runtime, foundation, swift};
-use crate::memory::{Dump, Memory};
+use crate::memory::{Dump, Memory, Symbol};
 use crate::word::{Format, is_usual_address};
 
 pub(crate) struct Process {
@@ -89,12 +89,11 @@ impl Process {
         })
     }
 
-    /// The name of the function or global at `address`, as its source spells it.
-    pub fn symbol_at(&self, address: u64) -> Option<String> {
-        let symbol = self.dump.symbol_at(address)?;
-        let name = swift::symbol_name(&symbol.name)
-            .unwrap_or_else(|| symbol.name.strip_prefix('_').unwrap_or(&symbol.name).into());
-        Some(if symbol.offset == 0 { name } else { format!("{name}+{}", symbol.offset) })
+    /// The last function or global that starts at or before `address`, as its source spells it.
+    pub fn symbol_before(&self, address: u64) -> Option<Symbol> {
+        let Symbol { name, offset } = self.dump.symbol_at(address)?;
+        let plain = || name.strip_prefix('_').unwrap_or(&name).into();
+        Some(Symbol { name: swift::symbol_name(&name).unwrap_or_else(plain), offset })
     }
 
     pub(super) fn side_tables(&self) -> Option<&SideTables> {

@@ -35,6 +35,9 @@ pub enum Following {
     Anything,
 }
 
+/// Few enough that their part of the bitmaps stays in the cache.
+const TARGETS_AT_ONCE: usize = 1024;
+
 /// What one portion of nodes adds.
 struct Share {
     links: Links,
@@ -73,7 +76,13 @@ fn share_of<'h>(
         (portion.spans.iter().map(|span| span.count as usize).sum(), walker.index.heap);
     let (mut classes, mut pool_pages) = (Vec::with_capacity(count), Vec::new());
     // The targets are numbered afterwards, in a loop whose reads do not wait for each other.
-    let (mut targets, mut ends) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let (mut targets, mut ends) = (Vec::new(), Vec::new());
+    let (mut links, level) = (Links::with_capacity(count), Level::new());
+    let mut flush = |targets: &mut Vec<_>, ends: &mut Vec<_>| {
+        links.extend_sparse(&dispatch!(level, _ => nodes.links_to(targets)), ends);
+        targets.clear();
+        ends.clear();
+    };
     portion.for_each(
         walker,
         #[inline(always)]
@@ -95,11 +104,14 @@ fn share_of<'h>(
                 }
             }
             ends.push(targets.len());
+            if targets.len() >= TARGETS_AT_ONCE {
+                flush(&mut targets, &mut ends);
+            }
             classes.push(cell.live_object().map_or(NO_CLASS, |hit| hit.class));
         },
     );
-    let links = dispatch!(Level::new(), _ => nodes.links_to(&targets));
-    Share { links: Links::from_sparse(&links, &ends), classes, pool_pages }
+    flush(&mut targets, &mut ends);
+    Share { links, classes, pool_pages }
 }
 
 #[inline(always)]

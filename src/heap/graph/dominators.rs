@@ -1,8 +1,9 @@
 //! The dominator tree, by the Semi-NCA method (Georgiadis, Tarjan and Werneck, 2006).
 
+use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
-use super::links::Links;
+use super::links::{Link, Links};
 
 /// Nodes are known by their place in a depth-first order. Place 0 is a root above all others.
 pub struct Dominators {
@@ -13,6 +14,8 @@ pub struct Dominators {
 }
 
 const NONE: u32 = u32::MAX;
+/// How many edges ahead memory is asked for.
+const AHEAD: usize = 12;
 
 /// A depth-first search, with each edge that is not in its tree noted for its target.
 pub struct Search<'l> {
@@ -22,10 +25,10 @@ pub struct Search<'l> {
     nodes: Vec<u32>,
     /// By place from here on.
     parents: Vec<u32>,
-    /// The earliest place that has an edge to each. It becomes the semidominator.
+    /// The parent of each, or the root if that has an edge to it. It becomes the semidominator.
     earliest: Vec<u32>,
-    /// The places of the target and source of each edge that leads to an earlier place.
-    backward: Vec<[u32; 2]>,
+    /// Each edge that is not in the tree: the place of its target, above that of its source.
+    others: Vec<u64>,
 }
 
 impl<'l> Search<'l> {
@@ -36,7 +39,7 @@ impl<'l> Search<'l> {
             by_place
         };
         let (nodes, parents, earliest) = (only_root(), only_root(), only_root());
-        Self { links, places: vec![0; links.len()], nodes, parents, earliest, backward: Vec::new() }
+        Self { links, places: vec![0; links.len()], nodes, parents, earliest, others: Vec::new() }
     }
 
     pub fn has_visited(&self, node: u32) -> bool {
@@ -51,21 +54,21 @@ impl<'l> Search<'l> {
                 self.earliest[self.places[root as usize] as usize] = 0;
                 continue;
             }
-            path.push((self.visit(root, 0), self.links.from(root).iter()));
-            while let Some((place, links)) = path.last_mut() {
-                let place = *place;
-                let Some(target) = links.next().map(|link| link.target()) else {
-                    path.pop();
+            let (mut place, mut rest) = self.visit(root, 0);
+            loop {
+                let Some(link) = rest.split_off_first() else {
+                    let Some(earlier) = path.pop() else { break };
+                    (place, rest) = earlier;
                     continue;
                 };
-                match self.places[target as usize] {
-                    0 => path.push((self.visit(target, place), self.links.from(target).iter())),
-                    seen if seen > place => {
-                        self.earliest[seen as usize] = self.earliest[seen as usize].min(place)
+                rest.get(AHEAD - 1).inspect(|later| self.prepare(later.target()));
+                match self.places[link.target() as usize] {
+                    0 => {
+                        path.extend((!rest.is_empty()).then_some((place, rest)));
+                        (place, rest) = self.visit(link.target(), place);
                     }
-                    // Nothing is earlier than the root, so more edges to its children change nothing.
-                    seen if seen >= first_place && self.earliest[seen as usize] != 0 => {
-                        self.backward.push([seen, place])
+                    seen if seen >= first_place => {
+                        self.others.push(u64::from(seen) << 32 | u64::from(place))
                     }
                     _ => {}
                 }
@@ -73,23 +76,37 @@ impl<'l> Search<'l> {
         }
     }
 
-    #[inline]
-    fn visit(&mut self, node: u32, parent: u32) -> u32 {
-        let place = self.nodes.len() as u32;
+    /// Gives the node's place and its edges.
+    #[inline(always)]
+    fn visit(&mut self, node: u32, parent: u32) -> (u32, &'l [Link]) {
+        let (place, links) = (self.nodes.len() as u32, self.links.from(node));
+        links.iter().take(AHEAD).for_each(|link| self.prepare(link.target()));
         self.places[node as usize] = place;
         self.nodes.push(node);
         self.parents.push(parent);
         self.earliest.push(parent);
-        place
+        (place, links)
+    }
+
+    #[inline(always)]
+    fn prepare(&self, node: u32) {
+        prefetch_index(&self.places, node as usize);
+        self.links.prepare(node);
     }
 
     pub fn finish(self) -> Dominators {
-        let Self { nodes, mut parents, earliest: mut semi, mut backward, .. } = self;
-        backward.par_sort_unstable_by_key(|[target, _]| *target);
+        let Self { nodes, mut parents, earliest: mut semi, mut others, .. } = self;
+        others.par_sort_unstable();
         let mut forest = Forest { entries: vec![[NONE, 0]; nodes.len()], path: Vec::new() };
         for place in (1..nodes.len()).rev() {
-            while let Some([_, source]) = backward.pop_if(|[target, _]| *target as usize == place) {
-                semi[place] = semi[place].min(forest.least_above(source));
+            while let Some(edge) = others.pop_if(|edge| *edge >> 32 == place as u64) {
+                others
+                    .iter()
+                    .rev()
+                    .nth(AHEAD)
+                    .inspect(|&&later| prefetch_index(&forest.entries, later as u32 as usize));
+                let source = edge as u32;
+                semi[place] = semi[place].min(source).min(forest.least_above(source));
             }
             forest.entries[place] = [parents[place], semi[place]];
         }

@@ -1,6 +1,7 @@
 //! A graph's edges in two flat arrays.
 
 use bitfield_struct::bitfield;
+use prefetch_index::prefetch_index;
 
 /// An edge, without its source.
 #[bitfield(u32)]
@@ -48,16 +49,24 @@ impl Links {
         &self.links
     }
 
-    /// Each node has the `links` up to its end, but for those that are `Link::NONE`.
-    pub fn from_sparse(sparse: &[Link], ends: &[usize]) -> Self {
-        let (mut links, mut before, mut count) = (sparse.to_vec(), vec![0; sparse.len() + 1], 0);
-        for (link, before) in sparse.iter().zip(&mut before[1..]) {
-            links[count] = *link;
+    /// Adds a node for each of `ends`, with the `sparse` links up to it that are not `Link::NONE`.
+    pub fn extend_sparse(&mut self, sparse: &[Link], ends: &[usize]) {
+        let mut count = self.links.len();
+        self.links.extend(sparse);
+        let mut counts = vec![count; sparse.len() + 1];
+        for (link, so_far) in sparse.iter().zip(&mut counts[1..]) {
+            self.links[count] = *link;
             count += usize::from(link.0 != Link::NONE.0);
-            *before = count;
+            *so_far = count;
         }
-        links.truncate(count);
-        Self { starts: [0].into_iter().chain(ends.iter().map(|&end| before[end])).collect(), links }
+        self.links.truncate(count);
+        self.starts.extend(ends.iter().map(|&end| counts[end]));
+    }
+
+    /// Asks for the memory that `from` will need first.
+    #[inline(always)]
+    pub fn prepare(&self, node: u32) {
+        prefetch_index(&self.starts, node as usize);
     }
 
     /// Adds the nodes of `later` after its own.
@@ -90,6 +99,8 @@ impl Links {
             Some(*end)
         });
         let links = targets.iter().flatten().map(|&target| Link::to(target, true));
-        Self::from_sparse(&Vec::from_iter(links), &Vec::from_iter(ends))
+        let mut all = Self::with_capacity(targets.len());
+        all.extend_sparse(&Vec::from_iter(links), &Vec::from_iter(ends));
+        all
     }
 }

@@ -68,13 +68,17 @@ impl<'h> Nodes<'h> {
     /// The same for each address and whether it retains, with `Link::NONE` for one in no node.
     #[inline(always)]
     pub fn links_to(&self, targets: &[(u64, bool)]) -> Vec<Link> {
-        const AHEAD: usize = 16;
         let mut links = vec![Link::NONE; targets.len()];
-        for (at, (link, &(address, retains))) in links.iter_mut().zip(targets).enumerate() {
-            if let Some(&(later, _)) = targets.get(at + AHEAD) {
-                self.allocated.prepare_for(later);
-            }
-            *link = self.link_to(address, retains).unwrap_or(Link::NONE);
+        for (blocks, first) in [(self.allocated, 0), (&self.found, self.allocated.count)] {
+            let addresses = targets.iter().map(|&(address, _)| address);
+            blocks.numbers_at(
+                addresses,
+                #[inline(always)]
+                |index, number, start| {
+                    let (address, retains) = targets[index];
+                    links[index] = Link::to(first + number, retains & (start == address));
+                },
+            );
         }
         links
     }

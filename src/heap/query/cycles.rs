@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
 use super::groups::{Group, by_shape};
-use crate::heap::graph::build::{Following, Graph};
+use crate::heap::graph::build::{Following, Graph, NO_CLASS};
 use crate::heap::graph::components::{Components, cycles};
 use crate::heap::graph::nodes::Node;
 use crate::heap::{Census, ClassCount, Heap, Hop};
@@ -66,6 +66,12 @@ impl Heap {
             census.classes.iter().filter(|count| passes(count)).map(|count| count.live).sum()
         };
         let opaque = live_where(&|count| self.process.is_opaque(self.classes.get(count.id)));
+        // Swift's storage is read as the property that holds it says, whatever its class lacks.
+        let told = self.parts().owned.iter().filter_map(|it| graph.nodes.at(it.address));
+        let told =
+            told.map(|(node, _)| graph.classes[node as usize]).filter(|&class| class != NO_CLASS);
+        let told = told.filter(|&class| self.process.is_opaque(self.classes.get(class))).count();
+        let opaque = u64::saturating_sub(opaque, told as u64);
         let unnamed = live_where(&|count| count.class.known_name().is_none());
         Cycles { census, opaque, unnamed, graph, components, is_reached }
     }

@@ -1,9 +1,12 @@
 //! What holds each word that points at a target, and what the word means there.
 
+use std::sync::LazyLock;
+
 use foldhash::HashSet;
 
 use crate::heap::graph::edges::Walker;
-use crate::heap::index::Cell;
+use crate::heap::graph::parts::Parts;
+use crate::heap::index::{Cell, Index};
 use crate::heap::{Heap, Label, Occupant};
 use crate::malloc::Block;
 use crate::memory::Place;
@@ -118,8 +121,19 @@ impl Heap {
         words: &[(u64, u64)],
         targets: &HashSet<u64>,
     ) -> Vec<Reference<'_>> {
+        // Finding the parts takes a pass over the heap, and they have no bearing on an object's own ivars.
+        let mut index = Index::new(self);
+        let is_ivar = |&(slot, _): &(u64, u64)| {
+            index.cell_at(slot).and_then(|cell| cell.live_object()).is_some_and(|hit| {
+                let mut ivars =
+                    self.process.only_ivars(self.classes.get(hit.class)).into_iter().flatten();
+                ivars.any(|&(offset, _)| hit.address + u64::from(offset) == slot)
+            })
+        };
+        static NO_PARTS: LazyLock<Parts> = LazyLock::new(Parts::default);
+        let parts = if words.iter().all(is_ivar) { &*NO_PARTS } else { self.parts() };
         let references = Vec::with_capacity(words.len() + self.dump().threads.len());
-        let mut explainer = Explainer { walker: self.walkers(self.parts())(), targets, references };
+        let mut explainer = Explainer { walker: self.walkers(parts)(), targets, references };
         let mut rest = words;
         while let [(slot, _), ..] = *rest {
             let cell = explainer.cell_at(slot);

@@ -12,8 +12,8 @@ use crate::malloc::{Block, Boundary, Span};
 use crate::memory::u64_at;
 
 const SIZE: usize = Span::MAX_RUN;
-/// How many quanta ahead memory is asked for: about a batch of the smallest blocks.
-const AHEAD: u64 = 768;
+/// How many quanta ahead memory is asked for: more than a batch of the smallest blocks.
+const AHEAD: u64 = 1024;
 
 /// In address order. The arrays are used up to `length`.
 pub struct Batch {
@@ -127,11 +127,7 @@ impl Batch {
             let far = || recognizer.cursor.word(near.address.wrapping_add(offset));
             *isa = u64_at(near.bytes, offset).unwrap_or_else(far);
         }
-        // The lookups leave memory idle, so that is when the blocks to come are asked for.
-        let ahead = first_offset.wrapping_add(AHEAD * step);
-        self.look_up(recognizer.keys, &recognizer.in_blocks, |place| {
-            prefetch_index(near.bytes, ahead.wrapping_add(u64::from(place) * step) as usize)
-        });
+        self.look_up(recognizer.keys, &recognizer.in_blocks, near);
         for at in 0..length {
             let (size, is_free) = (self.sizes[at], self.sizes[at] == 0);
             self.verdicts[at] = self.verdicts[at].freed_if(is_free);
@@ -152,18 +148,23 @@ impl Batch {
         (self.start, self.step, self.length) = (chunk.address, STRIDE as u64, places.len());
         self.places[..places.len()].copy_from_slice(places);
         self.isas.iter_mut().zip(places).for_each(|(isa, &place)| *isa = chunk.word(place).1);
-        self.look_up(recognizer.keys, &recognizer.anywhere, |_| ());
+        self.look_up(recognizer.keys, &recognizer.anywhere, chunk);
     }
 
     #[inline(always)]
-    fn look_up(&mut self, keys: Keys, known: &Verdicts, meanwhile: impl Fn(u32)) {
-        let (length, first_slot) = (self.len(), known.first_slot());
+    fn look_up(&mut self, keys: Keys, known: &Verdicts, near: Chunk) {
+        let (length, step, first_slot) = (self.len(), self.step, known.first_slot());
+        let ahead = self.start.wrapping_sub(near.address).wrapping_add(AHEAD * step);
         for at in 0..length {
             self.keys[at] = keys.of(self.isas[at]);
             self.slots[at] = first_slot(self.keys[at]);
         }
         for at in 0..length {
-            meanwhile(self.places[at]);
+            // The lookups leave memory idle, so that is when the words to come are asked for.
+            prefetch_index(
+                near.bytes,
+                ahead.wrapping_add(u64::from(self.places[at]) * step) as usize,
+            );
             let entry = known.in_slot(self.slots[at]);
             (self.verdicts[at], self.least_sizes[at]) = (entry.verdict, entry.size);
             self.is_unsettled[at] = u8::from(entry.key != self.keys[at]);

@@ -65,7 +65,8 @@ impl<'a> Sampler<'a> {
         {
             let batch = &order[done..order.len().min(2 * done + SPREAD)];
             let shares = batch.par_iter().map(|piece| {
-                let Share { packed, tried } = self.share_of(piece, (size / SPREAD).min(64));
+                let Share { packed, tried } =
+                    self.share_of(piece, (size / SPREAD).min(64).max(size / pieces.len()));
                 (packed, Vec::from_iter(tried.into_values().flatten().map(|pair| *pair)))
             });
             for (packed, pairs) in shares.collect::<Vec<_>>() {

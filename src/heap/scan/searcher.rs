@@ -165,10 +165,15 @@ impl<'h> Searcher<'h> {
 
     /// Whether the word at `slot` is a field of a class. That finds the classes that no link leads to.
     fn is_in_class(&mut self, slot: u64, pointee: Pointee) -> bool {
-        let reader = self.recognizer.process.reader();
-        let cursor = &mut self.recognizer.cursor;
-        let candidates = reader
-            .classes_around(slot, pointee == Pointee::Metaclass, |address| cursor.word(address));
+        let Recognizer { process, classes, cursor, .. } = &mut self.recognizer;
+        let mut word = |address| cursor.word(address);
+        let as_isa = Some(slot).filter(|_| pointee == Pointee::Metaclass);
+        // Outside the images, only Swift puts a class at an odd multiple of 8.
+        let may_be_compiled = classes.image_data.is_empty();
+        let as_superclass = Reader::class_with_superclass_at(slot, may_be_compiled, &mut word);
+        let reader = process.reader();
+        let candidates =
+            [as_isa, as_superclass].map(|it| it.filter(|&it| reader.may_be_class(it, &mut word)));
         let class = candidates
             .into_iter()
             .flatten()

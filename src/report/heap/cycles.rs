@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use objc_isa::heap::{Cycle, CycleGroup, Cycles, Heap};
+use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::names;
@@ -55,14 +56,16 @@ pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> 
     cycles.groups().iter().try_for_each(|it| group(out, heap, it))?;
     if opaque > 0 && !(cycles.is_empty() && unnamed > 0) {
         writeln!(out)?;
-        let opaque = Count(opaque, "object");
-        paragraph(
-            out,
-            0,
-            &format!(
-                "Not followed: what {opaque} hold in memory that no layout describes. `isa leaks` follows that too."
-            ),
-        )?;
+        let note = format!(
+            "Not followed: the memory that no layout describes, in {}.",
+            Count(opaque, "object")
+        );
+        let advice = if heap.malloc().status == Status::Unknown {
+            ""
+        } else {
+            " `isa leaks` follows that too."
+        };
+        paragraph(out, 0, &(note + advice))?;
     }
     Ok(())
 }

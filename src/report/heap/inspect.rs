@@ -106,7 +106,7 @@ fn elements(out: &mut Output, inspection: &Inspection, contents: &Value) -> io::
     let (headings, count, rows): (_, _, Vec<_>) = match contents {
         Value::Elements { count, first } => {
             let rows = first.iter().enumerate().map(|(index, it)| (index.to_string(), it));
-            ([">index", "element"], count, rows.collect())
+            ([">#", "element"], count, rows.collect())
         }
         Value::Pairs { count, first } => {
             let key = |key| {
@@ -148,7 +148,8 @@ fn member_table(out: &mut Output, inspection: &Inspection) -> io::Result<()> {
         table.row([
             offset,
             &name.as_deref().unwrap_or("?"),
-            declared_type,
+            // Nearly every Swift type has this in it, and the table must fit a terminal.
+            &declared_type.replace("Swift.", ""),
             &ownership,
             &text(inspection, value),
         ]);

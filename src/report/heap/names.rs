@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use objc_isa::heap::{Heap, Hop, Label, Occupant, Root};
-use objc_isa::memory::Place;
+use objc_isa::memory::{Place, Symbol};
 
 use super::target::{instance_of, place};
 use crate::report::value;
@@ -55,8 +55,13 @@ pub fn member<'a>(label: &'a Label) -> Option<&'a str> {
 
 /// A global's symbol and image, or the place of any other word.
 pub fn word_at(heap: &Heap, address: u64) -> String {
-    match (heap.dump().place(address), heap.symbol_at(address)) {
-        (Place::Image { image, .. }, Some(symbol)) => format!("{symbol} in {}", image.name()),
+    match (heap.dump().place(address), heap.symbol_before(address)) {
+        (Place::Image { image, .. }, Some(Symbol { name, offset: 0 })) => {
+            format!("{name} in {}", image.name())
+        }
+        (other, Some(Symbol { name, offset })) => {
+            format!("{}, {offset} bytes after {name}", place(other))
+        }
         (Place::Heap, _) if heap.malloc().owns(address) => "malloc's own records".into(),
         (Place::Heap, _) => "memory in no known block".into(),
         (other, _) => place(other),

@@ -145,7 +145,7 @@ pub fn references(
         };
         has_groups |= count > 1;
         let style = if first.kind.retains() { out.palette.bold } else { out.palette.dim };
-        out.hanging(&format!("{branches}{:11} ", first.kind.name()), style, &text)?;
+        out.item(&format!("{branches}{:11} ", first.kind.name()), style, &text)?;
         Ok(below)
     })?;
     if has_groups {

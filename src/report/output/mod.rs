@@ -64,8 +64,17 @@ impl<'w> Output<'w> {
 
     /// Writes `text` folded to the terminal, or to 80 columns. Its first line follows `lead`.
     pub fn hanging(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+        self.fold(lead, style, text, self.width.unwrap_or(80))
+    }
+
+    /// The same for an item of a list, which in a file or a pipe stays on one line.
+    pub fn item(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+        self.fold(lead, style, text, self.width.unwrap_or(usize::MAX))
+    }
+
+    fn fold(&mut self, lead: &str, style: Style, text: &str, columns: usize) -> io::Result<()> {
         let indent = lead.width();
-        let lines = wrap(text, self.width.unwrap_or(80).saturating_sub(indent).max(20));
+        let lines = wrap(text, columns.saturating_sub(indent).max(20));
         let mut leads = [lead].into_iter().chain(std::iter::repeat(""));
         lines.iter().try_for_each(|line| {
             writeln!(self, "{:indent$}{style}{line}{style:#}", leads.next().unwrap_or_default())

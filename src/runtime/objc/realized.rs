@@ -87,18 +87,21 @@ impl Reader<'_> {
         self.follow(address + SUPERCLASS)
     }
 
-    /// The classes that the word at `slot` could be the superclass field of, or the isa if it leads
-    /// to a metaclass. `word` gives the word at an address.
+    /// Where the class would start whose superclass field is at `slot`, if it would be a Swift
+    /// class or `any` will do. `word` gives the word at an address.
     #[inline]
-    pub fn classes_around(
-        &self,
+    pub fn class_with_superclass_at(
         slot: u64,
-        is_meta: bool,
+        any: bool,
         mut word: impl FnMut(u64) -> u64,
-    ) -> [Option<u64>; 2] {
-        let mut is_pointer = |at| is_usual_address(word(at) & self.class_mask);
-        [is_meta.then_some(slot), slot.checked_sub(SUPERCLASS)]
-            .map(|start| start.filter(|&start| is_pointer(start) && is_pointer(start + BITS)))
+    ) -> Option<u64> {
+        slot.checked_sub(SUPERCLASS).filter(|class| any || word(class + BITS) & FAST_IS_SWIFT != 0)
+    }
+
+    /// A quick test of whether the isa and `bits` of a class at `address` would be pointers.
+    #[inline]
+    pub fn may_be_class(&self, address: u64, mut word: impl FnMut(u64) -> u64) -> bool {
+        [address, address + BITS].into_iter().all(|at| is_usual_address(word(at) & self.class_mask))
     }
 
     /// The offset of the cache flags, which moved in macOS 13 and did not exist before 10.15.
