@@ -75,13 +75,15 @@ impl Memory {
         if first.len() >= length {
             return first[..length].into();
         }
-        let mut bytes = first.to_vec();
+        // Copied only if more follows: a damaged length would otherwise copy a whole region.
+        let mut bytes = Cow::from(first);
         while let rest @ [_, ..] = self.rest(address + bytes.len() as u64)
             && bytes.len() < length
         {
-            bytes.extend(&rest[..rest.len().min(length - bytes.len())]);
+            let wanted = rest.len().min(length - bytes.len());
+            bytes.to_mut().extend(&rest[..wanted]);
         }
-        bytes.into()
+        bytes
     }
 
     #[inline]

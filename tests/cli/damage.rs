@@ -1,12 +1,16 @@
 //! Inputs that are spoiled, and files that are no files.
 
+use std::borrow::Cow;
 use std::io::{Cursor, Write};
 
+use objc_isa::memory::{Dump, DumpOptions};
 use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::TestRunner;
 
 use crate::builder::{Config, Own, Process, Style};
 use crate::dumps::kennel;
-use crate::run::{Folder, command, seeded, snapshot, testdata};
+use crate::run::{Folder, command, seeded, snapshot, testdata, unpacked};
 
 fn originals() -> [(Vec<u8>, &'static str); 6] {
     let core = testdata("gallery/after.core");
@@ -26,7 +30,7 @@ proptest! {
     #[test]
     fn a_spoiled_file_gives_an_answer_or_an_error(
         which in 0..6usize,
-        faults in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![Just(0), Just(u32::MAX), any::<u32>()]), 1..30),
+        faults in prop::collection::vec((any::<Index>(), prop_oneof![Just(0), Just(u32::MAX), any::<u32>()]), 1..30),
     ) {
         let (mut bytes, command) = originals()[which].clone();
         let used = Vec::from_iter((0..bytes.len() - 4).step_by(4).filter(|&at| bytes[at..at + 4] != [0; 4]));
@@ -34,6 +38,79 @@ proptest! {
         let run = Folder::with("input", bytes).capped(format!("{command} input"));
         prop_assert!(run.status <= 2 && !(run.stdout.is_empty() && run.stderr.is_empty()), "{}", run.transcript());
     }
+}
+
+/// Spoils a core of `testdata/` a few times over, and asks every question of each copy.
+fn spoil_core(name: &str) {
+    let core = unpacked(name);
+    let folder = Folder::with("whole", &core);
+    let objects = folder.isa("scan whole --objects --json").records("object");
+    let words = core.as_chunks::<8>().0;
+    // The load commands are spared, so that each copy opens.
+    let commands_end = 32 + u32::from_le_bytes(*core[20..].first_chunk().unwrap()) as usize;
+    let used = Vec::from_iter((commands_end / 8..words.len()).filter(|&at| words[at] != [0; 8]));
+
+    let value = prop_oneof![
+        any::<u64>(),
+        (0..=64u32).prop_map(|bits| u64::MAX.unbounded_shr(bits)),
+        any::<Index>().prop_map({
+            let values = Vec::from_iter(used.iter().map(|&at| u64::from_le_bytes(words[at])));
+            move |index| *index.get(&values)
+        }),
+    ];
+    let damage = (prop::collection::vec((any::<Index>(), value), 1..400), any::<Index>());
+    let outcome = TestRunner::new(seeded(3)).run(&damage.no_shrink(), |(faults, object)| {
+        let mut spoiled = words.to_vec();
+        for (place, value) in faults {
+            spoiled[*place.get(&used)] = value.to_le_bytes();
+        }
+        folder.write("core", spoiled.as_flattened());
+        let address = object.get(&objects)["address"].as_str().unwrap();
+        for line in [
+            "scan core",
+            "scan core --objects --retained",
+            &format!("inspect core {address}"),
+            &format!("refs core {address} --depth 3"),
+            &format!("why core {address}"),
+            "cycles core",
+            "leaks core",
+            "export core",
+            "verify core",
+            "diff whole core",
+        ] {
+            let run = folder.capped(line);
+            let needs_malloc = line.contains("--retained") || line.starts_with("leaks");
+            let worst_status = if needs_malloc { 2 } else { 1 };
+            prop_assert!(run.status <= worst_status, "{}", run.transcript());
+            prop_assert!(!run.stdout.is_empty() || !run.stderr.is_empty(), "{line} was silent");
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+#[test]
+fn every_command_survives_a_spoiled_malloc_heap() {
+    spoil_core("malloc/xzone-ios/modified.core");
+}
+
+#[test]
+fn every_command_survives_a_spoiled_foundation_heap() {
+    spoil_core("foundation/full.core");
+}
+
+#[test]
+fn every_command_survives_a_spoiled_swift_heap() {
+    spoil_core("swift/release/full.core");
+}
+
+#[test]
+fn a_length_that_runs_into_a_gap_copies_nothing() {
+    let folder = Folder::with("raw", [7; 0x4000]);
+    let options = DumpOptions { base: Some(0x1_0000), ..DumpOptions::default() };
+    let dump = Dump::open(&folder.path().join("raw"), &options).unwrap();
+    let bytes = dump.memory.bytes(0x1_1000, 1 << 30);
+    assert!(matches!(bytes, Cow::Borrowed(bytes) if bytes.len() == 0x3000));
 }
 
 #[test]
