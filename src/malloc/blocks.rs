@@ -409,6 +409,26 @@ mod tests {
         })]
 
         #[test]
+        fn runs_have_each_block_in_use_and_each_free_quantum(
+            runs in prop::collection::vec((prop_oneof![1u32..4, Just(64), 1u32..200], any::<bool>()), 0..20),
+        ) {
+            let (blocks, span) = build(0, 1, &runs);
+            let mut expected = Vec::from_iter(blocks.iter().flat_map(|&(block, in_use)| {
+                block.range().take(if in_use { 1 } else { usize::MAX }).map(move |at| (at, in_use))
+            }));
+            expected.push((span.range().end, false));
+
+            let mut found = Vec::new();
+            span.for_each_run(|run| {
+                let run = Vec::from_iter(run.iter().map(|it| (u64::from(it.quantum()), it.in_use())));
+                assert!(run.len() <= Span::MAX_RUN + 1);
+                assert!(found.pop().is_none_or(|last| last == run[0]));
+                found.extend(run);
+            });
+            prop_assert_eq!(found, expected);
+        }
+
+        #[test]
         fn spans_answer_as_a_list_of_blocks_does(
             spans in prop::collection::vec((
                 prop::sample::select(&[16u64, 48, 512][..]),

@@ -98,3 +98,46 @@ impl Ranges {
             .collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Some are empty, and some overlap or adjoin.
+    fn range() -> impl Strategy<Value = Range<u64>> {
+        (0..80u64, 0..20u64).prop_map(|(start, length)| start..start + length)
+    }
+
+    fn addresses(ranges: &[Range<u64>]) -> BTreeSet<u64> {
+        ranges.iter().cloned().flatten().collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn ranges_answer_as_a_set_of_addresses_does(
+            ours in vec(range(), 0..8),
+            theirs in vec(range(), 0..8),
+            window in range(),
+        ) {
+            let (set, model) = (Ranges::new(ours.clone()), addresses(&ours));
+            prop_assert!(set.within(window.clone()).flatten().eq(model.range(window).copied()));
+
+            let (left, model) = (set.without(&Ranges::new(theirs.clone())), &model - &addresses(&theirs));
+            prop_assert!(left.iter().flatten().eq(model.iter().copied()));
+            prop_assert!((0..110).filter(|&address| left.contains(address)).eq(model));
+            prop_assert!(left.iter().all(|range| !range.is_empty() && !left.contains(range.end)));
+        }
+    }
+}

@@ -101,3 +101,77 @@ impl Tree {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::{btree_map, vec};
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::heap::graph::links::Link;
+
+    const NODES: u32 = 24;
+    const ROOTS: [Root; 3] = [Root::Global(0), Root::Pool, Root::Memory(0)];
+
+    /// Doubtful references, then hops.
+    type Cost = (u32, u32);
+
+    fn after((doubt, hops): Cost, link: &Link) -> Cost {
+        (doubt + u32::from(!link.retains()), hops + 1)
+    }
+
+    fn dijkstra(links: &Links, roots: &[(Node, Root)]) -> Vec<Option<Cost>> {
+        let mut costs = vec![None; links.len()];
+        let mut open = Vec::from_iter(roots.iter().map(|&(node, root)| ((root.doubt(), 0), node)));
+        while let Some(&(cost, node)) = open.iter().min() {
+            costs[node as usize] = Some(cost);
+            open.extend(links.from(node).iter().map(|link| (after(cost, link), link.target())));
+            open.retain(|&(_, node)| costs[node as usize].is_none());
+        }
+        costs
+    }
+
+    /// Panics unless the path is one that the graph has.
+    fn cost_of(links: &Links, roots: &[(Node, Root)], (root, path): (Root, Vec<Node>)) -> Cost {
+        assert!(roots.contains(&(path[0], root)));
+        path.windows(2).fold((root.doubt(), 0), |cost, pair| {
+            let between = links.from(pair[0]).iter().filter(|link| link.target() == pair[1]);
+            between.map(|link| after(cost, link)).min().unwrap()
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn each_path_costs_what_dijkstras_does(
+            edges in vec(vec((0..NODES, any::<bool>()), 0..4), NODES as usize),
+            roots in btree_map(0..NODES, select(&ROOTS[..]), 0..5),
+            // In a large graph, small levels are not sorted.
+            unconnected in select(&[0, 2000][..]),
+        ) {
+            let mut links = Links::with_capacity(0);
+            for edges in &edges {
+                let from = Vec::from_iter(edges.iter().map(|&(to, retains)| Link::to(to, retains)));
+                links.extend_sparse(&from, &[from.len()]);
+            }
+            links.extend_sparse(&[], &vec![0; unconnected]);
+            let mut roots = Vec::from_iter(roots);
+            roots.sort_by_key(|(_, root)| root.doubt());
+
+            let whole = Tree::new(&links, roots.clone(), None);
+            for (node, expected) in (0..NODES).zip(dijkstra(&links, &roots)) {
+                for tree in [&whole, &Tree::new(&links, roots.clone(), Some(node))] {
+                    let cost = tree.path_to(node).map(|path| cost_of(&links, &roots, path));
+                    prop_assert_eq!(cost, expected, "node {}", node);
+                }
+            }
+        }
+    }
+}

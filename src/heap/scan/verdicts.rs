@@ -143,3 +143,76 @@ impl Verdicts {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::btree_set;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn entry(key: u64) -> Entry {
+        Entry { key, verdict: Verdict::new(key as u16 as ClassId, State::Live), size: key as u32 }
+    }
+
+    fn has(table: &Verdicts, key: u64) -> bool {
+        let is_right =
+            |found: &Entry| (found.verdict, found.size) == (entry(key).verdict, entry(key).size);
+        table.get(key).inspect(|found| assert!(is_right(found), "{key:#x}")).is_some()
+    }
+
+    /// Any key, those of classes at even steps, and some that all have one hash.
+    fn key() -> impl Strategy<Value = u64> {
+        prop_oneof![
+            1u64..,
+            (0..4000u64).prop_map(|index| 0x1_0000_8000 + 40 * index),
+            (1..8u64).prop_map(|high| high << 61),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn the_table_answers_as_a_map_does(keys in btree_set(key(), 0..400), others in btree_set(key(), 20)) {
+            let mut table = Verdicts::new();
+            for &key in &keys {
+                prop_assert!(!has(&table, key));
+                table.insert(entry(key));
+            }
+            for key in keys.union(&others) {
+                prop_assert_eq!(has(&table, *key), keys.contains(key));
+            }
+            let of_zero = table.in_slot(table.first_slot()(0));
+            prop_assert_eq!((of_zero.key, of_zero.verdict), (0, Verdict::NO_OBJECT));
+        }
+
+        #[test]
+        fn a_verdict_keeps_its_class_when_its_block_is_free(class in 0..1u32 << 30) {
+            for (state, freed) in [
+                (State::Live, Some(State::Dead)),
+                (State::Dead, Some(State::Dead)),
+                (State::Uncertain, None),
+            ] {
+                let verdict = Verdict::new(class, state);
+                prop_assert_eq!(verdict.is_live(), state == State::Live);
+                prop_assert_eq!(verdict.freed_if(false).object(), Some((class, state)));
+                prop_assert_eq!(verdict.freed_if(true).object(), freed.map(|state| (class, state)));
+            }
+        }
+    }
+
+    #[test]
+    fn a_full_table_forgets_and_never_confuses() {
+        let (mut table, most) = (Verdicts::new(), u64::from(u16::MAX));
+        (1..=most).for_each(|key| table.insert(entry(key)));
+        assert!((1..=most).all(|key| has(&table, key)));
+        table.insert(entry(most + 1));
+        assert!((1..=most + 1).filter(|&key| has(&table, key)).eq([most + 1]));
+    }
+}
