@@ -52,5 +52,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     }
     let top = args.ranking.top(out);
     report::heap::diff::changes(out, &heaps, &changes, top, filter.is_open())?;
+    report::heap::diff::next_step(out, &heaps[1], &args.dump.binaries.binaries, &changes)?;
     Ok(Status::Done)
 }

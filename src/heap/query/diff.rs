@@ -7,12 +7,15 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::heap::{Census, ClassCount};
+use crate::runtime::Class;
 
 /// A class whose live objects changed in number or in size.
 #[derive(Clone, Debug)]
 pub struct Change<'h> {
     /// The class as the later dump has it, or the earlier if only that names it.
     pub class: ClassCount<'h>,
+    /// The class as the later dump has it, named or not. `None` if it has no objects there.
+    pub later: Option<&'h Class>,
     /// Live objects, before and after.
     pub counts: [u64; 2],
     /// Their instance sizes, before and after. 0 if the size is unknown.
@@ -118,7 +121,7 @@ pub fn diff<'h>(before: &Census<'h>, after: &Census<'h>) -> Vec<Change<'h>> {
 
 fn change<'h>(
     class: ClassCount<'h>,
-    sides: &[Vec<ClassCount>; 2],
+    sides: &[Vec<ClassCount<'h>>; 2],
     is_ambiguous: bool,
 ) -> Change<'h> {
     let total = |part: &dyn Fn(&ClassCount) -> u64| {
@@ -133,5 +136,14 @@ fn change<'h>(
     } else {
         instance_size.map(|_| bytes)
     };
-    Change { class, counts: total(&|count| count.live), bytes, sizes, is_allocated, is_ambiguous }
+    let later = sides[1].first().map(|count| count.class);
+    Change {
+        class,
+        later,
+        counts: total(&|count| count.live),
+        bytes,
+        sizes,
+        is_allocated,
+        is_ambiguous,
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use objc_isa::heap::{Change, Heap};
 use objc_isa::malloc::Status;
@@ -101,9 +102,28 @@ pub fn changes(
             Count((changes.len() - shown.len()) as u64, "more class")
         )?;
     }
-    let Some(grown) = changes.iter().find(|change| change.growth() > 0) else { return Ok(()) };
-    let class = grown.class.class;
-    let name = class.known_name().unwrap_or_else(|| format!("{:#x}", class.address).into());
-    let command = format!("isa why {} {}", shell_word(&heaps[1].dump().path), shell_word(&name));
+    Ok(())
+}
+
+/// Ends with the command that says what holds the class that grew most.
+pub fn next_step(
+    out: &mut Output,
+    later: &Heap,
+    binaries: &[PathBuf],
+    changes: &[Change],
+) -> io::Result<()> {
+    let grown = changes.iter().find(|change| change.growth() > 0);
+    let Some(class) = grown.and_then(|change| change.later).filter(|_| !out.json) else {
+        return Ok(());
+    };
+    // `why` takes a leading digit for an address, and a name that is spelled out matches nothing.
+    let can_be_typed =
+        |name: &Cow<str>| Safe::is_inert(name) && !name.starts_with(char::is_numeric);
+    let name = class.known_name().filter(can_be_typed);
+    let name = name.unwrap_or_else(|| format!("{:#x}", class.address).into());
+    let options = binaries.iter().map(|path| shell_word(&path.to_string_lossy()));
+    let options = String::from_iter(options.map(|path| format!("--binaries {path} ")));
+    let command =
+        format!("isa why {options}{} {}", shell_word(&later.dump().path), shell_word(&name));
     writeln!(out, "\nTo see what holds them: {}", Safe(&command))
 }
