@@ -31,9 +31,13 @@ impl Evidence {
         Reader { memory: &dump.memory, class_mask: low_bits(class_bits) & !7, pointer_mask }
     }
 
-    /// Old runtimes pack every class's own isa. Later ones still pack a few, such as `NSProxy`'s.
-    fn packs_classes(&self) -> bool {
-        2 * self.pairs.iter().filter(|(class, _)| class.has_packed_isa).count() > self.pairs.len()
+    /// Old runtimes pack every class's own isa. Later ones still pack a few, such as `NSProxy`'s,
+    /// and they have flags in each class's cache.
+    fn packs_classes(&self, reader: Reader) -> bool {
+        let is_old = |(class, metaclass): &&(Class, Class)| {
+            class.has_packed_isa && reader.cache_flags_offset(metaclass).is_none()
+        };
+        2 * self.pairs.iter().filter(is_old).count() > self.pairs.len()
     }
 
     fn share(&self, test: impl Fn(u64) -> bool) -> (bool, Reason) {
@@ -228,7 +232,7 @@ fn choose_rule(
         (rule, Reason::Symbols)
     } else if newer == older {
         (CountRule::Whole, Reason::Cpu)
-    } else if evidence.packs_classes() {
+    } else if evidence.packs_classes(reader) {
         (CountRule::PlusOne, Reason::Classes)
     } else if evidence.pairs.iter().any(|(class, metaclass)| reader.is_recent(class, metaclass)) {
         (CountRule::Whole, Reason::Classes)
