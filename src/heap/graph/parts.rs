@@ -30,7 +30,7 @@ pub struct Parts {
     pub owned: Vec<Owned>,
     /// By the address of the object that has them.
     pub associations: HashMap<u64, associations::Associations>,
-    /// Addresses inside the association table's own blocks, which are always in use.
+    /// Addresses inside the association table's own blocks, which are always in use. Sorted.
     pub table_slots: Vec<u64>,
     /// The words that the runtime will clear when their target dies.
     pub weak_slots: HashSet<u64>,
@@ -77,6 +77,7 @@ impl Heap {
             }
             parts.owned.par_sort_by_key(|it| (it.address, it.owner));
             parts.owned.dedup_by_key(|it| (it.address, it.owner));
+            parts.table_slots.sort_unstable();
             parts
         })
     }

@@ -52,10 +52,9 @@ pub fn target(target: &Target) -> String {
         }
         Target::Block { block, offset, is_free, name } => {
             let size = Count(block.size, "byte");
-            let what = match is_free {
-                true => format!("a free run of {size}"),
-                false => format!("a {} of {size}", name.unwrap_or("malloc block")),
-            };
+            let name = if *is_free { "free run" } else { name.unwrap_or("malloc block") };
+            let article = if name.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
+            let what = format!("{article} {name} of {size}");
             match offset {
                 0 => what,
                 _ => format!("{} into {what} at {:#x}", Count(*offset, "byte"), block.address),
