@@ -5,6 +5,7 @@
 // The tests and the benchmark each use a part.
 #![allow(dead_code, unused_imports)]
 
+mod blocks;
 mod cache;
 mod core;
 mod foundation;
@@ -17,6 +18,7 @@ mod zones;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub use blocks::BLOCK;
 pub use core::{Style, note};
 pub use gallery::gallery;
 pub use macho::{command, fat};
@@ -100,6 +102,8 @@ pub struct Process {
     pub ns_object: u64,
     classes: BTreeMap<u64, objc::Made>,
     signatures: u64,
+    /// The addresses of malloc's blocks, each with whether it is in use.
+    blocks: BTreeMap<u64, bool>,
     /// What a core leaves out. An empty range only splits a segment.
     pub holes: Vec<Range<u64>>,
 }
@@ -125,6 +129,7 @@ impl Process {
             ns_object: 0,
             classes: BTreeMap::new(),
             signatures: 0,
+            blocks: BTreeMap::new(),
             holes: Vec::new(),
         };
         process.map(heap, 0x4000, true);

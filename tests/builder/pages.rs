@@ -68,9 +68,14 @@ impl Pages {
     }
 
     pub fn get(&mut self, address: u64) -> u64 {
-        let mut bytes = [0; 8];
+        u64::from_le_bytes(self.read(address))
+    }
+
+    /// Bytes that lie in one page.
+    pub fn read<const N: usize>(&mut self, address: u64) -> [u8; N] {
+        let mut bytes = [0; N];
         self.seek(address).read_exact(&mut bytes).unwrap();
-        u64::from_le_bytes(bytes)
+        bytes
     }
 
     /// Saves the core, less the pages that start in `missing`. Pages that adjoin share a segment.

@@ -1,10 +1,13 @@
 //! inspect, refs, cycles and diff.
 
+use std::collections::BTreeSet;
+
 use objc_isa::runtime::Type;
 use serde_json::json;
 
 use crate::builder::Own::{Neither, Strong, Weak};
 use crate::builder::{Class, Config, FOUNDATION, Process, Style, gallery};
+use crate::cases::{full_core, int, with_node_class};
 use crate::run::{Folder, isa, number, snapshot};
 
 const AFTER: &str = "testdata/gallery/after.core";
@@ -133,6 +136,97 @@ fn every_kind_of_holder_is_named() {
         format!("{holder:#x} --depth 2 --dot"),
     ];
     snapshot("refs", lines.map(|line| folder.isa(format!("refs core {line}"))));
+}
+
+#[test]
+fn like_holders_are_one_line_unless_all_are_asked_for() {
+    let (mut process, node) = with_node_class();
+    let target = process.object(node, &[]);
+    let holders =
+        [0, 1, 2, 3, 4].map(|at| process.object(node, &[target, if at < 2 { target } else { 0 }]));
+    let folder = full_core(&process);
+    let refs = |options| folder.isa(format!("refs core {target:#x} {options}"));
+    let lines = |text: &str, words| text.lines().filter(|line| line.contains(words)).count();
+
+    let (grouped, all) = (refs("").stdout, refs("--all").stdout);
+    assert_eq!(
+        ["5 × Node._left", "._left", "._right", "--all"].map(|it| lines(&grouped, it)),
+        [1, 1, 2, 1]
+    );
+    assert_eq!(["×", "._left", "._right", "--all"].map(|it| lines(&all, it)), [0, 5, 2, 0]);
+    assert!(holders.iter().all(|holder| all.contains(&format!("{holder:#x}"))));
+    assert_eq!(refs("--json").records("reference").len(), 7);
+}
+
+/// The source, target and kind of each reference to `target`, up to `depth`.
+fn references(folder: &Folder, target: u64, depth: usize) -> BTreeSet<(u64, u64, String)> {
+    let run = folder.isa(format!("refs core {target:#x} --depth {depth} --json"));
+    let records =
+        run.stdout.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    records
+        .filter(|it| it["description"] != "malloc's own records")
+        .map(|it| (int(&it["source"]), int(&it["target"]), it["kind"].as_str().unwrap().into()))
+        .collect()
+}
+
+#[test]
+fn refs_climbs_only_through_owners_and_marks_where_it_stops() {
+    let (mut process, node) = with_node_class();
+    let target = process.object(node, &[]);
+    let weak = process.object(node, &[0, 0, target]);
+    let unretained = process.object(node, &[0, 0, 0, target]);
+    process.object(node, &[weak, unretained]);
+    let first = process.object(node, &[target]);
+    let second = process.object(node, &[first]);
+    let third = process.object(node, &[second]);
+    let folder = full_core(&process);
+
+    let all = [
+        (weak, target, "weak"),
+        (unretained, target, "unretained"),
+        (first, target, "strong"),
+        (second, first, "strong"),
+        (third, second, "strong"),
+    ]
+    .map(|(source, target, kind)| (source, target, kind.to_string()));
+    for (depth, count, ending) in
+        [(1, 3, ""), (2, 4, " …"), (3, 5, " …"), (4, 5, " (nothing points to it)")]
+    {
+        assert_eq!(references(&folder, target, depth), all[..count].iter().cloned().collect());
+        let text = folder.isa(format!("refs core {target:#x} --depth {depth}")).stdout;
+        assert_eq!(text.lines().count(), 1 + count, "{text}");
+        assert!(text.ends_with(&format!("{:#x}{ending}\n", all[count - 1].0)), "{text}");
+    }
+}
+
+#[test]
+fn a_deep_search_finds_what_one_level_at_a_time_does() {
+    for is_allocated in [false, true] {
+        let (mut process, node) = with_node_class();
+        let mut chain = Vec::new();
+        for index in 0..15usize {
+            // Each is held by the next, every third through a C pointer, and weakly from further on.
+            let [last, earlier] =
+                [1, 3].map(|back| index.checked_sub(back).map_or(0, |at| chain[at]));
+            let words =
+                if index % 3 == 0 { [0, 0, earlier, 0, last] } else { [last, 0, earlier, 0, 0] };
+            let make = if is_allocated { Process::allocated } else { Process::object };
+            chain.push(make(&mut process, node, &words));
+        }
+        process.set(chain[5] + 16, chain[12]);
+        let folder = full_core(&process);
+
+        let (mut expected, mut level) = (BTreeSet::new(), vec![chain[0]]);
+        for depth in 1..=16 {
+            let mut found = Vec::from_iter(level.iter().flat_map(|&it| references(&folder, it, 1)));
+            found.retain(|reference| expected.insert(reference.clone()));
+            level = found.iter().filter(|it| it.2 != "weak").map(|it| it.0).collect();
+            if depth >= 8 {
+                assert_eq!(references(&folder, chain[0], depth), expected, "{depth}");
+            }
+        }
+        assert_eq!(expected.len(), 14 + 12 + 1);
+    }
 }
 
 #[test]

@@ -1,21 +1,29 @@
 //! Tests that run the real command.
 
+mod allocated;
 #[path = "../builder/mod.rs"]
 mod builder;
+mod cases;
 mod crashes;
 mod damage;
 mod dumps;
 mod emulated;
+mod export;
+mod faults;
 mod foundation;
 mod foundation_forms;
 mod graph;
 mod images;
 mod layers;
+mod leaks;
 mod lldb;
 mod malloc;
 mod manual;
 mod pasted;
+mod retain_counts;
+mod retained;
 mod run;
 mod swift;
 mod tagged;
+mod why;
 mod words;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 use serde_json::Value;
@@ -94,11 +95,17 @@ pub fn testdata(name: &str) -> Vec<u8> {
     std::fs::read(format!("testdata/{name}")).unwrap()
 }
 
-/// A file that `testdata/` keeps with `.xz` after its name.
+/// A file that `testdata/` keeps with `.xz` after its name. Unpacking is slow, so it is done once.
 pub fn unpacked(name: &str) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    lzma_rs::xz_decompress(&mut &testdata(&format!("{name}.xz"))[..], &mut bytes).unwrap();
-    bytes
+    type Slot = Arc<OnceLock<Vec<u8>>>;
+    static FILES: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
+    let slot = FILES.lock().unwrap().entry(name.into()).or_default().clone();
+    let unpack = || {
+        let mut bytes = Vec::new();
+        lzma_rs::xz_decompress(&mut &testdata(&format!("{name}.xz"))[..], &mut bytes).unwrap();
+        bytes
+    };
+    slot.get_or_init(unpack).clone()
 }
 
 /// Property tests are seeded, so that a failure comes back.

@@ -1,0 +1,161 @@
+//! Which blocks nothing reaches, and how sure that is.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use crate::builder::{BLOCK, Style};
+use crate::cases::{ALLOCATORS, Case, address, full_core, int, ints, with_node_class};
+use crate::run::{Folder, Run, isa, snapshot};
+
+/// The size of each leaked block, from a run with `--objects --json`.
+fn leaked(run: &Run) -> BTreeMap<u64, u64> {
+    run.records_with_status(1, "leaked").iter().map(|it| (address(it), int(&it["size"]))).collect()
+}
+
+#[test]
+fn the_leaks_are_those_that_the_program_made() {
+    for path in ALLOCATORS {
+        let case = Case::open(path, "modified");
+        let sizes = case.sizes();
+        let expected = BTreeMap::from_iter(case.leaked().into_iter().map(|at| (at, sizes[&at])));
+        assert_eq!(leaked(&case.isa("leaks core --objects --json")), expected, "{path}");
+
+        let by_members = |leaks: &[Value]| {
+            BTreeMap::from_iter(leaks.iter().map(|it| {
+                (
+                    ints(&it["addresses"]),
+                    (it["cycle"] == true, int(&it["blocks"]), int(&it["bytes"])),
+                )
+            }))
+        };
+        let leaks = case.isa("leaks core --json").records_with_status(1, "leak");
+        assert!(leaks.iter().rev().is_sorted_by_key(|it| int(&it["bytes"])));
+        let mut expected = by_members(case.list("leak_roots"));
+        let alone = case.undecided("ivar").into_iter();
+        expected.extend(alone.map(|at| ([at].into(), (false, 1, sizes[&at]))));
+        // The truth leaves an associated object out of its owner's leak.
+        let value = case.undecided("associated").pop_first().unwrap();
+        let holders = case.isa(format!("refs core {value:#x} --json")).records("reference");
+        let owner = holders.iter().find(|it| it["kind"] == "associated").unwrap();
+        let (_, blocks, bytes) = expected.get_mut(&[int(&owner["source"])].into()).unwrap();
+        (*blocks, *bytes) = (*blocks + 1, *bytes + sizes[&value]);
+        assert_eq!(by_members(&leaks), expected, "{path}");
+    }
+}
+
+#[test]
+fn foundations_leaked_objects_are_found_and_no_others() {
+    for path in ["foundation", "foundation/tiny"] {
+        let case = Case::open(path, "full");
+        let objects = BTreeSet::from_iter(case.list("objects").iter().map(address));
+        let found = leaked(&case.isa("leaks core --objects --json")).into_keys().collect();
+        assert_eq!(&objects & &found, &objects & &ints(&case.truth["leaked"]), "{path}");
+    }
+}
+
+#[test]
+fn the_status_is_0_for_none_1_for_a_leak_and_2_if_it_cannot_tell() {
+    let (mut process, node) = with_node_class();
+    let held = process.allocated(node, &[]);
+    let global = process.global(held);
+    for (is_partial, holder, status, heading) in [
+        (false, held, 0, "no leaks"),
+        (false, 0, 1, "16,384 bytes leaked, in 1 block under 1 root leak"),
+        (true, held, 2, "cannot tell; nothing leaked in the part of the heap that was read"),
+        (true, 0, 1, "16,384 bytes leaked, in 1 block under 1 root leak"),
+    ] {
+        process.set(global, holder);
+        if is_partial {
+            process.add_foreign_zone();
+        }
+        let folder = full_core(&process);
+        for options in ["", "--objects"] {
+            let run = folder.isa(format!("leaks core {options}"));
+            let expected = (status, Some(&*format!("core: {heading}")));
+            assert_eq!((run.status, run.stdout.lines().next()), expected);
+            let run = folder.isa(format!("leaks core --json {options}"));
+            let malloc = &run.records_with_status(status, "malloc")[0];
+            assert_eq!(malloc["status"], if is_partial { "partial" } else { "read" });
+        }
+    }
+    for options in ["", "--json", "--objects"] {
+        let run = isa(&format!("leaks testdata/gallery/after.core {options}"));
+        assert_eq!((run.status, &*run.stdout), (2, ""));
+        assert!(run.stderr.contains("cannot tell whether anything leaked"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_zone_that_is_not_read_makes_no_false_leak() {
+    let case = Case::open("malloc/altered", "modified");
+    let possible = &ints(&case.truth["leaked"]) | &case.undecided("");
+    let found = leaked(&case.isa("leaks core --objects --json"));
+    assert!(found.len() > 150 && found.keys().all(|at| possible.contains(at)));
+}
+
+#[test]
+fn only_what_may_own_keeps_a_block_alive() {
+    let (mut process, node) = with_node_class();
+    let [strong, weak, unretained, inside, stale] = [(); 5].map(|()| process.allocated(node, &[]));
+    let top = process.allocated(node, &[strong, 0, weak, unretained, inside + 24]);
+    let freed = process.allocated(node, &[stale]);
+    process.free(freed);
+    process.global(top);
+    assert_eq!(
+        leaked(&full_core(&process).isa("leaks core --objects --json")),
+        [weak, unretained, stale].map(|at| (at, BLOCK)).into()
+    );
+}
+
+#[test]
+fn a_leak_is_certain_by_its_counts_or_in_a_whole_dump() {
+    let (mut process, node) = with_node_class();
+    let [explained, held_elsewhere] = [1, 2].map(|count| {
+        let object = process.allocated(node, &[]);
+        process.set(object + 8, object);
+        process.set_count(object, count);
+        object
+    });
+    let (lone, buffer) = (process.allocated(node, &[]), process.allocated_buffer(&[]));
+    for (style, others) in [(Style::Full, "certain"), (Style::Modified, "likely")] {
+        let folder = Folder::with("core", process.core(style));
+        folder.write("app", process.file(0));
+        let leaks = folder.isa("leaks core --binaries app --json").records_with_status(1, "leak");
+        let found = leaks.iter().map(|it| (int(&it["addresses"][0]), it["certainty"].clone()));
+        let expected =
+            [(explained, "certain"), (held_elsewhere, others), (lone, others), (buffer, others)];
+        assert_eq!(BTreeMap::from_iter(found), expected.map(|(at, it)| (at, json!(it))).into());
+        let text = folder.isa("leaks core --binaries app").stdout;
+        assert_eq!(text.contains("--style full"), style == Style::Modified, "{text}");
+    }
+}
+
+#[test]
+fn a_cycle_says_whether_a_root_reaches_it() {
+    let (mut process, node) = with_node_class();
+    let [held, _] = [(); 2].map(|()| {
+        let first = process.allocated(node, &[]);
+        let second = process.allocated(node, &[first]);
+        process.set(first + 8, second);
+        first
+    });
+    process.global(held);
+    let cycles = full_core(&process).isa("cycles core --json").records("cycle");
+    assert_eq!(cycles.len(), 2);
+    for cycle in cycles {
+        assert_eq!(cycle["reachable"], ints(&cycle["objects"]).contains(&held));
+        assert_eq!(cycle["bytes"], 2 * BLOCK);
+    }
+}
+
+#[test]
+fn leaks_as_a_person_sees_them() {
+    let cases = [("foundation", "full", 3), ("malloc/magazine-x86_64", "modified", 6)];
+    snapshot(
+        "leaks",
+        cases.map(|(path, style, top)| {
+            Case::open(path, style).isa(format!("leaks core --top {top}"))
+        }),
+    );
+}

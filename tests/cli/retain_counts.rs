@@ -1,0 +1,69 @@
+//! `verify`'s rule that an object has no more strong holders than its retain count.
+
+use std::path::Path;
+
+use crate::builder::Process;
+use crate::cases::{Case, address, full_core, with_node_class};
+use crate::run::{Folder, isa, unpacked};
+
+/// The rule and address of each failure.
+fn failures(process: &Process) -> Vec<(String, u64)> {
+    let run = full_core(process).isa("verify core --json");
+    let mut failed = run.records_with_status(run.status, "check");
+    failed.retain(|check| check["outcome"] == "failed");
+    assert_eq!(run.status, i32::from(!failed.is_empty()), "{}", run.transcript());
+    failed.iter().map(|it| (it["rule"].as_str().unwrap().into(), address(it))).collect()
+}
+
+#[test]
+fn an_object_with_more_strong_holders_than_its_count_fails() {
+    let (mut process, node) = with_node_class();
+    let target = process.allocated(node, &[]);
+    process.allocated(node, &[target; 5]);
+    process.allocated(node, &[target]);
+    // Neither a freed holder nor a copy of one in a buffer retains.
+    let (freed, isa) = (process.allocated(node, &[target]), process.pack(node, 1));
+    process.free(freed);
+    process.allocated_buffer(&[0, 0, isa, target]);
+    for (count, fails) in [(4, false), (3, false), (2, true), (1, true)] {
+        process.set_count(target, count);
+        let expected = Vec::from_iter(fails.then(|| ("retain-count".into(), target)));
+        assert_eq!(failures(&process), expected, "{count}");
+    }
+}
+
+#[test]
+fn a_freed_object_fails_only_if_a_strong_reference_leads_to_it() {
+    let (mut process, node) = with_node_class();
+    let target = process.allocated(node, &[]);
+    let holder = process.allocated(node, &[0, 0, target, target, target]);
+    process.free(target);
+    assert_eq!(failures(&process), []);
+    process.set(holder + 8, target);
+    assert_eq!(failures(&process), [("retain-count".into(), target)]);
+}
+
+#[test]
+fn no_healthy_core_fails() {
+    let mut checked = 0;
+    for file in walkdir::WalkDir::new("testdata").into_iter().map(Result::unwrap) {
+        let name = file.path().strip_prefix("testdata").unwrap().to_str().unwrap();
+        let runs = if let Some(core) = name.strip_suffix(".core.xz").map(Path::new) {
+            let (path, style) = (core.parent().unwrap(), core.file_name().unwrap());
+            if file.path().with_file_name("truth.json.xz").exists() && style == "modified" {
+                let case = Case::open(path.to_str().unwrap(), "modified");
+                vec![case.isa("verify core --json"), case.folder.isa("verify core --json")]
+            } else {
+                let core = unpacked(name.trim_end_matches(".xz"));
+                vec![Folder::with("core", core).isa("verify core --json")]
+            }
+        } else if name.ends_with(".core") {
+            vec![isa(&format!("verify testdata/{name} --json"))]
+        } else {
+            continue;
+        };
+        runs.iter().for_each(|run| assert_eq!(run.records("summary")[0]["failed"], 0, "{name}"));
+        checked += 1;
+    }
+    assert!(checked >= 36, "{checked}");
+}
