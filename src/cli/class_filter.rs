@@ -64,7 +64,7 @@ impl ClassFilter {
         if !census.classes.iter().any(is_wanted) {
             // A missing name may be why nothing fits the pattern.
             report::heap::runtime::missing_names(heap, &census);
-            self.warn_of_nothing_in(path, "Objective-C objects");
+            self.warn_of_nothing_in(path, "objects");
             return None;
         }
         census.classes.retain(is_wanted);
@@ -77,9 +77,9 @@ impl ClassFilter {
         let path = path.display();
         match &self.pattern {
             Some((text, _)) if !text.contains('*') => report::warn(format_args!(
-                "{path}: no {what} fit --class {text}; '*{text}*' matches part of a name"
+                "{path}: no {what} fit {text}; '*{text}*' matches part of a name"
             )),
-            Some((text, _)) => report::warn(format_args!("{path}: no {what} fit --class {text}")),
+            Some((text, _)) => report::warn(format_args!("{path}: no {what} fit {text}")),
             None => report::warn(format_args!("{path}: it holds no {what}")),
         }
     }

@@ -69,9 +69,6 @@ pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
         Target::Nil | Target::Tagged(..) | Target::Isa(_) => {
             anyhow::bail!("{:#x} is not an address; `isa inspect` says what it is", args.address)
         }
-        Target::Other(Place::Absent) if args.address < 0x1000 => {
-            anyhow::bail!("{:#x} is too low to be an address", args.address)
-        }
         Target::Object { object, offset: 1.., .. } => report::warn(format_args!(
             "that is inside the object at {:#x}; these are the references to the inner address",
             object.address
@@ -79,6 +76,11 @@ pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
         _ => {}
     }
     let references = heap.references(args.address, args.depth.into());
+    anyhow::ensure!(
+        references.target >= 0x1000,
+        "{:#x} is no address that this process could have",
+        args.address
+    );
     match args.dot {
         true => report::heap::refs::picture(out, &heap, &target, &references, args.all)?,
         false => report::heap::refs::references(out, &heap, &target, &references, args.all)?,

@@ -94,7 +94,9 @@ pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
     let filter = ClassFilter::new(Some(&pattern), args.subclasses);
     let Some(census) = filter.census_of(&heap, &args.path) else { return Ok(Status::Negative) };
     let why = heap.why_class(&census);
-    report::heap::why::class(out, &heap, &pattern, &why, rows(args.top, out))?;
+    let name = census.classes.iter().find(|it| Some(it.class.address) == address);
+    let subject = name.map_or(pattern, |count| count.class.display_name().into());
+    report::heap::why::class(out, &heap, &subject, &why, rows(args.top, out))?;
     Ok(Status::done_if(census.live() > 0))
 }
 

@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// List each object: a dump's heap objects, or an image's static ones
-    #[arg(long, conflicts_with_all = ["top", "sort"])]
+    #[arg(long, conflicts_with = "sort")]
     objects: bool,
     /// Only the classes with this name; * and ? match. One class of an image is drawn with its chain
     #[arg(long, value_name = "PATTERN")]
@@ -68,6 +68,11 @@ impl Args {
             ("--arch", self.images.arch.is_some()),
             ("--image", self.images.image.is_some()),
         ];
+        let ranks_nothing = self.objects && !self.retained;
+        refuse(
+            &[("--top", self.ranking.top.is_some() && ranks_nothing)],
+            "classes, and to objects with --retained",
+        )?;
         let (hints, shows_word) = (self.dump.hints, self.class.is_some() && !self.objects);
         let for_isa_words = [
             ("--layout", hints.layout.is_some() && !shows_word),
@@ -134,7 +139,8 @@ impl Scan<'_, '_> {
         };
         self.listed = true;
         if self.args.objects {
-            report::heap::objects::objects(self.out, heap, &census, retained.as_ref())?;
+            let top = self.args.ranking.top.filter(|&top| top > 0).unwrap_or(usize::MAX);
+            report::heap::objects::objects(self.out, heap, &census, retained.as_ref(), top)?;
             return Ok(Status::Done);
         }
         let measure = |count: &ClassCount| match (&retained, self.args.ranking.sort) {

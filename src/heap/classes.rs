@@ -3,30 +3,40 @@
 use std::sync::RwLock;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
+use rayon::prelude::*;
 
+use super::scan::chunk::Cursor;
+use crate::malloc::Malloc;
 use crate::memory::Ranges;
 use crate::runtime::{KnownClass, Process};
-use crate::word::is_usual_address;
+use crate::word::{RetainCount, is_nonpointer, is_usual_address};
 
 /// An index into the classes that have been read. It depends on the order of reading.
 pub type ClassId = u32;
+
+/// What proves a class that the dump lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Witness {
+    Subclass,
+    Instance,
+}
 
 pub struct Classes {
     /// Where compiled classes lie.
     pub image_data: Ranges,
     /// Where the runtime's links between classes lead. In a sound process that is every class.
     pub linked: HashSet<u64>,
-    /// Those of them that the dump lacks. Being a superclass proves a class.
-    absent: HashSet<u64>,
+    /// Those of them that the dump lacks.
+    absent: HashMap<u64, Witness>,
     list: boxcar::Vec<KnownClass>,
     ids: RwLock<HashMap<u64, ClassId>>,
 }
 
 impl Classes {
     /// Follows the links from the classes at `seeds`.
-    pub fn new(process: &Process, seeds: Vec<u64>) -> Self {
+    pub fn new(process: &Process, malloc: &Malloc, seeds: Vec<u64>) -> Self {
         let (reader, mut linked) = (process.reader(), HashSet::default());
-        let mut absent = HashSet::default();
+        let mut absent = HashMap::new();
         for class in follow_links(process, seeds, &mut linked) {
             let is_missing = |&address: &u64| {
                 !linked.contains(&address)
@@ -36,13 +46,19 @@ impl Classes {
             };
             let superclass = reader.superclass_of(class).filter(is_missing);
             if superclass
-                .is_some_and(|it| !absent.contains(&it) && process.known_class(class).is_some())
+                .is_some_and(|it| !absent.contains_key(&it) && process.known_class(class).is_some())
             {
-                absent.extend(superclass);
+                absent.extend(superclass.map(|it| (it, Witness::Subclass)));
             }
         }
-        linked.extend(&absent);
         let image_data = Ranges::new(process.dump.image_data());
+        // Where one class is missing, more are, and only their instances lead to those.
+        if !absent.is_empty() {
+            for class in absent_classes_of_blocks(process, malloc, &image_data) {
+                absent.entry(class).or_insert(Witness::Instance);
+            }
+        }
+        linked.extend(absent.keys());
         let ids = RwLock::new(HashMap::with_capacity(linked.len()));
         Self { image_data, absent, list: boxcar::Vec::with_capacity(linked.len()), linked, ids }
     }
@@ -71,13 +87,31 @@ impl Classes {
         {
             return Some(id);
         }
-        let known = match self.absent.contains(&address) {
-            true => process.known_absent_class(address),
-            false => process.known_class(address)?,
+        let known = match self.absent.get(&address) {
+            Some(&witness) => process.known_absent_class(address, witness == Witness::Subclass),
+            None => process.known_class(address)?,
         };
         let mut ids = self.ids.write().expect("no thread panics");
         Some(*ids.entry(address).or_insert_with(|| self.list.push(known) as ClassId))
     }
+}
+
+/// Where the packed isas that start blocks in use lead, if that is missing data of an image.
+fn absent_classes_of_blocks(process: &Process, malloc: &Malloc, data: &Ranges) -> HashSet<u64> {
+    let (memory, format) = (&process.dump.memory, process.runtime.format);
+    let is_live = |&isa: &u64| {
+        is_nonpointer(isa)
+            && format.layout.magic_matches(isa)
+            && format.layout.retain_count(isa) != RetainCount::Deallocating
+    };
+    let of_spans = malloc.blocks.spans.par_iter().flat_map_iter(|span| {
+        let mut cursor = Cursor::new(memory);
+        let isas = span.in_use().map(|block| cursor.word(block.address)).filter(is_live);
+        let mut classes = HashSet::from_iter(isas.map(|isa| isa & format.class_mask));
+        classes.retain(|&class| data.contains(class) && memory.rest(class).is_empty());
+        classes
+    });
+    of_spans.collect()
 }
 
 /// The realized classes that links lead to from `pending`, and that were not yet in `reached`.

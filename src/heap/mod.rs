@@ -12,6 +12,7 @@
 //! ```
 
 mod classes;
+mod gaps;
 mod graph;
 mod index;
 mod object;
@@ -91,7 +92,8 @@ impl Heap {
         }
         let process = Process::new(dump, runtime);
         let sampled = evidence.pairs.iter().map(|(class, _)| class.address);
-        let classes = Classes::new(&process, sampled.chain(process.listed_classes()).collect());
+        let seeds = sampled.chain(process.listed_classes()).collect();
+        let classes = Classes::new(&process, &malloc, seeds);
         let (tallies, parts) = (OnceLock::new(), OnceLock::new());
         Self { process, malloc, undescribed, classes, tallies, parts, progress: None }
     }

@@ -16,7 +16,7 @@ pub(crate) use blocks::{Blocks, Boundary, Span};
 
 use crate::memory::{Dump, Ranges, Region};
 use contents::{Contents, overlapping};
-use record::{Checked, PAGE, Reader};
+use record::{Checked, LOST_PAGE, PAGE, Reader};
 use zones::{Zone, Zones};
 
 /// A zone is a mapping of its own, so it lies near the start of one of a dump's segments.
@@ -77,6 +77,8 @@ pub struct Malloc {
     pub allocators: Vec<Allocator>,
     /// Why each other zone was not, such as `the xzone at 0x1000: its totals differ`.
     pub rejections: Vec<String>,
+    /// Whether one was rejected because the dump lacks pages that malloc wrote.
+    pub lacks_pages: bool,
     /// The bytes of the blocks in use.
     pub bytes: u64,
     /// All memory that blocks are cut from.
@@ -130,6 +132,7 @@ impl Malloc {
         let reader = Reader::new(dump);
         let zones = Zones::find(&reader, ranges);
         let (mut all, mut allocators, mut rejections) = (Contents::default(), vec![], vec![]);
+        let mut lacks_pages = false;
         for Reading { address, allocator, contents } in read_zones(&zones) {
             match contents {
                 Ok(contents) => {
@@ -137,6 +140,7 @@ impl Malloc {
                     allocators.push(allocator);
                 }
                 Err(fault) => {
+                    lacks_pages |= fault == LOST_PAGE;
                     let noun = ["nano zone", "magazine zone", "xzone"][allocator as usize];
                     rejections.push(format!("the {noun} at {address:#x}: {fault}"));
                 }
@@ -165,7 +169,7 @@ impl Malloc {
         };
         let bytes = blocks.spans.iter().map(Span::bytes).sum();
         let owned = Ranges::new(all.mappings.into_iter().chain(all.records));
-        Self { status, allocators, rejections, bytes, blocks, owned }
+        Self { status, allocators, rejections, lacks_pages, bytes, blocks, owned }
     }
 }
 

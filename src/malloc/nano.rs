@@ -7,7 +7,7 @@ use bitfield_struct::bitfield;
 
 use super::blocks::Span;
 use super::contents::Contents;
-use super::record::{ADDRESS_END, Checked, Record, check, read_each, u32s, u64s};
+use super::record::{ADDRESS_END, Checked, LOST_PAGE, Record, check, read_each, u32s, u64s};
 use super::slots::Slots;
 
 /// How far into the zone the page with its key and its regions lies.
@@ -150,7 +150,7 @@ impl<'a> Zone<'a> {
                     // Zeros may stand for a page of the table only if its blocks are blank too.
                     let is_blank = || u64s(&arena.at(number * BLOCK).bytes(256)).all(|w| w == 0);
                     let is_lost = !has_whole_table && reader.at(start).is_present(1) && !is_blank();
-                    check(!is_lost, "a page of an arena's table is missing")?;
+                    check(!is_lost, LOST_PAGE)?;
                     continue;
                 }
                 SLOT_CAN_MADVISE.. if !reader.at(start).is_present(1) => continue,
@@ -181,7 +181,7 @@ impl<'a> Zone<'a> {
             let number = u32::from(next.wrapping_sub(1));
             slots.free(number)?;
             let slot = block.at(u64::from(number) * size);
-            check(slot.u64(0) == slot.address ^ self.cookie, "a free block lacks its cookie")?;
+            slot.check_cookie(slot.u64(0) == slot.address ^ self.cookie)?;
             (next, listed) = (slot.u16(0x8), listed + 1);
         }
         slots.into_span(entry.free_count() + 1, listed)

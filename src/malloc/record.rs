@@ -19,6 +19,9 @@ const BUDGET_PER_BYTE: u64 = 4;
 /// A value, or why its zone is rejected.
 pub type Checked<T = ()> = Result<T, &'static str>;
 
+/// Why a zone is rejected when the fault is the dump's.
+pub const LOST_PAGE: &str = "some of its pages are missing";
+
 #[inline]
 pub fn check(holds: bool, otherwise: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(otherwise) }
@@ -123,6 +126,13 @@ impl<'a> Record<'a> {
         let pieces = self.reader.pieces(self.address, length);
         let held = pieces.map(|(offset, bytes)| bytes.len().min(length as usize - offset));
         held.sum::<usize>() as u64 == length
+    }
+
+    /// Checks that a block on a free list `has_cookie`.
+    #[inline]
+    pub fn check_cookie(self, has_cookie: bool) -> Checked {
+        check(has_cookie || !self.present.is_empty(), LOST_PAGE)?;
+        check(has_cookie, "a free block lacks its cookie")
     }
 
     /// The first `length` bytes, charged to the budget.

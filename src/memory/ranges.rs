@@ -81,6 +81,11 @@ impl Ranges {
                 .contains(&address)
     }
 
+    /// Whether all of `range` is in it.
+    pub fn covers(&self, range: Range<u64>) -> bool {
+        self.within(range.clone()).next() == Some(range)
+    }
+
     /// At most `count` ranges that hold the set and leave out its widest gaps.
     pub fn cover(&self, count: usize) -> Vec<Range<u64>> {
         let (Some(first), Some(last)) = (self.ranges.first(), self.ranges.last()) else {

@@ -71,9 +71,9 @@ impl Process {
         })
     }
 
-    /// For an address that is known to be a class only by being another's superclass.
-    pub fn known_absent_class(&self, address: u64) -> KnownClass {
-        let instances = Instances { counted_by_runtime: true, ..Instances::default() };
+    /// For a class that the dump lacks.
+    pub fn known_absent_class(&self, address: u64, counted_by_runtime: bool) -> KnownClass {
+        let instances = Instances { counted_by_runtime, ..Instances::default() };
         KnownClass::new(self.absent_class(address), instances)
     }
 

@@ -64,6 +64,16 @@ impl<'h> Graph<'h> {
         });
         Self { heap, nodes, links, classes, pool_pages, walkers }
     }
+
+    /// The nodes whose retain counts `holder` is part of, each as often as it is.
+    pub fn counted_by(&self, walker: &mut Walker<'h>, holder: Node) -> Vec<Node> {
+        let (cell, parts) = (self.nodes.cell(holder, &mut walker.index), walker.parts);
+        let layout = walker.holder(&cell);
+        let edges = walker.described(&cell, layout).iter();
+        let counted = edges.filter(|it| it.ownership.retains() && parts.is_counted(cell.block, it));
+        let links = counted.filter_map(|edge| link_of(self.heap, &self.nodes, edge));
+        links.filter(Link::retains).map(|link| link.target()).collect()
+    }
 }
 
 fn share_of<'h>(

@@ -44,11 +44,6 @@ impl Links {
         &self.links[self.starts[node as usize]..self.starts[node as usize + 1]]
     }
 
-    /// Every edge.
-    pub fn all(&self) -> &[Link] {
-        &self.links
-    }
-
     /// Adds a node for each of `ends`, with the `sparse` links up to it that are not `Link::NONE`.
     pub fn extend_sparse(&mut self, sparse: &[Link], ends: &[usize]) {
         let mut count = self.links.len();

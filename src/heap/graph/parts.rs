@@ -9,8 +9,9 @@ use crate::heap::index::Index;
 use crate::heap::scan::chunk::Cursor;
 use crate::heap::scan::piece::runs_of;
 use crate::heap::threads::PerThread;
+use crate::malloc::Block;
 use crate::runtime::{
-    Holder, Keeper, Ownership, Part, References, State, associations, undisguise, weak,
+    Edge, Holder, Keeper, Ownership, Part, References, State, associations, undisguise, weak,
 };
 use crate::word::FieldName;
 
@@ -42,6 +43,13 @@ impl Parts {
     pub fn at(&self, address: u64) -> &[Owned] {
         let later = &self.owned[self.owned.partition_point(|it| it.address < address)..];
         &later[..later.partition_point(|it| it.address == address)]
+    }
+
+    /// Whether `edge`, a strong reference of the block `holder`, is part of its target's count.
+    /// Collections that share a buffer retain its elements once between them.
+    pub fn is_counted(&self, holder: Block, edge: &Edge) -> bool {
+        holder.range().contains(&edge.slot)
+            || self.before(edge.slot).first().is_none_or(|it| it.owner == holder.address)
     }
 
     /// The owners of the last part that starts at or before `address`.
@@ -166,6 +174,7 @@ impl Heap {
                 parts.table_slots.extend(inner);
             }
         }
+        parts.table_slots.sort_unstable();
     }
 
     /// No symbol leads to these tables, so this looks for the disguised addresses in them.

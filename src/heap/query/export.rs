@@ -16,8 +16,11 @@ use crate::runtime::{Holder, Value};
 pub struct Snapshot<'h> {
     /// The nodes that roots hold, each with one of those roots.
     pub roots: Vec<(u32, Root)>,
-    /// One node of each root leak. With the roots' nodes, they reach all others.
+    /// One node of each root leak.
     pub leaks: Vec<u32>,
+    /// The same where malloc was not read, so that an object with no holder need not be a leak.
+    /// These three lists reach all other nodes.
+    pub unexplained: Vec<u32>,
     graph: Graph<'h>,
     is_reached: FixedBitSet,
 }
@@ -54,9 +57,11 @@ impl Heap {
         let graph = Graph::new(self, Following::Anything);
         let roots = graph.roots();
         let is_reached = graph.reached_from(roots.iter().map(|&(node, _)| node));
-        let leaks =
-            graph.root_leaks(|node| is_reached[node as usize]).iter().map(|it| it[0]).collect();
-        Snapshot { roots, leaks, graph, is_reached }
+        let (tops, may_be_used) =
+            (graph.root_leaks(|node| is_reached[node as usize]), graph.reached(&roots));
+        let (unexplained, leaks) =
+            tops.iter().map(|it| it[0]).partition(|&node| may_be_used[node as usize]);
+        Snapshot { roots, leaks, unexplained, graph, is_reached }
     }
 }
 

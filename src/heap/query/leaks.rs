@@ -105,7 +105,7 @@ impl Heap {
         let is_reached = graph.reached(&graph.roots());
         let roots = graph.root_leaks(|node| is_reached[node as usize]);
         let (blocks, bytes) = (is_reached.count_zeroes(..) as u64, 0);
-        let is_dump_whole = self.dump().is_whole();
+        let is_dump_whole = self.is_whole();
         let mut leaks =
             Leaks { blocks, bytes, graph, is_reached, roots, reaches: Vec::new(), is_dump_whole };
         leaks.bytes = leaks.leaked().map(|leaked| leaked.block.size).sum();
@@ -192,11 +192,10 @@ impl<'h> Leaks<'h> {
 
     fn proof(&self, walker: &mut Walker<'h>, members: &[Node]) -> Proof {
         let mut holders = vec![0; members.len()];
-        let links =
-            members.iter().flat_map(|&node| self.graph.links.from(node)).filter(|it| it.retains());
-        links
-            .filter_map(|link| members.binary_search(&link.target()).ok())
-            .for_each(|at| holders[at] += 1);
+        if self.is_cycle(members) {
+            let held = members.iter().flat_map(|&node| self.graph.counted_by(walker, node));
+            held.filter_map(|it| members.binary_search(&it).ok()).for_each(|at| holders[at] += 1);
+        }
         // A buffer has no count of its own, and goes with its owner.
         let mut counts = members.iter().zip(holders).filter_map(|(&node, holders)| {
             let cell = self.graph.nodes.cell(node, &mut walker.index);

@@ -94,10 +94,11 @@ impl Retained<'_> {
     }
 
     /// Streams the live objects of the classes in `census` with their retained bytes, the most
-    /// first, as [`Heap::objects`] does.
+    /// first and at most `top` of them, as [`Heap::objects`] does.
     pub fn objects<T: Send, E>(
         &self,
         census: &Census,
+        top: usize,
         prepare: impl Fn(&[(Object, u64)]) -> T + Sync,
         consume: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -107,6 +108,7 @@ impl Retained<'_> {
             all.filter(|(node, _)| wanted.contains(graph.classes[**node as usize] as usize));
         let mut listed = Vec::from_iter(listed.map(|(&node, &size)| (Reverse(size), node)));
         listed.par_sort_unstable();
+        listed.truncate(top);
         let prepare_run = |run: &&[(Reverse<u64>, Node)]| {
             let index = &mut graph.walkers.mine().index;
             let objects = run.iter().filter_map(|&(Reverse(size), node)| {

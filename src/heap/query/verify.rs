@@ -129,18 +129,12 @@ impl Heap {
                 walker.described(&cell, Some(holder)).iter().filter(|it| it.ownership.retains()),
             );
             for edge in &edges {
-                // Collections that share a buffer retain its elements once between them.
-                let is_shared = !cell.block.range().contains(&edge.slot)
-                    && parts
-                        .before(edge.slot)
-                        .first()
-                        .is_some_and(|it| it.owner != cell.block.address);
                 let node = nodes.at(edge.target).filter(|&(_, start)| start == edge.target);
                 let count = node.and_then(|(node, _)| holders.get(node as usize));
                 count
-                    .filter(|_| is_allocated && !is_shared)
+                    .filter(|_| is_allocated && parts.is_counted(cell.block, edge))
                     .inspect(|it| _ = it.fetch_add(1, Relaxed));
-                if holder.holds_only_objects() && edge.part.is_none() {
+                if edge.part.is_none() && (node.is_none() || holder.holds_only_objects()) {
                     failures.extend(self.check_target(walker, &cell, holder, edge));
                 }
             }
@@ -161,7 +155,8 @@ impl Heap {
         let is_freed = !self.malloc.blocks.spans.is_empty()
             && self.malloc.blocks.number_at(target).is_none()
             && self.malloc.blocks.at(target).is_some();
-        if !is_freed && (recognizer.is_known_isa(isa) || !memory.top_layer_holds(target)) {
+        let must_have_isa = holder.holds_only_objects() && memory.top_layer_holds(target);
+        if !is_freed && (recognizer.is_known_isa(isa) || !must_have_isa) {
             return None;
         }
         let class = isa & format.class_mask;

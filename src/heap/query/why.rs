@@ -68,8 +68,15 @@ impl Heap {
     pub fn why(&self, address: u64) -> Option<Why<'_>> {
         let graph = Graph::new(self, Following::Anything);
         let (node, _) = graph.nodes.at(address & self.runtime().pointer_mask)?;
-        let holders = graph.links.all().par_iter().filter(|link| link.target() == node);
-        let holders = holders.map(|link| [u64::from(link.retains()), u64::from(!link.retains())]);
+        let count_in = |holder: Node| {
+            let links = graph.links.from(holder).iter().filter(|link| link.target() == node);
+            let [strong, possible] = [true, false]
+                .map(|retains| links.clone().filter(|link| link.retains() == retains).count());
+            let counted = (strong > 0).then(|| graph.counted_by(&mut graph.walkers.mine(), holder));
+            let strong = counted.into_iter().flatten().filter(|&held| held == node).count();
+            [strong as u64, possible as u64]
+        };
+        let holders = (0..graph.nodes.len() as Node).into_par_iter().map(count_in);
         let [strong_holders, possible_holders] =
             holders.reduce(|| [0, 0], |[a, b], [c, d]| [a + c, b + d]);
         let path = graph.path(&Tree::new(&graph.links, graph.roots(), Some(node)), node);

@@ -130,8 +130,7 @@ impl<'a> Chunk<'a> {
             slots.free(offset / size)?;
             let block = self.body.at(offset.into());
             // The top byte may be a memory tag.
-            let has_cookie = (block.u64(0) ^ block.address ^ self.cookie) << 8 == 0;
-            check(has_cookie, "a free block lacks its cookie")?;
+            block.check_cookie((block.u64(0) ^ block.address ^ self.cookie) << 8 == 0)?;
             (next, listed) = (block.u16(0x8) & 0x7ff, listed + 1);
         }
         Ok(listed)

@@ -73,7 +73,11 @@ pub fn census(out: &mut Output, heap: &Heap, census: &Census, listing: &Listing)
         writeln!(out, "and {more}; --top 0 lists all")?;
     }
     writeln!(out)?;
-    totals(heap, census, listing.is_whole).iter().try_for_each(|text| paragraph(out, 0, text))
+    let mut sentences = totals(heap, census, listing.is_whole);
+    if listing.retained.is_some() && heap.malloc().status != Status::Read {
+        sentences.push("Retained bytes are estimates where malloc was not read.".into());
+    }
+    sentences.iter().try_for_each(|text| paragraph(out, 0, text))
 }
 
 fn record<'a>(count: &ClassCount<'a>, listing: &Listing) -> CountRecord<'a> {

@@ -53,7 +53,12 @@ pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> 
         }
         false => out.title(&heap.dump().path, format_args!("{found} found among {objects}"))?,
     }
-    cycles.groups().iter().try_for_each(|it| group(out, heap, it))?;
+    if unnamed > 0 && !cycles.is_empty() {
+        let missing = format!("The layouts of {} are missing", Count(unnamed, "object"));
+        paragraph(out, 0, &(missing + ", so there may be more. --binaries can supply them."))?;
+    }
+    let unreached = if heap.is_whole() { "leaked" } else { "reached from no root in this dump" };
+    cycles.groups().iter().try_for_each(|it| group(out, heap, it, unreached))?;
     if opaque > 0 && !(cycles.is_empty() && unnamed > 0) {
         writeln!(out)?;
         let note = format!(
@@ -74,6 +79,7 @@ fn group(
     out: &mut Output,
     heap: &Heap,
     CycleGroup { example, count, bytes }: &CycleGroup,
+    unreached: &str,
 ) -> io::Result<()> {
     writeln!(out)?;
     let lead = format!("{:>6} × ", Count(*count, "").to_string());
@@ -84,9 +90,9 @@ fn group(
     )?;
     let start = example.path.first().map_or(example.objects[0], |hop| hop.address);
     let facts = [
-        example.is_reached.map(|is_reached| {
-            if is_reached { "still reached from a root" } else { "leaked" }.into()
-        }),
+        example
+            .is_reached
+            .map(|it| if it { "still reached from a root" } else { unreached }.into()),
         bytes.map(|bytes| Count(bytes, "byte").to_string()),
         Some(format!("such as {start:#x}")),
         (example.objects.len() > example.length)

@@ -143,6 +143,9 @@ fn roots(heap: &Heap, snapshot: &Snapshot) -> BTreeMap<String, Vec<(String, u32)
     for &node in &snapshot.leaks {
         kinds.entry("(leaks)".into()).or_default().push(("leaked".into(), node));
     }
+    for &node in &snapshot.unexplained {
+        kinds.entry("(no holder found)".into()).or_default().push(("unreached".into(), node));
+    }
     kinds
 }
 

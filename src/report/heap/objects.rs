@@ -61,6 +61,7 @@ pub fn objects(
     heap: &Heap,
     census: &Census,
     retained: Option<&Retained>,
+    top: usize,
 ) -> io::Result<()> {
     out.section()?;
     runtime::runtime(out, heap)?;
@@ -85,6 +86,7 @@ pub fn objects(
         None => heap.objects(census, |run| lines.render(run.iter().map(|it| (it, None))), write),
         Some(retained) => retained.objects(
             census,
+            top,
             |run| lines.render(run.iter().map(|(it, size)| (it, Some(*size)))),
             write,
         ),

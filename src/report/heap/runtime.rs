@@ -82,14 +82,17 @@ pub fn warnings(heap: &Heap) {
 
 /// Says so if the dump lacks pages that the process wrote.
 pub fn missing_pages(heap: &Heap, census: &Census) {
-    if census.lost_classes() > 0 {
-        warn(format_args!(
-            "{}: pages are missing that held the records of {}, and any objects on such pages with them. \
-             lldb leaves out compressed pages unless you save with `process save-core --style full`",
-            heap.dump().path,
-            Count(census.lost_classes(), "class")
-        ));
-    }
+    let lost = match (heap.lost_blocks(), census.lost_classes()) {
+        (0, 0) if heap.malloc().lacks_pages => "some of malloc's records".into(),
+        (0, 0) => return,
+        (0, classes) => format!("the records of {}", Count(classes, "class")),
+        (blocks, _) => format!("{} in use", Count(blocks, "block")),
+    };
+    warn(format_args!(
+        "{}: pages are missing that held {lost}, and any objects on such pages with them. \
+         lldb leaves out compressed pages unless you save with `process save-core --style full`",
+        heap.dump().path,
+    ));
 }
 
 /// Says which files would name the classes that have no name.

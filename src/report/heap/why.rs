@@ -107,14 +107,15 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
             possible,
         });
     }
-    let name = target::target(target);
+    let name = match (target, why.target.occupant) {
+        (Target::Object { offset: 1.., .. } | Target::Block { offset: 1.., .. }, occupant) => {
+            names::occupant(occupant).into()
+        }
+        _ => target::target(target),
+    };
     let Some(path) = &why.path else {
         out.title(Hex(why.target.address), format_args!("{name}, which no root reaches"))?;
-        let advice = match heap.malloc().status {
-            Status::Read => "It has leaked, and `isa leaks` shows with what.",
-            _ => "It has leaked, or its holder is in memory that could not be read.",
-        };
-        return paragraph(out, 0, &format!("{advice} {}", counts(why)));
+        return paragraph(out, 0, &format!("{} {}", unreached(heap), counts(why)));
     };
     out.title(
         Hex(why.target.address),
@@ -140,6 +141,19 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
         writeln!(out)?;
     }
     notes.iter().flatten().try_for_each(|note| paragraph(out, 0, note))
+}
+
+fn unreached(heap: &Heap) -> &'static str {
+    match (heap.malloc().status, heap.is_whole()) {
+        (Status::Read, true) => "What no root reaches has leaked, and `isa leaks` shows how.",
+        (Status::Read, false) => {
+            "What no root reaches has leaked, unless its holder is on a page that this dump lacks. \
+             `isa leaks` says which leaks are certain, and all are in a core saved with `--style full`."
+        }
+        _ => {
+            "Where malloc was not read, what no root reaches may have leaked, or have been freed, or have a holder that was not found."
+        }
+    }
 }
 
 /// How the retain count compares with the holders that were found.
@@ -235,8 +249,7 @@ pub fn class(
             )
         }),
         has_doubt.then(|| DOUBT.into()),
-        (why.unreached > 0)
-            .then(|| "`isa leaks` shows how the objects that no root reaches have leaked.".into()),
+        (why.unreached > 0).then(|| unreached(heap).into()),
     ];
     if notes.iter().any(Option::is_some) {
         writeln!(out)?;
