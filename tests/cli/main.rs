@@ -22,6 +22,7 @@ mod manual;
 mod pasted;
 mod retain_counts;
 mod retained;
+mod recipe;
 mod run;
 mod swift;
 mod tagged;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::builder::{Style, gallery};
-use crate::run::{Folder, isa, isa_with, testdata};
+use crate::run::{Folder, isa, isa_with, testdata, unpacked};
 
 /// Set this to rewrite the sample cores and the examples' output, then read the difference.
 fn is_updating() -> bool {
@@ -21,8 +21,15 @@ fn the_sample_cores_are_what_the_builder_makes() {
     }
 }
 
+/// The cores that the README has its reader unpack.
+fn readmes_cores() -> Folder {
+    let folder = Folder::with("before.core", unpacked("foundation/earlier.core"));
+    folder.write("after.core", unpacked("foundation/full.core"));
+    folder
+}
+
 /// Runs one line of a `console` block, which may quote an argument or read a file with `<`.
-fn output_of(line: &str) -> String {
+fn output_of(line: &str, cores: &Folder) -> String {
     let (line, input) = line
         .split_once(" < ")
         .map_or((line, Vec::new()), |(line, path)| (line, fs::read(path).unwrap()));
@@ -30,7 +37,10 @@ fn output_of(line: &str) -> String {
     let args = Vec::from_iter(parts.flat_map(|(index, part)| {
         if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
     }));
-    let run = isa_with(&args, &input);
+    let run = match args.contains(&"after.core") {
+        true => cores.isa(line),
+        false => isa_with(&args, &input),
+    };
     run.stderr + &run.stdout
 }
 
@@ -40,7 +50,7 @@ fn every_example_shows_what_the_command_prints() {
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    let mut examples = 0;
+    let (mut examples, cores) = (0, readmes_cores());
     for path in docs.chain(["README.md".into()]) {
         let (text, mut expected, mut in_block) =
             (fs::read_to_string(&path).unwrap(), String::new(), false);
@@ -50,7 +60,7 @@ fn every_example_shows_what_the_command_prints() {
                     expected += &format!(
                         "{}{line}\n{}",
                         if expected.ends_with("```console\n") { "" } else { "\n" },
-                        output_of(arguments)
+                        output_of(arguments, &cores)
                     );
                     examples += 1;
                 }
