@@ -42,7 +42,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let is_wanted = |class| heaps.iter().any(|heap| filter.selects_in(heap, class));
     let mut counted = censuses.iter().flat_map(|census| &census.classes);
     if !counted.any(|count| is_wanted(count.class)) {
-        filter.warn_of_nothing_in(&args.after, "Objective-C objects");
+        filter.warn_of_nothing_in(&args.after, "objects");
         return Ok(Status::Negative);
     }
     let mut changes = heap::diff(&censuses[0], &censuses[1]);

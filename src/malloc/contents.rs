@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::blocks::Span;
 use super::record::{ADDRESS_END, Checked, PAGE, Reader, check};
+use super::span::Span;
 
 /// The memory of a zone, or of a part of one.
 #[derive(Default)]

@@ -2,9 +2,9 @@
 
 use bitfield_struct::bitfield;
 
-use super::blocks::{Block, Span};
 use super::contents::{Contents, pages};
 use super::record::{ADDRESS_END, Checked, Record, check, read_each, u64s};
+use super::span::{Block, Span};
 use crate::memory::low_bits;
 
 /// How far into the zone the page with its racks lies.

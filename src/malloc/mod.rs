@@ -6,13 +6,15 @@ mod magazine;
 mod nano;
 mod record;
 mod slots;
+mod span;
 mod xzone;
 mod zones;
 
 use std::ops::Range;
 
-pub use blocks::Block;
-pub(crate) use blocks::{Blocks, Boundary, Span};
+pub(crate) use blocks::Blocks;
+pub use span::Block;
+pub(crate) use span::{Boundary, Span};
 
 use crate::memory::{Dump, Ranges, Region};
 use contents::{Contents, overlapping};

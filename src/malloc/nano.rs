@@ -5,10 +5,10 @@
 
 use bitfield_struct::bitfield;
 
-use super::blocks::Span;
 use super::contents::Contents;
 use super::record::{ADDRESS_END, Checked, LOST_PAGE, Record, check, read_each, u32s, u64s};
 use super::slots::Slots;
+use super::span::Span;
 
 /// How far into the zone the page with its key and its regions lies.
 pub const STATE_OFFSET: u64 = 0x7000;

@@ -1,7 +1,7 @@
 //! Equal blocks side by side, as in a nano block or an xzone chunk.
 
-use super::blocks::Span;
 use super::record::{Checked, check};
+use super::span::Span;
 use crate::memory::low_bits;
 
 /// The most slots that either allocator puts together.

@@ -45,11 +45,9 @@ impl Case {
         self.list("undecided").iter().filter(is_such).map(address).collect()
     }
 
-    /// Neither a weak or unretained ivar nor a leaked owner keeps anything alive. Any global does,
-    /// even one of malloc's own.
+    /// Neither a weak or unretained ivar nor a leaked owner keeps anything alive.
     pub fn leaked(&self) -> BTreeSet<u64> {
-        let leaked = &ints(&self.truth["leaked"]) | &self.undecided("");
-        &leaked - &self.undecided("malloc's own globals")
+        &ints(&self.truth["leaked"]) | &self.undecided("")
     }
 
     /// The size of each block in use.

@@ -388,7 +388,8 @@ fn the_command_that_diff_suggests_works_on_a_dump_with_no_names_of_its_own() {
     process.allocated(node, &[]);
     folder.write("core", process.core(Style::Modified));
     folder.write("app", process.file(0));
-    for (options, subject) in [("", format!("{node:#x}")), ("--binaries app", "Node".into())] {
+    for (options, subject) in [("", format!("class {node:#x}")), ("--binaries app", "Node".into())]
+    {
         let answer = run_suggestion(&folder, &format!("diff before core {options}"));
         assert!(answer.starts_with(&format!("{subject}: 2 live objects")), "{answer}");
     }

@@ -370,3 +370,9 @@ fn inspect_knows_a_class_that_no_link_leads_to() {
         .isa(format!("inspect core {object:#x} --json"));
     assert_eq!(run.records("object")[0]["class"], "Box");
 }
+
+#[test]
+fn refs_does_not_search_for_what_a_mask_leaves_of_a_word() {
+    let run = crate::cases::Case::open("foundation", "modified").isa("refs core 0x7000000000");
+    assert_eq!((run.status, &*run.stdout), (2, ""));
+}

@@ -32,7 +32,8 @@ fn the_leaks_are_those_that_the_program_made() {
         let leaks = case.isa("leaks core --json").records_with_status(1, "leak");
         assert!(leaks.iter().rev().is_sorted_by_key(|it| int(&it["bytes"])));
         let mut expected = by_members(case.list("leak_roots"));
-        let alone = case.undecided("ivar").into_iter();
+        let alone =
+            ["ivar", "malloc's own globals"].into_iter().flat_map(|why| case.undecided(why));
         expected.extend(alone.map(|at| ([at].into(), (false, 1, sizes[&at]))));
         // The truth leaves an associated object out of its owner's leak.
         let value = case.undecided("associated").pop_first().unwrap();

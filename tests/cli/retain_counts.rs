@@ -67,3 +67,20 @@ fn no_healthy_core_fails() {
     }
     assert!(checked >= 36, "{checked}");
 }
+
+#[test]
+fn collections_that_share_a_buffer_are_one_holder() {
+    let run = Case::open("foundation", "full").isa("why core 0x28144c390 --json");
+    let holders = &run.records("holders")[0];
+    assert_eq!((&holders["retain_count"], &holders["strong"]), (&1.into(), &1.into()));
+}
+
+#[test]
+fn a_freed_object_fails_behind_a_swift_property_too() {
+    let mut core = unpacked("swift/release/full.core");
+    let [held, freed] = [0x2_8214_8a90u64, 0x1_3050_58c0].map(u64::to_le_bytes);
+    core.as_chunks_mut().0.iter_mut().filter(|word| **word == held).for_each(|word| *word = freed);
+    let run = Folder::with("core", core).isa("verify core");
+    assert!(run.stdout.contains("it has been freed; Mail.Screen.composer"), "{}", run.transcript());
+    assert_eq!(run.status, 1);
+}

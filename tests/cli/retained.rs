@@ -70,3 +70,11 @@ fn retained_sizes_as_a_person_sees_them() {
     let lines = ["--top 5", "--objects --class Loan"];
     snapshot("retained", lines.map(|line| case.isa(format!("scan core --retained {line}"))));
 }
+
+#[test]
+fn top_keeps_the_objects_that_retain_most() {
+    let case = Case::open("malloc/xzone-macos", "modified");
+    let list = |top| case.isa(format!("scan core --retained --objects --json --top {top}"));
+    assert_eq!(list(3).records("object"), list(0).records("object")[..3]);
+    assert_eq!(case.isa("scan core --objects --top 3").status, 2);
+}

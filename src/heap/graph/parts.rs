@@ -174,7 +174,6 @@ impl Heap {
                 parts.table_slots.extend(inner);
             }
         }
-        parts.table_slots.sort_unstable();
     }
 
     /// No symbol leads to these tables, so this looks for the disguised addresses in them.

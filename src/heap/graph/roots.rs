@@ -96,7 +96,10 @@ impl Graph<'_> {
                 let node = node_at(target).filter(|&node| !is_held[node as usize])?;
                 let is_counted_elsewhere =
                     weak_slots.contains(&slot) || self.nodes.at(slot).is_some();
-                Some((node, root_at(slot, dump.place(slot)).filter(|_| !is_counted_elsewhere)?))
+                Some((
+                    node,
+                    root_at(slot, dump.place(slot), target).filter(|_| !is_counted_elsewhere)?,
+                ))
             }));
             roots.sort_by_key(|(_, root)| root.doubt());
             is_held.clear();
@@ -106,10 +109,16 @@ impl Graph<'_> {
     }
 }
 
-fn root_at(address: u64, place: Place) -> Option<Root> {
+fn root_at(address: u64, place: Place, target: u64) -> Option<Root> {
     match place {
         // Code and symbol tables never hold an address on the heap, but may look as if they did.
         Place::Image { segment: "__TEXT" | "__LINKEDIT", .. } => None,
+        // malloc remembers where it last mapped pages, which may be a large block's address.
+        Place::Image { image, .. }
+            if target.is_multiple_of(0x1000) && image.name() == "libsystem_malloc.dylib" =>
+        {
+            None
+        }
         Place::Image { .. } | Place::SharedCache => Some(Root::Global(address)),
         Place::Stack(thread) => Some(Root::Stack { thread, address }),
         _ => Some(Root::Memory(address)),

@@ -3,9 +3,9 @@
 use bitfield_struct::bitfield;
 use foldhash::HashMap;
 
-use crate::malloc::blocks::Span;
 use crate::malloc::record::{Checked, Record, check};
 use crate::malloc::slots::{MAX_SLOTS, Slots};
+use crate::malloc::span::Span;
 use crate::memory::low_bits;
 
 const CLASS_SIZE: u64 = 0x60;

@@ -1,8 +1,8 @@
 //! The early arena, which serves the first few requests of each size.
 
-use crate::malloc::blocks::Span;
 use crate::malloc::contents::Contents;
 use crate::malloc::record::{Checked, Record, check};
+use crate::malloc::span::Span;
 
 const ARENA_SIZE: u64 = 4 << 20;
 const HEAP_OFFSET: u64 = 0x10000;

@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 
 use super::chunk::{Chunk, ThreadCaches};
-use crate::malloc::blocks::Span;
 use crate::malloc::contents::Contents;
 use crate::malloc::record::{Checked, Record, check, u32s};
+use crate::malloc::span::Span;
 
 const SLICE: u64 = 16 << 10;
 const SLICES: u64 = 256;

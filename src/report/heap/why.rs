@@ -171,14 +171,10 @@ fn counts(
             format!("Its retain count is {count}, but {found} hold it: it was released too often.")
         }
         Some(count) => {
-            let words = if possible == 0 {
-                String::new()
-            } else {
-                format!(", {} of unknown kind", Count(possible, "word"))
-            };
+            let hint = if possible == 0 { "" } else { " a word of unknown kind," };
             format!(
                 "Its retain count is {count}, with {found} on the heap. The other {} may be from a global, a stack, a \
-                 pool{words} or a retain with no release; `isa refs` lists every pointer.",
+                 pool,{hint} or a retain with no release; `isa refs` lists every pointer.",
                 count - strong
             )
         }
