@@ -36,8 +36,11 @@ impl Classes {
     /// Follows the links from the classes at `seeds`.
     pub fn new(process: &Process, malloc: &Malloc, seeds: Vec<u64>) -> Self {
         let (reader, mut linked) = (process.reader(), HashSet::default());
-        let mut absent = HashMap::new();
-        for class in follow_links(process, seeds, &mut linked) {
+        let image_data = Ranges::new(process.dump.image_data());
+        let is_absent_data = |at| reader.memory.rest(at).is_empty() && image_data.contains(at);
+        let (mut absent, mut has_broken_link) = (HashMap::new(), false);
+        let note_dead_end = |address| has_broken_link |= is_absent_data(address);
+        for class in follow_links(process, seeds, &mut linked, note_dead_end) {
             let is_missing = |&address: &u64| {
                 !linked.contains(&address)
                     && is_usual_address(address)
@@ -51,10 +54,11 @@ impl Classes {
                 absent.extend(superclass.map(|it| (it, Witness::Subclass)));
             }
         }
-        let image_data = Ranges::new(process.dump.image_data());
         // Where one class is missing, more are, and only their instances lead to those.
-        if !absent.is_empty() {
-            for class in absent_classes_of_blocks(process, malloc, &image_data) {
+        if has_broken_link {
+            for class in
+                classes_of_blocks(process, malloc).into_iter().filter(|&it| is_absent_data(it))
+            {
                 absent.entry(class).or_insert(Witness::Instance);
             }
         }
@@ -96,8 +100,8 @@ impl Classes {
     }
 }
 
-/// Where the packed isas that start blocks in use lead, if that is missing data of an image.
-fn absent_classes_of_blocks(process: &Process, malloc: &Malloc, data: &Ranges) -> HashSet<u64> {
+/// Where the packed isas that start blocks in use lead.
+fn classes_of_blocks(process: &Process, malloc: &Malloc) -> HashSet<u64> {
     let (memory, format) = (&process.dump.memory, process.runtime.format);
     let is_live = |&isa: &u64| {
         is_nonpointer(isa)
@@ -107,9 +111,7 @@ fn absent_classes_of_blocks(process: &Process, malloc: &Malloc, data: &Ranges) -
     let of_spans = malloc.blocks.spans.par_iter().flat_map_iter(|span| {
         let mut cursor = Cursor::new(memory);
         let isas = span.in_use().map(|block| cursor.word(block.address)).filter(is_live);
-        let mut classes = HashSet::from_iter(isas.map(|isa| isa & format.class_mask));
-        classes.retain(|&class| data.contains(class) && memory.rest(class).is_empty());
-        classes
+        HashSet::from_iter(isas.map(|isa| isa & format.class_mask))
     });
     of_spans.collect()
 }
@@ -119,17 +121,21 @@ pub fn follow_links(
     process: &Process,
     mut pending: Vec<u64>,
     reached: &mut HashSet<u64>,
+    mut on_dead_end: impl FnMut(u64),
 ) -> Vec<u64> {
     let (reader, mut added) = (process.reader(), Vec::new());
     reached.reserve(pending.len());
     while let Some(address) = pending.pop() {
-        if !reached.contains(&address)
-            && let Some(links) = reader.links(address)
-        {
-            reached.insert(address);
-            added.push(address);
-            pending.extend(links.chain(reader.superclass_of(address)));
+        if reached.contains(&address) {
+            continue;
         }
+        let Some(links) = reader.links(address) else {
+            on_dead_end(address);
+            continue;
+        };
+        reached.insert(address);
+        added.push(address);
+        pending.extend(links.chain(reader.superclass_of(address)));
     }
     added
 }

@@ -66,7 +66,7 @@ impl Heap {
                     tallies.classes.iter().map(|&(id, _)| self.classes.get(id).class.address);
                 let mut met = Vec::from_iter(counted.chain(pass.into_sightings()));
                 met.retain(|address| !reached.contains(address));
-                met.extend(follow_links(&self.process, met.clone(), &mut reached));
+                met.extend(follow_links(&self.process, met.clone(), &mut reached, |_| ()));
                 if !self.watch(&met, &mut watched) || passes.next().is_none() {
                     return tallies;
                 }
