@@ -63,9 +63,23 @@ impl<const N: usize> Table<N> {
         }
     }
 
+    /// The columns' widths. On a terminal the widest gives way, to leave room for the last.
+    fn widths(&self, terminal: Option<usize>) -> [usize; N] {
+        const NARROWEST: usize = 16;
+        let mut widths = self.columns.each_ref().map(|column| column.width);
+        if let (Some(columns), Some((last, others))) = (terminal, widths.split_last_mut()) {
+            let needed = others.iter().map(|width| width + 2).sum::<usize>()
+                + least_room(columns).min(*last);
+            if let Some(widest) = others.iter_mut().max().filter(|widest| **widest > NARROWEST) {
+                *widest = widest.saturating_sub(needed.saturating_sub(columns)).max(NARROWEST);
+            }
+        }
+        widths
+    }
+
     /// On a terminal, a last cell that does not fit is folded at its spaces.
     pub fn write(&self, out: &mut Output) -> io::Result<()> {
-        let (mut line, mut start) = (String::new(), 0);
+        let (mut line, mut start, widths) = (String::new(), 0, self.widths(out.width));
         for (index, row) in self.cells.chunks(N).enumerate() {
             line.clear();
             let mut used = 0;
@@ -78,7 +92,7 @@ impl<const N: usize> Table<N> {
                     fold(&mut line, cell, style, used, columns);
                     break;
                 }
-                let padding = &PADDING[..column.width.saturating_sub(width)];
+                let padding = &PADDING[..widths[at].saturating_sub(width)];
                 let (before, after) = if column.is_right { (padding, "") } else { ("", padding) };
                 if style.is_plain() || cell.is_empty() {
                     line.extend([before, cell, after, "  "]);
@@ -97,11 +111,16 @@ impl<const N: usize> Table<N> {
     }
 }
 
+/// How much of a terminal's `columns` a folded cell needs.
+fn least_room(columns: usize) -> usize {
+    columns / 4
+}
+
 /// Adds `cell` to a line that has `used` of its `columns`, or starts it below if little is left.
 fn fold(line: &mut String, cell: &str, style: Style, used: usize, columns: usize) {
     const INDENT_BELOW: usize = 8;
     let longest_word = cell.split(' ').map(UnicodeWidthStr::width).max().unwrap_or(0);
-    let fits_beside = used + longest_word.max(columns / 3) <= columns;
+    let fits_beside = used + longest_word.max(least_room(columns)) <= columns;
     let indent = if fits_beside { used } else { INDENT_BELOW };
     for (index, part) in wrap(cell, columns.saturating_sub(indent).max(20)).iter().enumerate() {
         if index > 0 || !fits_beside {
