@@ -20,3 +20,10 @@ pub mod memory;
 pub mod paste;
 pub mod runtime;
 pub mod word;
+
+/// Property tests are seeded, so that a failure comes back.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

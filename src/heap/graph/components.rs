@@ -107,12 +107,11 @@ pub fn for_each_component(
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn agrees_with_petgraph(edges in prop::collection::vec(prop::collection::vec(0..24u32, 0..3), 24)) {

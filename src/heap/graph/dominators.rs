@@ -157,14 +157,13 @@ impl Forest {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     const ROOT: u32 = 99;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 1024, ..Default::default() })]
+        #![proptest_config(crate::seeded(1024))]
 
         #[test]
         fn agrees_with_petgraph(

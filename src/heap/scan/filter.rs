@@ -186,12 +186,11 @@ fn eight_words<S: Simd, const STEP: usize>(simd: S, bytes: &[u8]) -> u32x16<S> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn agrees_with_a_naive_loop_at_any_alignment_and_length(

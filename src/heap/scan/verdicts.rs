@@ -148,7 +148,6 @@ impl Verdicts {
 mod tests {
     use proptest::collection::btree_set;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -172,11 +171,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..Default::default()
-        })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn the_table_answers_as_a_map_does(keys in btree_set(key(), 0..400), others in btree_set(key(), 20)) {

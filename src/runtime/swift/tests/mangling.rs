@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use crate::runtime::swift::mangling::parse_type;
 use crate::runtime::swift::{class_of_symbol, demangle, symbol_name};
@@ -72,7 +71,7 @@ fn names_that_double_or_nest_without_end_are_given_up() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::seeded(2000))]
 
     #[test]
     fn any_text_gives_a_bounded_name(text in "(S[aiSgqDc]|[0-3]|3App|[_yGtpcxqzdlrRsEILPCVOFUT]|A[a-cA-C]|X[wxXlcM]|Q[zY]|é){0,24}") {
