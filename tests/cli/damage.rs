@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::TestRunner;
 
-use crate::builder::{Config, Own, Process, Style};
+use crate::builder::{Config, Own, Pages, Process, Style};
 use crate::dumps::kennel;
 use crate::run::{Folder, command, seeded, snapshot, testdata, unpacked};
 
@@ -40,6 +40,27 @@ proptest! {
     }
 }
 
+/// Runs each command on the folder's `core`. Only those that need malloc's records may refuse.
+fn assert_every_command_answers(folder: &Folder, address: &str) {
+    for line in [
+        "scan core",
+        "scan core --objects --retained",
+        &format!("inspect core {address}"),
+        &format!("refs core {address} --depth 3"),
+        &format!("why core {address}"),
+        "cycles core",
+        "leaks core",
+        "export core",
+        "verify core",
+        "diff whole core",
+    ] {
+        let run = folder.capped(line);
+        let needs_malloc = line.contains("--retained") || line.starts_with("leaks");
+        assert!(run.status <= if needs_malloc { 2 } else { 1 }, "{}", run.transcript());
+        assert!(!run.stdout.is_empty() || !run.stderr.is_empty(), "{line} was silent");
+    }
+}
+
 /// Spoils a core of `testdata/` a few times over, and asks every question of each copy.
 fn spoil_core(name: &str) {
     let core = unpacked(name);
@@ -65,25 +86,7 @@ fn spoil_core(name: &str) {
             spoiled[*place.get(&used)] = value.to_le_bytes();
         }
         folder.write("core", spoiled.as_flattened());
-        let address = object.get(&objects)["address"].as_str().unwrap();
-        for line in [
-            "scan core",
-            "scan core --objects --retained",
-            &format!("inspect core {address}"),
-            &format!("refs core {address} --depth 3"),
-            &format!("why core {address}"),
-            "cycles core",
-            "leaks core",
-            "export core",
-            "verify core",
-            "diff whole core",
-        ] {
-            let run = folder.capped(line);
-            let needs_malloc = line.contains("--retained") || line.starts_with("leaks");
-            let worst_status = if needs_malloc { 2 } else { 1 };
-            prop_assert!(run.status <= worst_status, "{}", run.transcript());
-            prop_assert!(!run.stdout.is_empty() || !run.stderr.is_empty(), "{line} was silent");
-        }
+        assert_every_command_answers(&folder, object.get(&objects)["address"].as_str().unwrap());
         Ok(())
     });
     outcome.unwrap();
@@ -102,6 +105,24 @@ fn every_command_survives_a_spoiled_foundation_heap() {
 #[test]
 fn every_command_survives_a_spoiled_swift_heap() {
     spoil_core("swift/release/full.core");
+}
+
+#[test]
+fn blocks_as_large_as_the_address_space_are_not_walked() {
+    const ZONE: u64 = 0x1_0900_0000;
+    const HUGE: u64 = 1 << 45;
+    let mut pages = Pages::empty();
+    pages.magazine_zone(ZONE, 2);
+    pages.large_blocks(ZONE, &[[HUGE, HUGE]], &[[2 * HUGE, HUGE]]);
+    pages.set(0x1_0800_0000, &[ZONE]);
+    pages.set(2 * HUGE - 16, &[HUGE, 3 * HUGE - 8]);
+    let folder = Folder::with("core", std::fs::read(pages.save_without(0..0)).unwrap());
+    folder.write("whole", testdata("gallery/after.core"));
+    let leaks = folder.capped("leaks core --json").records_with_status(1, "leak");
+    assert_eq!(Vec::from_iter(leaks.iter().map(|leak| &leak["bytes"])), [HUGE]);
+    for address in [HUGE, 3 * HUGE - 8] {
+        assert_every_command_answers(&folder, &format!("{address:#x}"));
+    }
 }
 
 #[test]
