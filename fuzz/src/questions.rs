@@ -56,7 +56,7 @@ pub fn ask(heap: &Heap, question: Question, patched: &[u64]) {
         Question::Retained => {
             let Ok(retained) = heap.retained() else { return };
             census.classes.iter().map(|count| retained.of_class(count)).for_each(drop);
-            let Ok(()) = retained.objects(&census, |_| (), ignore);
+            let Ok(()) = retained.objects(&census, usize::MAX, |_| (), ignore);
         }
         Question::Snapshot => {
             let snapshot = heap.snapshot();
