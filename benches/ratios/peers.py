@@ -1,10 +1,12 @@
 """Plain Python that does what `isa` does, for the benchmark to compare with."""
 
+import importlib
 import json
 import mmap
 import pathlib
 import struct
 import sys
+import time
 
 ARM64E_MASK = 0x7FFF_FFFF_FFF8
 
@@ -65,6 +67,17 @@ def reports(folder: str) -> None:
     for path in pathlib.Path(folder).iterdir():
         for document in path.read_text().split("\n", 1):
             json.loads(document)
+
+
+def dominators(edges: str) -> None:
+    """Prints the seconds of igraph's dominator call alone. The last node is the root."""
+    igraph, numpy = map(importlib.import_module, ("igraph", "numpy"))
+    pairs = numpy.fromfile(edges, "<u4").reshape(-1, 2)
+    root = int(pairs.max())
+    graph = igraph.Graph(root + 1, pairs, directed=True)
+    start = time.perf_counter()
+    graph.dominator(root)
+    print(time.perf_counter() - start)
 
 
 if __name__ == "__main__":

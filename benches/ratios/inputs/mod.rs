@@ -1,0 +1,11 @@
+//! The benchmark's inputs.
+
+pub mod bare;
+mod classes;
+pub mod copies;
+pub mod file;
+pub mod filler;
+pub mod others;
+mod random;
+pub mod shapes;
+mod zone;
