@@ -12,9 +12,15 @@ use crate::heap::graph::hop::{Step, hash};
 use crate::heap::graph::nodes::Node;
 use crate::heap::graph::shortest::{Parent, Tree};
 use crate::heap::{Census, Heap, Hop, Root};
+use crate::runtime::Edge;
 
 /// The hops of a path that are described: half from each end.
 const MAX_HOPS: usize = 100_000;
+/// A holder with more words or references than this is too slow to read again for each path.
+const WIDE: usize = 64;
+
+/// The references of wide holders, by the node that each leads to.
+type Kept = HashMap<Node, Edge>;
 
 /// A chain of references from a root.
 #[derive(Clone, Debug)]
@@ -79,7 +85,8 @@ impl Heap {
         let holders = (0..graph.nodes.len() as Node).into_par_iter().map(count_in);
         let [strong_holders, possible_holders] =
             holders.reduce(|| [0, 0], |[a, b], [c, d]| [a + c, b + d]);
-        let path = graph.path(&Tree::new(&graph.links, graph.roots(), Some(node)), node);
+        let path =
+            graph.path(&Tree::new(&graph.links, graph.roots(), Some(node)), node, &Kept::default());
         let walker = &mut *graph.walkers.mine();
         let step = graph.step(walker, node, None);
         let retain_count = walker.exact_count(&step.cell);
@@ -100,7 +107,8 @@ impl Heap {
             (0..).zip(&graph.classes).filter(|(_, class)| wanted.contains(**class as usize));
         let (reached, unreached): (Vec<Node>, Vec<_>) =
             instances.map(|(node, _)| node).partition(|&node| tree.parent(node).is_some());
-        let shapes = graph.path_shapes(&tree, &reached);
+        let mut kept = Kept::default();
+        let shapes = graph.path_shapes(&tree, &reached, &mut kept);
         let findings = reached.par_iter().enumerate().map(|(index, &node)| {
             let shape = hash((shapes[&node].whole, graph.classes[node as usize]));
             // The instance with the shortest path makes the best example.
@@ -110,9 +118,9 @@ impl Heap {
         });
         let mut groups = by_shape(findings);
         groups.sort_by_key(|group| Reverse(group.count));
-        let groups = groups.into_iter().filter_map(
+        let groups = groups.into_par_iter().filter_map(
             |Group { example: (index, _), count, extra: bytes, .. }| {
-                Some(PathGroup { example: graph.path(&tree, reached[index])?, count, bytes })
+                Some(PathGroup { example: graph.path(&tree, reached[index], &kept)?, count, bytes })
             },
         );
         WhyClass { groups: groups.collect(), unreached: unreached.len() as u64 }
@@ -144,18 +152,22 @@ impl Shape {
 }
 
 impl<'h> Graph<'h> {
-    fn path(&self, tree: &Tree, node: Node) -> Option<Path<'h>> {
+    fn path(&self, tree: &Tree, node: Node, kept: &Kept) -> Option<Path<'h>> {
         let ((root, nodes), walker) = (tree.path_to(node)?, &mut *self.walkers.mine());
         let is_shown = |&at: &usize| at < MAX_HOPS / 2 || nodes.len() - at <= MAX_HOPS / 2;
         let hops = (0..nodes.len()).filter(is_shown).map(|at| {
-            let step = self.step(walker, nodes[at], nodes.get(at + 1).copied());
+            let next = nodes.get(at + 1).copied();
+            let step = match next.and_then(|next| kept.get(&next)) {
+                Some(&edge) => Step { edge: Some(edge), ..self.step(walker, nodes[at], None) },
+                None => self.step(walker, nodes[at], next),
+            };
             walker.hop(&step)
         });
         Some(Path { root, hops: hops.collect(), length: nodes.len() })
     }
 
     /// For `nodes` and all that lie on their paths. Each of those is read once.
-    fn path_shapes(&self, tree: &Tree, nodes: &[Node]) -> HashMap<Node, Shape> {
+    fn path_shapes(&self, tree: &Tree, nodes: &[Node], kept: &mut Kept) -> HashMap<Node, Shape> {
         let (mut is_on_path, mut pending) =
             (FixedBitSet::with_capacity(self.nodes.len()), Vec::new());
         let mut shapes = HashMap::default();
@@ -189,9 +201,12 @@ impl<'h> Graph<'h> {
                 edges.extend(child.filter(|&child| is_child(child)).map(|child| (child, *edge)));
             });
             edges.sort_by_key(|(_, edge)| edge.ownership);
+            let is_wide =
+                self.links.from(node).len() > WIDE || step.cell.block.size > 8 * WIDE as u64;
             for (child, edge) in edges {
                 shapes.entry(child).or_insert_with(|| {
                     pending.push(child);
+                    kept.extend(is_wide.then_some((child, edge)));
                     shape.then(walker.shape(&Step { edge: Some(edge), ..step }))
                 });
             }
