@@ -4,6 +4,7 @@ use super::parts::Parts;
 use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
 use crate::heap::scan::pointers::PointerFinder;
+use crate::memory::Ranges;
 use crate::runtime::{Edge, Holder, Ownership, References, State, Via};
 use crate::word::RetainCount;
 
@@ -165,8 +166,8 @@ impl<'h> Walker<'h> {
         }
     }
 
-    /// Whether the last cell that was described has no reference at `slot` but those in its edges.
-    pub fn understands(&self, slot: u64) -> bool {
-        self.found.understood.iter().any(|range| range.contains(&slot))
+    /// Where the last cell that was described has no references but those in its edges.
+    pub fn understood(&self) -> Ranges {
+        Ranges::new(self.found.understood.iter().cloned())
     }
 }

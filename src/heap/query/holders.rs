@@ -196,12 +196,15 @@ impl Explainer<'_, '_> {
                 self.add(holder, &edge, ReferenceKind::Held(edge.ownership));
             }
         }
-        let others = words.iter().filter(|(slot, target)| {
-            self.targets.contains(target)
-                && !explained.contains(slot)
-                && !self.walker.understands(*slot)
-        });
-        for (slot, target) in Vec::from_iter(others.copied()) {
+        let is_left = |(slot, target): &(u64, u64)| {
+            self.targets.contains(target) && !explained.contains(slot)
+        };
+        let mut others = Vec::from_iter(words.iter().copied().filter(is_left));
+        if !others.is_empty() {
+            let understood = self.walker.understood();
+            others.retain(|&(slot, _)| !understood.contains(slot));
+        }
+        for (slot, target) in others {
             let kind = match (cell.object, self.walker.holder(cell)) {
                 _ if cell.is_free || cell.object.is_some_and(|it| it.state == State::Dead) => {
                     ReferenceKind::Freed
