@@ -144,7 +144,7 @@ impl<'h> Leaks<'h> {
                 }
             };
             let [blocks, bytes] = self.reaches[index];
-            let is_likely = self.proof(walker, members) == Proof::Lacking;
+            let is_likely = !self.is_dump_whole && self.proof(walker, members) == Proof::Lacking;
             (shape ^ u64::from(is_likely), Group::single(index, bytes, blocks))
         });
         let mut groups = Vec::from_iter(by_shape(findings).into_iter().map(|group| {

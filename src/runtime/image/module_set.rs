@@ -140,14 +140,17 @@ impl<'m> ModuleSet<'m> {
     }
 
     fn size_within(&self, module: &'m Module, class: &Class, depth: usize) -> Option<u32> {
-        if let Some(&size) = self.sizes.borrow().get(&key(module, class)) {
+        let known =
+            |address| self.sizes.borrow().get(&(ptr::from_ref(module).addr(), address)).copied();
+        if let Some(size) = known(class.address) {
             return size;
         }
-        let inherited = match self.superclass(module, class) {
-            Some((owner, superclass)) => {
-                self.size_within(owner, &superclass, depth.checked_sub(1)?)
-            }
-            None => size_of_unseen_superclass(module, class),
+        let inherited = match class.superclass.address().and_then(known) {
+            Some(size) => size,
+            None => match self.superclass(module, class) {
+                Some((owner, above)) => self.size_within(owner, &above, depth.checked_sub(1)?),
+                None => size_of_unseen_superclass(module, class),
+            },
         };
         let size = inherited.and_then(|inherited| slid_size(module, class, inherited));
         self.sizes.borrow_mut().insert(key(module, class), size);

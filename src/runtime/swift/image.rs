@@ -43,6 +43,9 @@ pub struct Property {
 
 /// The classes of `__swift5_types` that are in no class list, in that section's order.
 pub(in crate::runtime) fn image_classes(reader: Reader, header: &Header) -> Vec<SwiftClass> {
+    if header.sections_named("__swift5_types").next().is_none() {
+        return Vec::new();
+    }
     let listed = class_list(reader, header, 0)
         .filter_map(|class| descriptor_of(reader, &reader.read_objc(class).ok()?));
     let mut seen: HashSet<u64> = listed.collect();
