@@ -13,7 +13,7 @@ use crate::memory::u64_at;
 
 const SIZE: usize = Span::MAX_RUN;
 /// How many quanta ahead memory is asked for: more than a batch of the smallest blocks.
-const AHEAD: u64 = 1024;
+const AHEAD: u64 = 512;
 
 /// In address order. The arrays are used up to `length`.
 pub struct Batch {
