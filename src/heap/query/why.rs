@@ -74,19 +74,11 @@ impl Heap {
     pub fn why(&self, address: u64) -> Option<Why<'_>> {
         let graph = Graph::new(self, Following::Anything);
         let (node, _) = graph.nodes.at(address & self.runtime().pointer_mask)?;
-        let count_in = |holder: Node| {
-            let links = graph.links.from(holder).iter().filter(|link| link.target() == node);
-            let [strong, possible] = [true, false]
-                .map(|retains| links.clone().filter(|link| link.retains() == retains).count());
-            let counted = (strong > 0).then(|| graph.counted_by(&mut graph.walkers.mine(), holder));
-            let strong = counted.into_iter().flatten().filter(|&held| held == node).count();
-            [strong as u64, possible as u64]
+        let (tree, [strong_holders, possible_holders]) = {
+            let roots = graph.roots();
+            rayon::join(|| Tree::new(&graph.links, roots, Some(node)), || graph.holders_of(node))
         };
-        let holders = (0..graph.nodes.len() as Node).into_par_iter().map(count_in);
-        let [strong_holders, possible_holders] =
-            holders.reduce(|| [0, 0], |[a, b], [c, d]| [a + c, b + d]);
-        let path =
-            graph.path(&Tree::new(&graph.links, graph.roots(), Some(node)), node, &Kept::default());
+        let path = graph.path(&tree, node, &Kept::default());
         let walker = &mut *graph.walkers.mine();
         let step = graph.step(walker, node, None);
         let retain_count = walker.exact_count(&step.cell);
@@ -152,6 +144,18 @@ impl Shape {
 }
 
 impl<'h> Graph<'h> {
+    /// How many references are part of the retain count of `node`, and how many others may be.
+    fn holders_of(&self, node: Node) -> [u64; 2] {
+        let links_in = |holder| self.links.from(holder).iter().filter(|link| link.target() == node);
+        let all = (0..self.nodes.len() as Node).into_par_iter();
+        let counts = all.filter(|&holder| links_in(holder).next().is_some()).map(|holder| {
+            let counted = self.counted_by(&mut self.walkers.mine(), holder);
+            let strong = counted.into_iter().filter(|&held| held == node).count();
+            [strong, links_in(holder).filter(|link| !link.retains()).count()].map(|it| it as u64)
+        });
+        counts.reduce(|| [0, 0], |[a, b], [c, d]| [a + c, b + d])
+    }
+
     fn path(&self, tree: &Tree, node: Node, kept: &Kept) -> Option<Path<'h>> {
         let ((root, nodes), walker) = (tree.path_to(node)?, &mut *self.walkers.mine());
         let is_shown = |&at: &usize| at < MAX_HOPS / 2 || nodes.len() - at <= MAX_HOPS / 2;
