@@ -34,8 +34,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let heaps = [args.dump.open(&args.before)?, args.dump.open(&args.after)?];
     let censuses = heaps.each_ref().map(|heap| {
         let census = heap.census();
-        report::heap::runtime::missing_pages(heap, &census);
-        report::heap::runtime::missing_names(heap, &census);
+        report::heap::runtime::gaps(heap, &census);
         census
     });
     let filter = ClassFilter::new(args.class.as_deref(), args.subclasses);

@@ -104,8 +104,7 @@ pub struct CyclesArgs {
 pub fn cycles(args: CyclesArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
     let cycles = heap.cycles();
-    report::heap::runtime::missing_pages(&heap, &cycles.census);
-    report::heap::runtime::missing_names(&heap, &cycles.census);
+    report::heap::runtime::gaps(&heap, &cycles.census);
     if args.dot {
         report::heap::cycles::picture(out, &heap, &cycles)?
     } else {

@@ -37,7 +37,7 @@ pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
             return Ok(Status::Error);
         }
     };
-    warn_of_gaps(&heap);
+    report::heap::runtime::gaps(&heap, &heap.census());
     match args.objects {
         true => report::heap::leaks::blocks(out, &heap, &leaks)?,
         false => report::heap::leaks::leaks(out, &heap, &leaks, rows(args.top, out))?,
@@ -47,12 +47,6 @@ pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
         (true, MallocStatus::Read) => Status::Done,
         (true, _) => Status::Error,
     })
-}
-
-fn warn_of_gaps(heap: &Heap) {
-    let census = heap.census();
-    report::heap::runtime::missing_pages(heap, &census);
-    report::heap::runtime::missing_names(heap, &census);
 }
 
 #[derive(clap::Args)]
@@ -106,7 +100,7 @@ fn why_address(heap: &Heap, address: u64, out: &mut Output) -> Result<Status> {
         report::heap::why::nothing_alive(heap, address, &target);
         return Ok(Status::Negative);
     };
-    warn_of_gaps(heap);
+    report::heap::runtime::gaps(heap, &heap.census());
     report::heap::why::address(out, heap, &target, &why)?;
     Ok(Status::Done)
 }
@@ -128,7 +122,7 @@ pub fn export(args: ExportArgs, out: &mut Output) -> Result<Status> {
         bail!("a snapshot is no use on a terminal; add `> app.heapsnapshot`");
     }
     let heap = args.dump.open_with_zones(&args.path)?;
-    warn_of_gaps(&heap);
+    report::heap::runtime::gaps(&heap, &heap.census());
     report::heap::malloc::warn_unless_read(
         &heap,
         "the graph has only objects, with their instance sizes",

@@ -9,7 +9,7 @@ use objc_isa::heap::{Census, ClassCount, Heap, Retained};
 use objc_isa::malloc::Status;
 use serde::Serialize;
 
-use super::{malloc, runtime};
+use super::{malloc, rows, runtime};
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output};
@@ -68,9 +68,8 @@ pub fn census(out: &mut Output, heap: &Heap, census: &Census, listing: &Listing)
     }
     writeln!(out)?;
     table(census, shown, listing, out)?;
-    if shown.len() < census.classes.len() {
-        let more = Count((census.classes.len() - shown.len()) as u64, "more class");
-        writeln!(out, "and {more}; --top 0 lists all")?;
+    if let Some(line) = rows::left_out(census.classes.len(), listing.top, "more class") {
+        writeln!(out, "{line}")?;
     }
     writeln!(out)?;
     let mut sentences = totals(heap, census, listing.is_whole);

@@ -7,7 +7,7 @@ use objc_isa::heap::{Cycle, CycleGroup, Cycles, Heap};
 use objc_isa::malloc::Status;
 use serde::Serialize;
 
-use super::names;
+use super::{names, rows};
 use crate::report::output::dot;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output};
@@ -82,12 +82,7 @@ fn group(
     unreached: &str,
 ) -> io::Result<()> {
     writeln!(out)?;
-    let lead = format!("{:>6} × ", Count(*count, "").to_string());
-    out.hanging(
-        &lead,
-        out.palette.class,
-        &names::closed_loop(heap, &example.path, example.length),
-    )?;
+    rows::group(out, *count, &names::closed_loop(heap, &example.path, example.length))?;
     let start = example.path.first().map_or(example.objects[0], |hop| hop.address);
     let facts = [
         example
@@ -98,12 +93,11 @@ fn group(
         (example.objects.len() > example.length)
             .then(|| format!("one loop among {}", Count(example.objects.len() as u64, "object"))),
     ];
-    let indent = " ".repeat(9);
-    out.hanging(&indent, out.palette.dim, &Vec::from_iter(facts.into_iter().flatten()).join(", "))?;
+    rows::detail(out, out.palette.dim, &Vec::from_iter(facts.into_iter().flatten()).join(", "))?;
     let mut codes = example.path.iter().filter_map(|hop| names::code(heap, hop.occupant));
-    codes.try_for_each(|code| out.hanging(&indent, Style::new(), &format!("block: {code}")))?;
+    codes.try_for_each(|code| rows::detail(out, Style::new(), &format!("block: {code}")))?;
     let mut closures = example.path.iter().filter_map(|hop| names::closure(heap, hop));
-    closures.try_for_each(|code| out.hanging(&indent, Style::new(), &format!("code: {code}")))
+    closures.try_for_each(|code| rows::detail(out, Style::new(), &format!("code: {code}")))
 }
 
 /// One cycle of each shape.

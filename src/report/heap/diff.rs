@@ -9,6 +9,7 @@ use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::census::label;
+use super::rows;
 use crate::report::output::table::Table;
 use crate::report::output::text::{paragraph, shell_word};
 use crate::report::{Count, Output, Safe};
@@ -95,12 +96,8 @@ pub fn changes(
     }
     writeln!(out)?;
     table.write(out)?;
-    if shown.len() < changes.len() {
-        writeln!(
-            out,
-            "and {}; --top 0 lists all",
-            Count((changes.len() - shown.len()) as u64, "more class")
-        )?;
+    if let Some(line) = rows::left_out(changes.len(), top, "more class") {
+        writeln!(out, "{line}")?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use objc_isa::heap::{Heap, Hop, Label, Leak, LeakGroup, LeakedBlock, Leaks, Occu
 use objc_isa::malloc::Status;
 use serde::Serialize;
 
-use super::{malloc, names};
+use super::{malloc, names, rows};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};
 
@@ -82,12 +82,8 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
     heading(out, heap, leaks)?;
     let groups = leaks.groups();
     groups.iter().take(top).try_for_each(|it| group(out, heap, it))?;
-    if groups.len() > top {
-        writeln!(
-            out,
-            "\nand {}; --top 0 lists all",
-            Count((groups.len() - top) as u64, "more shape")
-        )?;
+    if let Some(line) = rows::left_out(groups.len(), top, "more shape") {
+        writeln!(out, "\n{line}")?;
     }
     let mut hops = groups.iter().take(top).flat_map(|group| &group.example.path);
     if hops.any(|hop| hop.label.is_some() && !hop.ownership.is_known_to_own()) {
@@ -124,18 +120,14 @@ fn group(
     LeakGroup { example, count, blocks, bytes }: &LeakGroup,
 ) -> io::Result<()> {
     writeln!(out)?;
-    out.hanging(
-        &format!("{:>6} × ", Count(*count, "").to_string()),
-        out.palette.class,
-        &shape(heap, example),
-    )?;
+    rows::group(out, *count, &shape(heap, example))?;
     let start = example.path.first().map_or(example.addresses[0], |hop| hop.address);
-    let (bytes, blocks, indent) = (Count(*bytes, "byte"), Count(*blocks, "block"), " ".repeat(9));
+    let (bytes, blocks) = (Count(*bytes, "byte"), Count(*blocks, "block"));
     let facts = format!("{bytes} in {blocks}, {}, such as {start:#x}", example.proof.certainty());
-    out.hanging(&indent, out.palette.dim, &facts)?;
+    rows::detail(out, out.palette.dim, &facts)?;
     break_at(heap, example)
         .iter()
-        .try_for_each(|edge| out.hanging(&indent, Style::new(), &format!("break it at {edge}")))
+        .try_for_each(|edge| rows::detail(out, Style::new(), &format!("break it at {edge}")))
 }
 
 /// Every leaked block, one line each.

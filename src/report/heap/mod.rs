@@ -12,6 +12,7 @@ pub mod malloc;
 mod names;
 pub mod objects;
 pub mod refs;
+mod rows;
 pub mod runtime;
 mod target;
 pub mod why;

@@ -80,6 +80,12 @@ pub fn warnings(heap: &Heap) {
     }
 }
 
+/// Warns of the pages and the names that the dump lacks.
+pub fn gaps(heap: &Heap, census: &Census) {
+    missing_pages(heap, census);
+    missing_names(heap, census);
+}
+
 /// Says so if the dump lacks pages that the process wrote.
 pub fn missing_pages(heap: &Heap, census: &Census) {
     let lost = match (heap.lost_blocks(), census.lost_classes()) {

@@ -8,7 +8,7 @@ use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::names::{self, DOUBT, Stage};
-use super::{malloc, target};
+use super::{malloc, rows, target};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, warn};
 
@@ -220,30 +220,19 @@ pub fn class(
             [names::root(heap, example.root)].into_iter().chain(stages.iter().map(stage_text)),
         );
         writeln!(out)?;
-        out.hanging(
-            &format!("{:>6} × ", Count(*count, "").to_string()),
-            out.palette.class,
-            &text.join(" -> "),
-        )?;
+        rows::group(out, *count, &text.join(" -> "))?;
         let address = example.hops.last().map_or(0, |hop| hop.address);
-        out.hanging(
-            &" ".repeat(9),
+        rows::detail(
+            out,
             out.palette.dim,
             &format!("{}, such as {address:#x}", Count(*bytes, "byte")),
         )?;
         let mut codes =
             stages.iter().filter_map(|(stage, _)| names::code(heap, stage.hops[0].occupant));
-        codes.try_for_each(|code| {
-            out.hanging(&" ".repeat(9), Style::new(), &format!("block: {code}"))
-        })?;
+        codes.try_for_each(|code| rows::detail(out, Style::new(), &format!("block: {code}")))?;
     }
     let notes = [
-        (why.groups.len() > top).then(|| {
-            format!(
-                "and {}; --top 0 lists all",
-                Count((why.groups.len() - top) as u64, "more path")
-            )
-        }),
+        rows::left_out(why.groups.len(), top, "more path"),
         has_doubt.then(|| DOUBT.into()),
         (why.unreached > 0).then(|| unreached(heap).into()),
     ];
