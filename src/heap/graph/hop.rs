@@ -142,11 +142,11 @@ impl<'h> Walker<'h> {
         }
     }
 
-    pub fn hop(&mut self, Step { cell, holder, edge }: &Step<'h>) -> Hop<'h> {
+    pub fn hop(&mut self, step @ Step { cell, holder, edge }: &Step<'h>) -> Hop<'h> {
         Hop {
             address: cell.block.address,
             occupant: self.occupant(cell, *holder),
-            is_storage: holder.is_some_and(Holder::is_storage),
+            is_storage: step.is_storage(),
             label: edge.map(|edge| self.label(cell, *holder, &edge)),
             ownership: edge.map_or(Ownership::Unknown, |edge| edge.ownership),
             closure: edge.and_then(|edge| self.index.heap.process.closure_code(&edge)),

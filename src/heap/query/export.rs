@@ -57,8 +57,9 @@ impl Heap {
         let graph = Graph::new(self, Following::Anything);
         let roots = graph.roots();
         let is_reached = graph.reached_from(roots.iter().map(|&(node, _)| node));
-        let (tops, may_be_used) =
-            (graph.root_leaks(|node| is_reached[node as usize]), graph.reached(&roots));
+        let tops = graph.root_leaks(|node| is_reached[node as usize]);
+        // No root reaches those, so only an object outside malloc's blocks can.
+        let may_be_used = graph.reached(&[]);
         let (unexplained, leaks) =
             tops.iter().map(|it| it[0]).partition(|&node| may_be_used[node as usize]);
         Snapshot { roots, leaks, unexplained, graph, is_reached }

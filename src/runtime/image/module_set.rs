@@ -103,7 +103,9 @@ impl<'m> ModuleSet<'m> {
         while let Some((module, class)) =
             lineage.last().and_then(|(module, class)| self.superclass(module, class))
             && lineage.len() < MAX_DEPTH
-            && lineage.iter().all(|(other, seen)| key(other, seen) != key(module, &class))
+            && lineage
+                .iter()
+                .all(|(other, seen)| key(other, seen.address) != key(module, class.address))
         {
             lineage.push((module, class));
         }
@@ -140,8 +142,7 @@ impl<'m> ModuleSet<'m> {
     }
 
     fn size_within(&self, module: &'m Module, class: &Class, depth: usize) -> Option<u32> {
-        let known =
-            |address| self.sizes.borrow().get(&(ptr::from_ref(module).addr(), address)).copied();
+        let known = |address| self.sizes.borrow().get(&key(module, address)).copied();
         if let Some(size) = known(class.address) {
             return size;
         }
@@ -153,7 +154,7 @@ impl<'m> ModuleSet<'m> {
             },
         };
         let size = inherited.and_then(|inherited| slid_size(module, class, inherited));
-        self.sizes.borrow_mut().insert(key(module, class), size);
+        self.sizes.borrow_mut().insert(key(module, class.address), size);
         size
     }
 
@@ -198,8 +199,8 @@ impl<'m> ModuleSet<'m> {
 }
 
 /// Addresses repeat from image to image, so a class is known by its module too.
-fn key(module: &Module, class: &Class) -> (usize, u64) {
-    (ptr::from_ref(module).addr(), class.address)
+fn key(module: &Module, address: u64) -> (usize, u64) {
+    (ptr::from_ref(module).addr(), address)
 }
 
 /// Slices for other CPUs or platforms, and an app and its extensions, never meet.
