@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use objc_isa::heap::Heap;
-use objc_isa::malloc::Malloc;
 use objc_isa::memory::{Cause, Dump, DumpOptions, Error, Image, find_images};
 use objc_isa::runtime::{Locator, Module, Placement};
 use objc_isa::word::Family;
@@ -100,19 +99,6 @@ impl DumpArgs {
     }
 
     pub fn open(&self, path: &Path) -> Result<Heap, Error> {
-        self.open_with(path, Malloc::read)
-    }
-
-    /// For a question that needs malloc's zones, and so is worth a search of every page.
-    pub fn open_with_zones(&self, path: &Path) -> Result<Heap, Error> {
-        self.open_with(path, |dump| {
-            Some(Malloc::read(dump))
-                .filter(Malloc::has_zones)
-                .unwrap_or_else(|| Malloc::search(dump))
-        })
-    }
-
-    fn open_with(&self, path: &Path, find_zones: impl Fn(&Dump) -> Malloc) -> Result<Heap, Error> {
         if self.hints.layout == Some(Family::Indexed) {
             let cause = Cause::Unsupported(
                 "the indexed layout is 32-bit, and only 64-bit dumps are read".into(),
@@ -123,8 +109,7 @@ impl DumpArgs {
             path,
             &DumpOptions { base: self.base, binaries: self.binaries.binaries.clone() },
         )?;
-        let malloc = find_zones(&dump);
-        let mut heap = Heap::with_malloc(dump, malloc, self.hints.into());
+        let mut heap = Heap::new(dump, self.hints.into());
         report::heap::runtime::warnings(&heap);
         if io::stderr().is_terminal() {
             heap.on_progress(progress_bar());

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use objc_isa::heap::Heap;
-use objc_isa::malloc::Status as MallocStatus;
 use objc_isa::word;
 
 use super::Status;
@@ -29,7 +28,7 @@ pub struct LeaksArgs {
 }
 
 pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open_with_zones(&args.path)?;
+    let heap = args.dump.open(&args.path)?;
     let leaks = match heap.leaks() {
         Ok(leaks) => leaks,
         Err(error) => {
@@ -42,10 +41,10 @@ pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
         true => report::heap::leaks::blocks(out, &heap, &leaks)?,
         false => report::heap::leaks::leaks(out, &heap, &leaks, rows(args.top, out))?,
     }
-    Ok(match (leaks.is_empty(), heap.malloc().status) {
+    Ok(match (leaks.is_empty(), heap.malloc().shows_all_leaks()) {
         (false, _) => Status::Negative,
-        (true, MallocStatus::Read) => Status::Done,
-        (true, _) => Status::Error,
+        (true, true) => Status::Done,
+        (true, false) => Status::Error,
     })
 }
 
@@ -68,7 +67,7 @@ pub struct WhyArgs {
 }
 
 pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open_with_zones(&args.path)?;
+    let heap = args.dump.open(&args.path)?;
     // A name such as `Face` is hex too, but no name starts with a digit.
     let address =
         args.subject.starts_with(char::is_numeric).then(|| word::parse_address(&args.subject));
@@ -121,7 +120,7 @@ pub fn export(args: ExportArgs, out: &mut Output) -> Result<Status> {
     if out.width.is_some() {
         bail!("a snapshot is no use on a terminal; add `> app.heapsnapshot`");
     }
-    let heap = args.dump.open_with_zones(&args.path)?;
+    let heap = args.dump.open(&args.path)?;
     report::heap::runtime::gaps(&heap, &heap.census());
     report::heap::malloc::warn_unless_read(
         &heap,

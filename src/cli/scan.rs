@@ -117,8 +117,8 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
 impl Scan<'_, '_> {
     fn dump(&mut self, path: &Path) -> io::Result<Status> {
-        let Args { dump, retained, .. } = self.args;
-        let heap = match if *retained { dump.open_with_zones(path) } else { dump.open(path) } {
+        let dump = &self.args.dump;
+        let heap = match dump.open(path) {
             Ok(heap) => heap,
             Err(error) => return Ok(complain(&error)),
         };

@@ -69,11 +69,6 @@ impl Heap {
     /// Reads the malloc zones, and samples the objects to learn the runtime.
     pub fn new(dump: Dump, hints: Hints) -> Self {
         let malloc = Malloc::read(&dump);
-        Self::with_malloc(dump, malloc, hints)
-    }
-
-    /// The same, with the zones that [`Malloc::search`] found in this dump.
-    pub fn with_malloc(dump: Dump, malloc: Malloc, hints: Hints) -> Self {
         let undescribed = match malloc.status {
             Status::Read => Ranges::new([]),
             _ => {

@@ -41,6 +41,12 @@ impl Contents {
         }
     }
 
+    /// Marks all its blocks as those of the zone at `address`.
+    pub fn of_zone(mut self, address: u64) -> Self {
+        self.spans.iter_mut().for_each(|span| span.zone = address);
+        self
+    }
+
     pub fn append(&mut self, part: Self) {
         self.mappings.extend(part.mappings);
         self.spans.extend(part.spans);

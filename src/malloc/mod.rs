@@ -3,6 +3,7 @@
 mod blocks;
 mod contents;
 mod magazine;
+mod names;
 mod nano;
 mod record;
 mod slots;
@@ -10,19 +11,15 @@ mod span;
 mod xzone;
 mod zones;
 
-use std::ops::Range;
-
 pub(crate) use blocks::Blocks;
 pub use span::Block;
 pub(crate) use span::{Boundary, Span};
 
-use crate::memory::{Dump, Ranges, Region};
+use crate::memory::{Dump, Ranges};
 use contents::{Contents, overlapping};
+use names::ZoneName;
 use record::{Checked, LOST_PAGE, PAGE, Reader};
 use zones::{Zone, Zones};
-
-/// A zone is a mapping of its own, so it lies near the start of one of a dump's segments.
-const SEGMENT_HEAD: u64 = 64 << 10;
 
 /// How much of the heap malloc's own records account for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,52 +84,17 @@ pub struct Malloc {
     pub(crate) blocks: Blocks,
     /// That memory, and malloc's own records. Nothing else in it is an object or a root.
     pub(crate) owned: Ranges,
+    /// The name of each zone, read or not.
+    pub(crate) names: Vec<ZoneName>,
+    /// How many of the rejections are of zones of other makes whose blocks are all roots.
+    foreign_root_zones: usize,
 }
 
 impl Malloc {
-    /// Finds the zones, and reads those that pass their checks. It looks only where zones lie in
-    /// a core, at the start of each segment, and so touches little of the file.
+    /// Finds the zones, and reads those that pass their checks.
     pub fn read(dump: &Dump) -> Self {
-        let head = |saved: &Range<u64>| {
-            saved.start..saved.end.min(saved.start.saturating_add(SEGMENT_HEAD))
-        };
-        Self::find_in(dump, dump.saved.iter().map(head))
-    }
-
-    /// The same, but looks in every page, which can take as long as reading the file.
-    pub fn search(dump: &Dump) -> Self {
-        Self::find_in(dump, dump.memory.regions().iter().map(Region::range))
-    }
-
-    /// Whether any zone was found, read or not. If not, [`Malloc::search`] may still find one.
-    pub fn has_zones(&self) -> bool {
-        !self.allocators.is_empty() || !self.rejections.is_empty()
-    }
-
-    /// How many blocks are in use.
-    pub fn count(&self) -> u64 {
-        self.blocks.count.into()
-    }
-
-    /// The blocks in use, in address order.
-    pub fn blocks(&self) -> impl Iterator<Item = Block> {
-        self.blocks.spans.iter().flat_map(Span::in_use)
-    }
-
-    /// The block that holds `address`, if that is in the heap of a zone that was read.
-    pub fn block_at(&self, address: u64) -> Option<BlockState> {
-        let (block, in_use) = self.blocks.at(address)?;
-        Some(if in_use { BlockState::InUse(block) } else { BlockState::Free(block) })
-    }
-
-    /// Whether `address` is in the heap or the records of a zone that was read.
-    pub fn owns(&self, address: u64) -> bool {
-        self.owned.contains(address)
-    }
-
-    fn find_in(dump: &Dump, ranges: impl Iterator<Item = Range<u64>>) -> Self {
         let reader = Reader::new(dump);
-        let zones = Zones::find(&reader, ranges);
+        let zones = Zones::find(&reader, dump);
         let (mut all, mut allocators, mut rejections) = (Contents::default(), vec![], vec![]);
         let mut lacks_pages = false;
         for Reading { address, allocator, contents } in read_zones(&zones) {
@@ -171,7 +133,57 @@ impl Malloc {
         };
         let bytes = blocks.spans.iter().map(Span::bytes).sum();
         let owned = Ranges::new(all.mappings.into_iter().chain(all.records));
-        Self { status, allocators, rejections, lacks_pages, bytes, blocks, owned }
+        let name = |&zone: &u64| ZoneName::read(dump, reader.at(zone));
+        let mut names = Vec::from_iter(zones.unknown.iter().map(name));
+        let foreign_root_zones = names.iter().filter(|name| name.root_zone.is_some()).count();
+        names.extend(zones.known.keys().map(name));
+        Self {
+            status,
+            allocators,
+            rejections,
+            lacks_pages,
+            bytes,
+            blocks,
+            owned,
+            names,
+            foreign_root_zones,
+        }
+    }
+
+    /// How many blocks are in use.
+    pub fn count(&self) -> u64 {
+        self.blocks.count.into()
+    }
+
+    /// The blocks in use, in address order.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        self.blocks.spans.iter().flat_map(Span::in_use)
+    }
+
+    /// The block that holds `address`, if that is in the heap of a zone that was read.
+    pub fn block_at(&self, address: u64) -> Option<BlockState> {
+        let (block, in_use) = self.blocks.at(address)?;
+        Some(if in_use { BlockState::InUse(block) } else { BlockState::Free(block) })
+    }
+
+    /// Whether `address` is in the heap or the records of a zone that was read.
+    pub fn owns(&self, address: u64) -> bool {
+        self.owned.contains(address)
+    }
+
+    /// Whether every block that could have leaked is known: each zone was read, or is one whose
+    /// blocks are all roots.
+    pub fn shows_all_leaks(&self) -> bool {
+        self.status != Status::Unknown && self.rejections.len() == self.foreign_root_zones
+    }
+
+    /// The numbers of the blocks that are roots because of their zone, with what it is called.
+    pub(crate) fn root_blocks(&self) -> impl Iterator<Item = (u32, &'static str)> {
+        let zones = self.names.iter().filter_map(|name| Some((name.zone, name.root_zone?)));
+        zones.flat_map(|(zone, name)| {
+            let spans = self.blocks.spans.iter().filter(move |span| span.zone == zone);
+            spans.flat_map(|span| span.first..span.first + span.count).map(move |it| (it, name))
+        })
     }
 }
 
@@ -191,8 +203,10 @@ fn read_zones(zones: &Zones) -> Vec<Reading> {
     let (mut readings, mut count) = (Vec::new(), 0);
     for (&address, zone) in &zones.known {
         let (allocator, contents) = match zone {
-            Zone::Nano(zone) => (Allocator::Nano, zone.read()),
-            Zone::Magazine(zone) => (Allocator::Magazine, zone.read()),
+            Zone::Nano(zone) => (Allocator::Nano, zone.read().map(|it| it.of_zone(address))),
+            Zone::Magazine(zone) => {
+                (Allocator::Magazine, zone.read().map(|it| it.of_zone(address)))
+            }
             Zone::Xzone(zone) if zone.main == address => {
                 (Allocator::Xzone, zone.read(xzones.clone()))
             }

@@ -29,6 +29,8 @@ impl Block {
 pub(crate) struct Span {
     pub address: u64,
     pub quantum: u64,
+    /// The address of the zone that its blocks in use belong to, or 0.
+    pub zone: u64,
     quanta: u32,
     groups: Vec<Group>,
     /// The number of its first block in use, among all spans.
@@ -98,7 +100,7 @@ impl Span {
             count += group.in_use.count_ones();
             groups.push(group);
         });
-        Self { address, quantum, quanta, groups, first: 0, count, quanta_in_use }
+        Self { address, quantum, zone: 0, quanta, groups, first: 0, count, quanta_in_use }
     }
 
     /// From the quanta of each block in use. They must lie apart, and within the span.

@@ -3,13 +3,20 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::record::{ADDRESS_END, PAGE, Reader, Record, u64s};
 use super::{magazine, nano, xzone};
+use crate::memory::Dump;
 
 /// The zone list is one page, and ends with a zero.
 const MAX_ZONES: usize = PAGE as usize / 8 - 1;
 /// How many zones of other makes may come before the first that is recognised.
 const MAX_LEADING_UNKNOWN: usize = 8;
+/// A zone is a mapping of its own, so it lies near the start of one of a core's segments.
+const SEGMENT_HEAD: u64 = 64 << 10;
+/// How much memory one thread searches at a time.
+const SHARE: u64 = 4 << 20;
 /// The list is mapped along with the first zones, and so lies about this close to them.
 const NEIGHBOURHOOD: u64 = 1 << 20;
 
@@ -57,6 +64,13 @@ fn has_zone_header(zone: Record) -> bool {
     zone.u64(0x60) != 0 && (1..64).contains(&zone.u32(0x68))
 }
 
+/// The pages that start in `range`.
+fn pages<'a>(reader: &'a Reader, range: Range<u64>) -> impl Iterator<Item = Record<'a>> {
+    let first = reader.at(range.start.min(ADDRESS_END).next_multiple_of(PAGE));
+    let length = range.end.min(ADDRESS_END).saturating_sub(first.address);
+    (0..length).step_by(PAGE as usize).map(move |offset| first.at(offset))
+}
+
 #[derive(Default)]
 pub struct Zones<'a> {
     /// The zones of known designs, by address.
@@ -68,13 +82,20 @@ pub struct Zones<'a> {
 }
 
 impl<'a> Zones<'a> {
-    /// Tests the pages in `ranges` until one is the zone list, which gives the rest.
-    pub fn find(reader: &'a Reader, ranges: impl Iterator<Item = Range<u64>>) -> Self {
+    /// Looks for the zone list, which gives the rest, in ever more places.
+    pub fn find(reader: &'a Reader, dump: &Dump) -> Self {
         let mut zones = Self::default();
-        zones.probe(reader, ranges);
+        let head = |saved: &Range<u64>| {
+            saved.start..saved.end.min(saved.start.saturating_add(SEGMENT_HEAD))
+        };
+        zones.probe(dump.saved.iter().flat_map(|saved| pages(reader, head(saved))));
         if zones.list.is_none() {
             let around = |&zone: &u64| zone.saturating_sub(NEIGHBOURHOOD)..zone + NEIGHBOURHOOD;
-            zones.probe(reader, Vec::from_iter(zones.known.keys().map(around)).into_iter());
+            let ranges = Vec::from_iter(zones.known.keys().map(around));
+            zones.probe(ranges.into_iter().flat_map(|range| pages(reader, range)));
+        }
+        if zones.list.is_none() {
+            zones.search(reader, dump);
         }
         for partner in Vec::from_iter(zones.known.values().filter_map(Zone::partner)) {
             zones.add(reader, partner);
@@ -91,21 +112,31 @@ impl<'a> Zones<'a> {
         }
     }
 
-    fn probe(&mut self, reader: &'a Reader, ranges: impl Iterator<Item = Range<u64>>) {
-        for range in ranges {
-            let first = reader.at(range.start.min(ADDRESS_END).next_multiple_of(PAGE));
-            let length = range.end.min(ADDRESS_END).saturating_sub(first.address);
-            for page in (0..length).step_by(PAGE as usize).map(|offset| first.at(offset)) {
-                if let Some((address, zone)) = Zone::in_page(page) {
-                    // Nano's state has no pointer to itself, so other data could pass for it.
-                    let is_sure =
-                        !matches!(zone, Zone::Nano(_)) || has_zone_header(reader.at(address));
-                    if is_sure && self.known.len() < MAX_ZONES {
-                        self.known.insert(address, zone);
-                    }
-                } else if let Some(entries) = self.list_in(page) {
-                    return self.add_list(page, &entries);
+    /// Tests every page of the heap. Without the zone list a scan must read all of those anyway.
+    fn search(&mut self, reader: &'a Reader, dump: &Dump) {
+        let shares = dump.heap().into_iter().flat_map(|(start, bytes)| {
+            let end = start + bytes.len() as u64;
+            (start..end).step_by(SHARE as usize).map(move |at| at..end.min(at + SHARE))
+        });
+        let is_of_use = |&page: &_| Zone::in_page(page).is_some() || self.list_in(page).is_some();
+        let shares = Vec::from_iter(shares).into_par_iter();
+        let found: Vec<_> =
+            shares.flat_map_iter(|share| pages(reader, share).filter(is_of_use)).collect();
+        self.probe(found.into_iter());
+    }
+
+    /// Tests the pages until one is the zone list.
+    fn probe(&mut self, pages: impl Iterator<Item = Record<'a>>) {
+        for page in pages {
+            if let Some((address, zone)) = Zone::in_page(page) {
+                // Nano's state has no pointer to itself, so other data could pass for it.
+                let is_sure =
+                    !matches!(zone, Zone::Nano(_)) || has_zone_header(page.reader.at(address));
+                if is_sure && self.known.len() < MAX_ZONES {
+                    self.known.insert(address, zone);
                 }
+            } else if let Some(entries) = self.list_in(page) {
+                return self.add_list(page, &entries);
             }
         }
     }

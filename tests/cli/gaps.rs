@@ -43,10 +43,10 @@ fn certain_and_likely(folder: &Folder) -> [usize; 2] {
 
 #[test]
 fn what_a_missing_page_held_is_no_certain_leak() {
-    assert_eq!(certain_and_likely(&Case::open("foundation", "full").folder), [103, 0]);
+    assert_eq!(certain_and_likely(&Case::open("foundation", "full").folder), [101, 0]);
     let folder = notes_without(0x2_83e4_8000);
     let [certain, likely] = certain_and_likely(&folder);
-    assert!(certain <= 103 && likely > 300, "{certain} and {likely}");
+    assert!(certain <= 101 && likely > 300, "{certain} and {likely}");
     let warning = folder.isa("scan core").stderr;
     assert!(warning.contains("pages are missing") && warning.contains("--style full"), "{warning}");
 }

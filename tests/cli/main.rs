@@ -29,3 +29,4 @@ mod swift;
 mod tagged;
 mod why;
 mod words;
+mod zone_roots;

@@ -321,16 +321,14 @@ fn the_zone_list_says_whether_the_heap_is_whole() {
 }
 
 #[test]
-fn only_a_search_finds_a_zone_deep_in_a_segment() {
+fn a_zone_deep_in_a_segment_is_found() {
     let mut pages = Pages::empty();
     pages.write(ZONE - MIB, &vec![0; 2 * MIB as usize]);
     pages.magazine_zone(ZONE, 1);
     pages.large_blocks(ZONE, &[[LARGE, MIB]], &[]);
     pages.set(ZONE + 0x8000, &[ZONE]);
-    let dump = open(pages.save_without(0..0));
-    let (quick, thorough) = (Malloc::read(&dump), Malloc::search(&dump));
-    assert_eq!((quick.status, quick.has_zones()), (Status::Unknown, false));
-    assert_eq!((thorough.status, thorough.count()), (Status::Read, 1));
+    let malloc = read(&mut pages);
+    assert_eq!((malloc.status, malloc.count()), (Status::Read, 1));
 }
 
 #[test]

@@ -35,6 +35,10 @@ pub enum Root {
     Memory(u64),
     /// The runtime's table of associated objects.
     Runtime,
+    /// The malloc zone at this address, which holds its name.
+    ZoneName(u64),
+    /// The owner of a zone so named, which holds its blocks in ways that cannot be followed.
+    Zone(&'static str),
 }
 
 impl Root {
@@ -47,15 +51,16 @@ impl Root {
             Self::Pool => "pool",
             Self::Memory(_) => "memory",
             Self::Runtime => "runtime",
+            Self::ZoneName(_) | Self::Zone(_) => "zone",
         }
     }
 
     /// How many references of unknown kind it counts as. Stacks and registers are often stale.
     pub(in crate::heap) fn doubt(self) -> u32 {
         match self {
-            Self::Global(_) => 0,
+            Self::Global(_) | Self::ZoneName(_) => 0,
             Self::Register { .. } | Self::Stack { .. } | Self::Pool => 1,
-            Self::Memory(_) | Self::Runtime => 2,
+            Self::Memory(_) | Self::Runtime | Self::Zone(_) => 2,
         }
     }
 }
@@ -79,6 +84,9 @@ impl Graph<'_> {
                 .iter()
                 .filter_map(|&slot| Some((node_at(slot)?, Root::Runtime))),
         );
+        let names = heap.malloc.names.iter();
+        roots.extend(names.filter_map(|it| Some((node_at(it.address)?, Root::ZoneName(it.zone)))));
+        roots.extend(heap.malloc.root_blocks().map(|(node, name)| (node, Root::Zone(name))));
 
         let unused = dump
             .threads

@@ -53,7 +53,7 @@ impl<'a> Zone<'a> {
         }
         add_pools_and_ring(&mut contents, main)?;
         if main.u64(0x1a0) != 0 {
-            contents.append(early::read(main.follow(0x1a0))?);
+            contents.append(early::read(main.follow(0x1a0))?.of_zone(main.address));
         }
 
         let (segments, caches) = (segment::find_all(main)?, ThreadCaches::read(main)?);

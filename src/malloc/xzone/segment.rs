@@ -101,7 +101,7 @@ impl Segment<'_> {
             check(fits, "a chunk does not fit its segment")?;
             let (body, size) = (self.body.at(index * SLICE), count * SLICE);
             let chunk = || Chunk::new(zone, slice, body, size);
-            let span = match (kind, count) {
+            let mut span = match (kind, count) {
                 (TINY_CHUNK, _) => chunk()?.read_free_lists(16, caches)?,
                 (SMALL_FREELIST_CHUNK, 8) => chunk()?.read_free_lists(1024, caches)?,
                 (SMALL_CHUNK, 4) => chunk()?.read_bitmap()?,
@@ -111,6 +111,7 @@ impl Segment<'_> {
                 }
                 _ => return Err("a chunk is of an unknown kind"),
             };
+            span.zone = zone.address;
             self.add_free(&mut contents, first_free, index)?;
             contents.add_span(reader, span)?;
             index += count;

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use objc_isa::heap::{Heap, Hop, Label, Leak, LeakGroup, LeakedBlock, Leaks, Occupant, Proof};
-use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::{malloc, names, rows};
@@ -103,8 +102,8 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
 
 fn heading(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
     let (blocks, bytes) = (Count(leaks.blocks, "block"), Count(leaks.bytes, "byte"));
-    let answer = match (leaks.is_empty(), heap.malloc().status) {
-        (true, Status::Read) => "no leaks".into(),
+    let answer = match (leaks.is_empty(), heap.malloc().shows_all_leaks()) {
+        (true, true) => "no leaks".into(),
         (true, _) => "cannot tell; nothing leaked in the part of the heap that was read".into(),
         (false, _) => {
             format!("{bytes} leaked, in {blocks} under {}", Count(leaks.len() as u64, "root leak"))

@@ -74,6 +74,8 @@ pub fn root(heap: &Heap, root: Root) -> String {
         Root::Register { thread, name } => format!("register {name} of thread {thread}"),
         Root::Stack { address, .. } | Root::Memory(address) => word_at(heap, address),
         Root::Pool => "an autorelease pool".into(),
+        Root::ZoneName(zone) => format!("the name of the malloc zone at {zone:#x}"),
+        Root::Zone(name) => format!("the {name} zone, whose blocks all count as held"),
         _ => "the runtime's table of associated objects".into(),
     }
 }
