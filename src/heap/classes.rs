@@ -6,28 +6,21 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use rayon::prelude::*;
 
 use super::scan::chunk::Cursor;
-use crate::malloc::Malloc;
+use crate::malloc::{Block, Malloc};
 use crate::memory::Ranges;
-use crate::runtime::{KnownClass, Process};
+use crate::runtime::{Keeper, KnownClass, Process};
 use crate::word::{RetainCount, is_nonpointer, is_usual_address};
 
 /// An index into the classes that have been read. It depends on the order of reading.
 pub type ClassId = u32;
-
-/// What proves a class that the dump lacks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Witness {
-    Subclass,
-    Instance,
-}
 
 pub struct Classes {
     /// Where compiled classes lie.
     pub image_data: Ranges,
     /// Where the runtime's links between classes lead. In a sound process that is every class.
     pub linked: HashSet<u64>,
-    /// Those of them that the dump lacks.
-    absent: HashMap<u64, Witness>,
+    /// Those of them that the dump lacks, with who counts their instances.
+    absent: HashMap<u64, Keeper>,
     list: boxcar::Vec<KnownClass>,
     ids: RwLock<HashMap<u64, ClassId>>,
 }
@@ -37,7 +30,8 @@ impl Classes {
     pub fn new(process: &Process, malloc: &Malloc, seeds: Vec<u64>) -> Self {
         let (reader, mut linked) = (process.reader(), HashSet::default());
         let image_data = Ranges::new(process.dump.image_data());
-        let is_absent_data = |at| reader.memory.rest(at).is_empty() && image_data.contains(at);
+        let is_data = |at| image_data.contains(at) || malloc.owns(at);
+        let is_absent_data = |at| reader.memory.rest(at).is_empty() && is_data(at);
         let (mut absent, mut has_broken_link) = (HashMap::new(), false);
         let note_dead_end = |address| has_broken_link |= is_absent_data(address);
         for class in follow_links(process, seeds, &mut linked, note_dead_end) {
@@ -51,15 +45,15 @@ impl Classes {
             if superclass
                 .is_some_and(|it| !absent.contains_key(&it) && process.known_class(class).is_some())
             {
-                absent.extend(superclass.map(|it| (it, Witness::Subclass)));
+                absent.extend(superclass.map(|it| (it, Keeper::Runtime)));
             }
         }
         // Where one class is missing, more are, and only their instances lead to those.
         if has_broken_link {
-            for class in
-                classes_of_blocks(process, malloc).into_iter().filter(|&it| is_absent_data(it))
-            {
-                absent.entry(class).or_insert(Witness::Instance);
+            for (class, keeper) in absent_classes(process, malloc, &image_data) {
+                if keeper == Keeper::Swift || !absent.contains_key(&class) {
+                    absent.insert(class, keeper);
+                }
             }
         }
         linked.extend(absent.keys());
@@ -92,7 +86,7 @@ impl Classes {
             return Some(id);
         }
         let known = match self.absent.get(&address) {
-            Some(&witness) => process.known_absent_class(address, witness == Witness::Subclass),
+            Some(&keeper) => process.known_absent_class(address, keeper),
             None => process.known_class(address)?,
         };
         let mut ids = self.ids.write().expect("no thread panics");
@@ -100,20 +94,52 @@ impl Classes {
     }
 }
 
-/// Where the packed isas that start blocks in use lead.
-fn classes_of_blocks(process: &Process, malloc: &Malloc) -> HashSet<u64> {
-    let (memory, format) = (&process.dump.memory, process.runtime.format);
-    let is_live = |&isa: &u64| {
-        is_nonpointer(isa)
-            && format.layout.magic_matches(isa)
-            && format.layout.retain_count(isa) != RetainCount::Deallocating
-    };
-    let of_spans = malloc.blocks.spans.par_iter().flat_map_iter(|span| {
-        let mut cursor = Cursor::new(memory);
-        let isas = span.in_use().map(|block| cursor.word(block.address)).filter(is_live);
-        HashSet::from_iter(isas.map(|isa| isa & format.class_mask))
+/// The classes that the dump lacks and that blocks in use are instances of, with who counts those.
+fn absent_classes(process: &Process, malloc: &Malloc, image_data: &Ranges) -> Vec<(u64, Keeper)> {
+    /// What a block says of an address.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    enum Sign {
+        PackedIsa,
+        SwiftHeader,
+        Link,
+    }
+    let (reader, format) = (process.reader(), process.runtime.format);
+    let is_absent = |address| is_usual_address(address) && reader.memory.rest(address).is_empty();
+    let signs = malloc.blocks.spans.par_iter().flat_map_iter(|span| {
+        let (mut cursor, mut signs) = (Cursor::new(reader.memory), HashSet::default());
+        for Block { address, .. } in span.in_use() {
+            let first = cursor.word(address);
+            let class = first & format.class_mask;
+            if !is_nonpointer(first) {
+                if process.has_swift_count(address, cursor.word(address + 8)) {
+                    signs.insert((class, Sign::SwiftHeader));
+                }
+            } else if format.layout.magic_matches(first)
+                && format.layout.retain_count(first) != RetainCount::Deallocating
+            {
+                signs.insert((class, Sign::PackedIsa));
+            }
+            let links = reader.links_in_block(address, first).into_iter().flatten();
+            signs.extend(links.map(|link| (link, Sign::Link)));
+        }
+        signs.into_iter().filter(|&(address, _)| is_absent(address))
     });
-    of_spans.collect()
+    let signs: HashSet<_> = signs.collect();
+    // A closure's context has a Swift header too, so there only a link proves a class.
+    let classes = signs.iter().filter_map(|&(class, sign)| {
+        let is_linked = signs.contains(&(class, Sign::Link));
+        let is_swift = is_linked
+            && signs.contains(&(class, Sign::SwiftHeader))
+            && process.may_be_swift_class(class);
+        match sign {
+            Sign::SwiftHeader if is_swift => Some((class, Keeper::Swift)),
+            Sign::PackedIsa if !is_swift && (is_linked || image_data.contains(class)) => {
+                Some((class, Keeper::UnnamedClass))
+            }
+            _ => None,
+        }
+    });
+    classes.collect()
 }
 
 /// The realized classes that links lead to from `pending`, and that were not yet in `reached`.

@@ -38,6 +38,7 @@ pub use query::refs::{LikeReferences, References};
 pub use query::retained::Retained;
 pub use query::verify::DumpReport;
 pub use query::why::{Path, PathGroup, Why, WhyClass};
+pub use scan::survey::UnreadableKind;
 pub use target::Target;
 
 pub use crate::runtime::State;
@@ -48,6 +49,7 @@ use crate::runtime::{Class, Process, Reason, Runtime};
 use crate::word::Hints;
 use classes::Classes;
 use graph::parts::Parts;
+use scan::recognizer::Hit;
 use scan::tally::Tallies;
 use threads::{Meter, Progress};
 
@@ -60,6 +62,8 @@ pub struct Heap {
     /// The heap memory that malloc's records do not describe. Objects there are found by their looks.
     undescribed: Ranges,
     classes: Classes,
+    /// Objects from all over the heap. Their states are from before the forms of counts were known.
+    sample: Vec<Hit>,
     tallies: OnceLock<Tallies>,
     parts: OnceLock<Parts>,
     progress: Option<Box<Progress>>,
@@ -90,7 +94,11 @@ impl Heap {
         let seeds = sampled.chain(process.listed_classes()).collect();
         let classes = Classes::new(&process, &malloc, seeds);
         let (tallies, parts) = (OnceLock::new(), OnceLock::new());
-        Self { process, malloc, undescribed, classes, tallies, parts, progress: None }
+        let (sample, progress) = (Vec::new(), None);
+        let mut heap =
+            Self { process, malloc, undescribed, classes, sample, tallies, parts, progress };
+        heap.survey();
+        heap
     }
 
     /// Has `report` called during each pass over the dump, with the bytes done and in all.

@@ -17,6 +17,8 @@ const LARGE_DEVICE_ADDRESS_BITS: u32 = 39;
 pub(crate) struct Evidence {
     /// Odd words that lead to a class.
     pub packed: Vec<u64>,
+    /// Odd words that lead to a page of an image that the dump lacks.
+    pub orphans: Vec<u64>,
     /// Classes, with their metaclasses.
     pub pairs: Vec<(Class, Class)>,
 }
@@ -29,6 +31,18 @@ impl Evidence {
             if bits > LARGE_DEVICE_ADDRESS_BITS { bits } else { bits.min(DEVICE_ADDRESS_BITS) };
         let pointer_mask = low_bits(bits.max(DEVICE_ADDRESS_BITS));
         Reader { memory: &dump.memory, class_mask: low_bits(class_bits) & !7, pointer_mask }
+    }
+
+    /// With no packed isa whose class is in the dump, words that share a magic still show the layout.
+    pub fn fall_back_on_orphans(&mut self) {
+        for family in [Family::Arm64, Family::X86_64] {
+            let layout = Layout::select(family, None);
+            let with_magic = self.orphans.iter().copied().filter(|&it| layout.magic_matches(it));
+            let with_magic = Vec::from_iter(with_magic);
+            if self.packed.is_empty() && with_magic.len() > 2.max(self.orphans.len() / 2) {
+                self.packed = with_magic;
+            }
+        }
     }
 
     /// Old runtimes pack every class's own isa. Later ones still pack a few, such as `NSProxy`'s,

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::liveness::{Counting, Keeper};
+use super::objc::ivars::MAX_SLOTS;
 use super::objc::realized::Instances;
 use super::{Class, Ivar, Ownership, Process, foundation, swift};
 
@@ -71,9 +72,20 @@ impl Process {
         })
     }
 
+    /// Whether a class that the dump lacks may be Swift's. The system's other libraries have
+    /// classes, such as dispatch's, whose instances start just as a Swift object does.
+    pub fn may_be_swift_class(&self, address: u64) -> bool {
+        let image = self.dump.image_at(address);
+        image.is_none_or(|it| !it.in_cache || it.name().to_lowercase().contains("swift"))
+    }
+
     /// For a class that the dump lacks.
-    pub fn known_absent_class(&self, address: u64, counted_by_runtime: bool) -> KnownClass {
-        let instances = Instances { counted_by_runtime, ..Instances::default() };
+    pub fn known_absent_class(&self, address: u64, keeper: Keeper) -> KnownClass {
+        let instances = Instances {
+            counted_by_runtime: keeper == Keeper::Runtime,
+            counted_by_swift: keeper == Keeper::Swift,
+            need_raw_isa: false,
+        };
         KnownClass::new(self.absent_class(address), instances)
     }
 
@@ -128,6 +140,10 @@ impl Process {
 
     fn add_ivars(&self, anatomy: &mut Anatomy, class: &Class, budget: &mut usize) {
         let reader = self.reader();
+        if anatomy.slots.len() > MAX_SLOTS {
+            anatomy.is_opaque = true;
+            return;
+        }
         let strong = reader.strong_offsets(class);
         let start = reader.instance_start(class);
         let adds_ivars = start.is_none_or(|start| Some(start.max(8)) < class.instance_size);

@@ -1,6 +1,6 @@
 //! Whether a word that leads to a class starts an object, and whether that object is alive.
 
-use super::foundation::{self, Counter};
+use super::foundation::{self, CountForm, Counter};
 use super::objc::realized::Instances;
 use super::{Block, Class, Count, Process, swift};
 use crate::word::{CountRule, RetainCount, is_nonpointer};
@@ -100,7 +100,7 @@ impl Process {
             // A CF object's isa says that it is alive for ever. With no name, only this shows one.
             let is_freed_cf = counting.keeper == Keeper::UnnamedClass
                 && setting == Setting::Unknown
-                && Counter::CoreFoundation.read(next) == Some(Count::Dead);
+                && self.count_of_nameless(next) == Some(Count::Dead);
             let is_dead = layout.is_deallocating(isa) || count == Some(Count::Dead) || is_freed_cf;
             return Some(if is_dead { State::Dead } else { State::Live });
         }
@@ -128,6 +128,45 @@ impl Process {
         next.and_then(|next| swift::count(self.reader(), address, next)) == Some(Count::Dead)
     }
 
+    /// `None` unless the process's objects have decided it.
+    #[inline]
+    pub(super) fn count_form(&self, counter: Counter) -> Option<CountForm> {
+        self.count_votes.iter().find(|vote| vote.counter == counter)?.form
+    }
+
+    /// The word after the isa of the object at `address`, if it has a say in the form of
+    /// `counter`'s counts.
+    pub fn count_word(
+        &self,
+        counter: Counter,
+        keeper: Keeper,
+        address: u64,
+        isa: u64,
+    ) -> Option<u64> {
+        let word = || self.dump.memory.u64(address + 8);
+        match (keeper, counter) {
+            (Keeper::Foundation(own), _) if own == counter => word().filter(|&word| {
+                is_nonpointer(isa)
+                    || counter == Counter::Dispatch
+                    || counter.read_after_raw_isa(None, word).is_some()
+            }),
+            (Keeper::UnnamedClass, Counter::CoreFoundation) if is_nonpointer(isa) => {
+                word().filter(|&word| self.count_of_nameless(word).is_some())
+            }
+            _ => None,
+        }
+    }
+
+    /// The word after a packed isa as a CF count, though the object's class has no name to say that
+    /// it is one. Any pointer could pass for a signed count word.
+    fn count_of_nameless(&self, word: u64) -> Option<Count> {
+        let counter = Counter::CoreFoundation;
+        let is_pointer = || self.dump.memory.top_layer_holds(word);
+        let is_plain = counter.read(Some(CountForm::Earlier), word) == Some(Count::Dead);
+        let is_likely = is_plain || (foundation::is_usual_info(word) && !is_pointer());
+        counter.read(self.count_form(counter), word).filter(|_| is_likely)
+    }
+
     /// The count in the word after the isa, for the classes that keep it there.
     fn own_count(&self, counting: Counting, address: u64, [isa, next]: [u64; 2]) -> Option<Count> {
         let of_block = || {
@@ -137,12 +176,21 @@ impl Process {
         match counting.keeper {
             Keeper::Swift => swift::count(self.reader(), address, next),
             Keeper::Block => of_block(),
-            Keeper::Foundation(counter) => counter.read(next),
+            Keeper::Foundation(counter) if is_nonpointer(isa) => {
+                counter.read(self.count_form(counter), next)
+            }
+            Keeper::Foundation(counter) => {
+                counter.read_after_raw_isa(self.count_form(counter), next)
+            }
             Keeper::UnnamedClass if !is_nonpointer(isa) && !counting.needs_raw_isa => {
-                let of_cf = Counter::CoreFoundation.read(next).map(|count| match count {
-                    Count::Live(_) => Count::Uncounted,
-                    other => other,
-                });
+                let form = self.count_form(Counter::CoreFoundation);
+                let of_cf =
+                    Counter::CoreFoundation.read_after_raw_isa(form, next).map(
+                        |count| match count {
+                            Count::Live(_) => Count::Uncounted,
+                            other => other,
+                        },
+                    );
                 of_block().or(of_cf)
             }
             _ => None,

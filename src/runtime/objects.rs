@@ -219,7 +219,8 @@ impl Process {
     pub fn contents(&self, holder: Holder, address: u64) -> Option<Value> {
         match (holder, holder.swift()) {
             (Holder::Object(Anatomy { foundation: Some(layout), .. }), _) => {
-                layout.value(self.reader(), address)
+                let url = layout.url_string(self.reader(), address).map(|word| self.url(word));
+                url.or_else(|| layout.value(self.reader(), address))
             }
             (_, Some(swift)) => self.swift.value(self.reader(), swift, address),
             _ => None,

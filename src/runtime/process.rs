@@ -6,13 +6,15 @@ use super::objc::class_list::class_list;
 use super::objc::flags::BITS;
 use super::objc::side_tables::SideTables;
 use super::objc::symbols::name_by_symbol;
-use super::{Class, Fault, Reader, References, Runtime, foundation, swift};
+use super::{Class, CountVote, Fault, Reader, References, Runtime, foundation, swift};
 use crate::memory::{Dump, Memory, Symbol};
 use crate::word::{Format, is_usual_address};
 
 pub(crate) struct Process {
     pub dump: Dump,
     pub runtime: Runtime,
+    /// Empty until the heap has been sampled.
+    pub count_votes: Vec<CountVote>,
     pub(super) swift: swift::Types,
     pub(super) core_foundation: foundation::Library,
     on_disk: Option<Memory>,
@@ -23,7 +25,8 @@ impl Process {
     pub fn new(dump: Dump, runtime: Runtime) -> Self {
         let (swift, on_disk) = (swift::Types::new(&dump), dump.memory.beneath());
         let core_foundation = foundation::Library::of(&dump);
-        Self { dump, runtime, swift, core_foundation, on_disk, side_tables: OnceLock::new() }
+        let (count_votes, side_tables) = (Vec::new(), OnceLock::new());
+        Self { dump, runtime, count_votes, swift, core_foundation, on_disk, side_tables }
     }
 
     #[inline]

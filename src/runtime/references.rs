@@ -118,6 +118,11 @@ impl Part {
     pub fn is_buffer(self) -> bool {
         matches!(self, Self::Buffer(_))
     }
+
+    /// Whether it holds the pointer of an `unowned` reference to an Objective-C object.
+    pub fn is_unowned_cell(self) -> bool {
+        self == Self::Swift(swift::Part::UnownedCell)
+    }
 }
 
 /// Collects the references of one holder.

@@ -6,7 +6,7 @@ use crate::run::{Folder, isa, unpacked};
 const PAGE: u64 = 0x4000;
 
 /// Takes a page out of a core. The rest of its segment gets a command of its own, after the others.
-fn without_page(mut core: Vec<u8>, page: u64) -> Vec<u8> {
+pub fn without_page(mut core: Vec<u8>, page: u64) -> Vec<u8> {
     let word = |core: &[u8], at: usize| u64::from_le_bytes(core[at..at + 8].try_into().unwrap());
     let put =
         |core: &mut [u8], at: usize, it: u64| core[at..at + 8].copy_from_slice(&it.to_le_bytes());

@@ -4,6 +4,7 @@ mod allocated;
 #[path = "../builder/mod.rs"]
 mod builder;
 mod cases;
+mod changed_forms;
 mod crashes;
 mod damage;
 mod dumps;

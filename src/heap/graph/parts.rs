@@ -11,7 +11,8 @@ use crate::heap::scan::piece::runs_of;
 use crate::heap::threads::PerThread;
 use crate::malloc::Block;
 use crate::runtime::{
-    Edge, Holder, Keeper, Ownership, Part, References, State, associations, undisguise, weak,
+    Edge, Holder, Keeper, Ownership, Part, References, State, TableBudget, associations,
+    undisguise, weak,
 };
 use crate::word::FieldName;
 
@@ -200,15 +201,20 @@ impl Heap {
             });
             keys.collect()
         });
-        for slot in keys {
-            if let Some(found) = associations::at_bucket(reader, slot) {
+        let mut budget = TableBudget::new(reader);
+        for &slot in &keys {
+            if let Some(found) = associations::at_bucket(reader, slot, &mut budget) {
                 let (address, size) = (found.inner.start, found.inner.end - found.inner.start);
                 parts.owned.push(Owned { address, part: Part::Buffer(size), owner: found.object });
                 parts.table_slots.push(slot);
                 parts.associations.insert(found.object, found);
-            } else if let Some(entry) = weak::at_entry(reader, slot) {
+            } else if let Some(entry) = weak::at_entry(reader, slot, &mut budget) {
                 parts.weak_slots.extend(entry.slots);
             }
+        }
+        if budget.is_exceeded() {
+            // The tables are damaged. Read as plain memory in use, they make nothing a false leak.
+            return Parts { table_slots: keys, ..Parts::default() };
         }
         self.close_association_table(&mut parts);
         parts

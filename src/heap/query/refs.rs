@@ -116,6 +116,15 @@ impl Heap {
         is_seen.ones().map(|node| graph.nodes.block(node as u32).address).collect()
     }
 
+    /// Each word that points at one of `addresses`: its slot, and where it points.
+    fn pointers_to(&self, addresses: impl Iterator<Item = u64>) -> Vec<(u64, u64)> {
+        let sought = HashSet::from_iter(addresses.map(|it| it & !FLAG_BITS));
+        let near = Ranges::new(sought.iter().map(|&address| address..address + 8));
+        self.pointers_into(&near, &self.all_memory(), |slot, address| {
+            sought.contains(&(address & !FLAG_BITS)).then_some((slot, address))
+        })
+    }
+
     fn references_to(&self, targets: &[u64]) -> Vec<Reference<'_>> {
         let (mut index, mask) = (Index::new(self), self.runtime().pointer_mask);
         // A weak reference to a Swift object points at its side table.
@@ -123,12 +132,17 @@ impl Heap {
             let hit = index.cell_at(target)?.live_object().filter(|hit| hit.address == target)?;
             self.process.side_table(self.classes.get(hit.class), target)
         });
-        let sought: HashSet<_> =
-            side_tables.chain(targets.iter().copied()).map(|it| it & !FLAG_BITS).collect();
-        let near = Ranges::new(sought.iter().map(|&address| address..address + 8));
-        let words = self.pointers_into(&near, &self.all_memory(), |slot, address| {
-            sought.contains(&(address & !FLAG_BITS)).then_some((slot, address))
-        });
+        let mut words = self.pointers_to(side_tables.chain(targets.iter().copied()));
+        // An unowned reference to an Objective-C object points at a cell that points at the object.
+        let cells = Vec::from_iter(words.iter().map(|&(slot, _)| slot).filter(|&slot| {
+            index.cell_at(slot).is_none_or(|it| it.object.is_none() && it.block.address == slot)
+                && self.parts().at(slot).iter().any(|it| it.part.is_unowned_cell())
+        }));
+        if !cells.is_empty() {
+            words.extend(self.pointers_to(cells.into_iter()));
+            words.sort_unstable();
+            words.dedup();
+        }
 
         let targets = HashSet::from_iter(targets.iter().copied());
         let mut references = self.explain(&words, &targets);

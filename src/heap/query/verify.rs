@@ -56,7 +56,8 @@ impl Heap {
         rule: &'static str,
         detail: String,
     ) -> Finding {
-        let class = hit.and_then(|hit| self.classes.get(hit.class).class.name.clone());
+        let class =
+            hit.and_then(|hit| self.classes.get(hit.class).class.any_name()).map(String::from);
         Finding {
             location: self.dump().path.clone(),
             class,

@@ -10,5 +10,6 @@ pub mod recognizer;
 pub mod sample;
 pub mod searcher;
 mod sieve;
+pub mod survey;
 pub mod tally;
 mod verdicts;

@@ -37,6 +37,11 @@ pub fn runs_of(spans: &[Span]) -> impl Iterator<Item = &[Span]> {
     spans.chunk_by(|a, b| a.address / Chunk::SIZE as u64 == b.address / Chunk::SIZE as u64)
 }
 
+/// Every 61st piece, then those after each of them: the first few come from all over.
+pub fn scattered<'p, 'h>(pieces: &'p [Piece<'h>]) -> Vec<&'p Piece<'h>> {
+    (0..61).flat_map(|first| pieces.iter().skip(first).step_by(61)).collect()
+}
+
 /// In address order.
 pub fn pieces<'h>(memory: &'h Memory, malloc: &'h Malloc, undescribed: &Ranges) -> Vec<Piece<'h>> {
     let chunks = undescribed.iter().flat_map(|range| Chunk::all_in(memory, range, STRIDE as u64));

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::chunk::{Cursor, STRIDE};
 use super::filter::{Bits, Filter, Packed};
-use super::piece::{Piece, pieces};
+use super::piece::{Piece, pieces, scattered};
 use crate::malloc::Malloc;
 use crate::memory::{Dump, Ranges};
 use crate::runtime::{Class, Evidence, Reader};
@@ -15,6 +15,8 @@ use crate::word::is_nonpointer;
 const SPREAD: usize = 4;
 /// After this many pieces, any sample will do.
 const PATIENCE: usize = 256;
+/// From one piece.
+const MOST_ORPHANS: usize = 64;
 
 /// About `size` packed words, if the dump has that many, and the classes that were met.
 pub fn sample(dump: &Dump, malloc: &Malloc, undescribed: &Ranges, size: usize) -> Evidence {
@@ -22,7 +24,8 @@ pub fn sample(dump: &Dump, malloc: &Malloc, undescribed: &Ranges, size: usize) -
     let everywhere =
         Ranges::new(dump.memory.regions().iter().map(|it| it.range()).chain(dump.image_data()));
     let image_data = Ranges::new(dump.image_data());
-    let evidence = Sampler::new(reader, &image_data, &everywhere).take(&pieces, size);
+    let mut evidence = Sampler::new(reader, &image_data, &everywhere).take(&pieces, size);
+    evidence.fall_back_on_orphans();
     if !evidence.pairs.is_empty() || !image_data.is_empty() {
         return evidence;
     }
@@ -42,6 +45,8 @@ struct Sampler<'a> {
 #[derive(Default)]
 struct Share {
     packed: Vec<u64>,
+    /// Odd words that lead to image data which the dump lacks.
+    orphans: Vec<u64>,
     /// Each pointer that was tried, with its class and metaclass if it has them.
     tried: HashMap<u64, Option<Box<(Class, Class)>>>,
 }
@@ -56,8 +61,7 @@ impl<'a> Sampler<'a> {
     }
 
     fn take(&self, pieces: &[Piece], size: usize) -> Evidence {
-        // Every 61st piece, then those after each of them: the first few come from all over.
-        let order = Vec::from_iter((0..61).flat_map(|first| pieces.iter().skip(first).step_by(61)));
+        let order = scattered(pieces);
         let (mut evidence, mut done) = (Evidence::default(), 0);
         while done < order.len()
             && evidence.packed.len() < size
@@ -65,12 +69,13 @@ impl<'a> Sampler<'a> {
         {
             let batch = &order[done..order.len().min(2 * done + SPREAD)];
             let shares = batch.par_iter().map(|piece| {
-                let Share { packed, tried } =
+                let Share { packed, orphans, tried } =
                     self.share_of(piece, (size / SPREAD).min(64).max(size / pieces.len()));
-                (packed, Vec::from_iter(tried.into_values().flatten().map(|pair| *pair)))
+                (packed, orphans, Vec::from_iter(tried.into_values().flatten().map(|pair| *pair)))
             });
-            for (packed, pairs) in shares.collect::<Vec<_>>() {
+            for (packed, orphans, pairs) in shares.collect::<Vec<_>>() {
                 evidence.packed.extend(packed);
+                evidence.orphans.extend(orphans);
                 evidence.pairs.extend(pairs);
             }
             done += batch.len();
@@ -117,8 +122,12 @@ impl<'a> Sampler<'a> {
             .tried
             .entry(pointer)
             .or_insert_with(|| reader.realized_pair(pointer).map(Box::new));
+        let is_lacking =
+            || self.class_data.contains(pointer) && !reader.memory.top_layer_holds(pointer);
         if pair.is_some() && is_nonpointer(word) {
             share.packed.push(word);
+        } else if is_nonpointer(word) && share.orphans.len() < MOST_ORPHANS && is_lacking() {
+            share.orphans.push(word);
         }
     }
 }

@@ -81,7 +81,7 @@ pub fn census(out: &mut Output, heap: &Heap, census: &Census, listing: &Listing)
 
 fn record<'a>(count: &ClassCount<'a>, listing: &Listing) -> CountRecord<'a> {
     CountRecord {
-        name: count.class.name.as_deref(),
+        name: count.class.any_name(),
         display_name: count.class.known_name(),
         address: Hex(count.class.address),
         image: count.image.map(|image| image.name()),

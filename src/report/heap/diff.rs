@@ -32,7 +32,7 @@ impl<'a> From<&Change<'a>> for ChangeRecord<'a> {
     fn from(&Change { class, counts, bytes, sizes, is_allocated, .. }: &Change<'a>) -> Self {
         let allocated = sizes.filter(|_| is_allocated);
         Self {
-            name: class.class.name.as_deref(),
+            name: class.class.any_name(),
             display_name: class.class.display_name(),
             image: class.image.map(|image| image.name()),
             before: counts[0],

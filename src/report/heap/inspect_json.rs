@@ -100,7 +100,7 @@ impl<'a> TargetRecord<'a> {
         let (kind, class) = kind_and_class(target);
         Self {
             kind,
-            class: class.and_then(|class| class.name.as_deref()),
+            class: class.and_then(|class| class.any_name()),
             description: target::target(target),
             tagged: if let Target::Tagged(_, reading) = target {
                 Some(reading.into())
@@ -172,7 +172,7 @@ pub fn inspection(out: &mut Output, address: u64, inspection: &Inspection) -> io
         object: object.into(),
         offset: *offset,
         place,
-        superclasses: inspection.lineage.iter().skip(1).map(|it| it.name.as_deref()).collect(),
+        superclasses: inspection.lineage.iter().skip(1).map(|it| it.any_name()).collect(),
         contents: contents.as_ref().map(contents::of_object),
         ivars,
     })

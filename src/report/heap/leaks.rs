@@ -72,7 +72,7 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
                 certainty: leak.proof.certainty(),
                 blocks: leak.blocks,
                 bytes: leak.bytes,
-                class: leak.path.first().and_then(|hop| hop.occupant.class()?.name.as_deref()),
+                class: leak.path.first().and_then(|hop| hop.occupant.class()?.any_name()),
                 path: shape(heap, &leak),
                 break_at: break_at(heap, &leak),
             })
@@ -134,7 +134,7 @@ pub fn blocks(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
     if out.json {
         malloc::malloc(out, heap.malloc())?;
         return leaks.leaked().try_for_each(|LeakedBlock { block, class }| {
-            let class = class.and_then(|class| class.name.as_deref());
+            let class = class.and_then(|class| class.any_name());
             out.record(&LeakedRecord { address: Hex(block.address), size: block.size, class })
         });
     }

@@ -18,7 +18,7 @@ pub struct ObjectRecord<'a> {
     pub address: Hex,
     pub isa: Option<Hex>,
     pub class: Option<&'a str>,
-    /// Only where it differs from `class`.
+    /// Only where it differs from the stored name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<Cow<'a, str>>,
     pub class_address: Option<Hex>,
@@ -36,12 +36,12 @@ pub struct ObjectRecord<'a> {
 
 impl<'a> From<&Object<'a>> for ObjectRecord<'a> {
     fn from(object: &Object<'a>) -> Self {
-        let class = object.class.name.as_deref();
+        let stored = object.class.name.as_deref();
         Self {
             address: Hex(object.address),
             isa: Some(Hex(object.isa)),
-            class,
-            display_name: object.class.known_name().filter(|name| Some(&**name) != class),
+            class: object.class.any_name(),
+            display_name: object.class.known_name().filter(|name| Some(&**name) != stored),
             class_address: Some(Hex(object.class.address)),
             state: object.state.name(),
             retain_count: exact_count(object.retain_count),

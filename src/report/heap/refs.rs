@@ -48,7 +48,7 @@ fn record<'a>(heap: &Heap, reference: &'a Reference) -> ReferenceRecord<'a> {
         }
         Holder::Heap { address, occupant, slot, label } => ReferenceRecord {
             ivar: names::member(label),
-            class: occupant.class().and_then(|class| class.name.as_deref()),
+            class: occupant.class().and_then(|class| class.any_name()),
             offset: matches!(label, Label::Member(_) | Label::Offset(_))
                 .then(|| slot.wrapping_sub(*address)),
             index: if let Label::Index(index) = label { Some(*index) } else { None },

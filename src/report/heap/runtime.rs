@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use objc_isa::heap::{Census, Heap};
-use objc_isa::runtime::Reason;
+use objc_isa::runtime::{CountForm, CountVote, Counter, Reason};
 use objc_isa::word::Family;
 use serde::Serialize;
 
@@ -20,6 +20,14 @@ struct RuntimeRecord<'a> {
     class_mask: Hex,
     retain_count: &'static str,
     retain_count_reason: String,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "count_form")]
+struct CountFormRecord {
+    family: &'static str,
+    form: Option<&'static str>,
+    sampled: usize,
 }
 
 fn reason(reason: Reason) -> String {
@@ -48,14 +56,21 @@ pub fn runtime(out: &mut Output, heap: &Heap) -> io::Result<()> {
         retain_count_reason: reason(runtime.rule_reason),
     };
     if out.json {
-        return out.record(&record);
+        out.record(&record)?;
+    } else {
+        layout_lines(out, heap, &record)?;
     }
+    heap.count_votes().iter().try_for_each(|vote| count_form(out, vote))
+}
+
+fn layout_lines(out: &mut Output, heap: &Heap, record: &RuntimeRecord) -> io::Result<()> {
+    let runtime = heap.runtime();
     paragraph(
         out,
         0,
         &format!("layout {} ({}), mask {}", record.layout, record.layout_reason, record.class_mask),
     )?;
-    if runtime.packs_isa && layout.family != Family::Arm64e {
+    if runtime.packs_isa && runtime.format.layout.family != Family::Arm64e {
         paragraph(
             out,
             0,
@@ -65,9 +80,40 @@ pub fn runtime(out: &mut Output, heap: &Heap) -> io::Result<()> {
     Ok(())
 }
 
-/// Warns of what was wrong with the dump or its binaries, and of a rule that rests on a close vote.
+fn count_form(
+    out: &mut Output,
+    &CountVote { counter, form, sampled }: &CountVote,
+) -> io::Result<()> {
+    let (family, subject, [earlier, current]) = match counter {
+        Counter::CoreFoundation => ("cf", "CF", ["are in bits 32-63", "are in bits 44-63"]),
+        _ => ("dispatch", "dispatch and XPC", ["start at 0", "start at 1"]),
+    };
+    let objects = Count(sampled as u64, "sampled object");
+    let (form, finding) = match form {
+        Some(CountForm::Earlier) => (Some("earlier"), format!("{earlier} (from {objects})")),
+        Some(_) => (Some("current"), format!("{current} (from {objects})")),
+        None => (None, format!("are not read ({objects} cannot show their form)")),
+    };
+    if out.json {
+        return out.record(&CountFormRecord { family, form, sampled });
+    }
+    paragraph(out, 0, &format!("{subject} counts {finding}"))
+}
+
+/// Warns of what was wrong with the dump or its binaries, of objects in an unknown form, and of a
+/// rule that rests on a close vote.
 pub fn warnings(heap: &Heap) {
     heap.dump().warnings.iter().for_each(warn);
+    let kinds = heap.unreadable_kinds();
+    if !kinds.is_empty() {
+        let kinds = kinds.iter().map(|it| format!("{} ({} of {})", it.name, it.failed, it.checked));
+        warn(format_args!(
+            "{}: most sampled objects of these kinds could not be read, so their values, counts or \
+             references are unknown: {}. The system may be newer than this version of isa",
+            heap.dump().path,
+            Vec::from_iter(kinds).join(", ")
+        ));
+    }
     if let Reason::Objects { agreeing, sampled } = heap.runtime().rule_reason
         && 4 * agreeing < 3 * sampled
     {

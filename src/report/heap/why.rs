@@ -53,7 +53,7 @@ struct UnreachedRecord {
 fn record<'a>(heap: &Heap, Path { root, hops, length }: &'a Path) -> PathRecord<'a> {
     let hop = |Hop { address, occupant, label, ownership, .. }: &'a Hop| HopRecord {
         address: Hex(*address),
-        class: occupant.class().and_then(|class| class.name.as_deref()),
+        class: occupant.class().and_then(|class| class.any_name()),
         ivar: label.as_ref().and_then(names::member),
         kind: label.as_ref().map(|_| ownership.name()),
         description: names::occupant(*occupant).into_owned()

@@ -1,5 +1,7 @@
 //! From a class to its rows, and from an instance to its contents.
 
+use std::ops::Range;
+
 use super::collection::Collection;
 use super::count::CfInfo;
 use super::data::Data;
@@ -78,6 +80,23 @@ impl Layout {
             Contents::Inner => self.value_within(object, shape),
             contents => contents.value(reader),
         }
+    }
+
+    /// The word of the string that a URL keeps its text in. `None` for any other object.
+    pub fn url_string(&self, reader: Reader, address: u64) -> Option<u64> {
+        self.forms.first().filter(|(shape, _)| *shape == Shape::Url)?;
+        self.check(reader, address)?.object.get(Role::Items)
+    }
+
+    /// Whether the object passes the layout's checks. `None` if they would take long, or if it
+    /// keeps its contents in another object, which an empty one may lack.
+    pub fn is_readable(&self, reader: Reader, address: u64) -> Option<bool> {
+        /// A count beyond these is more likely garbage, and fails at once.
+        const SLOW_COUNTS: Range<u64> = 1 << 16..1 << 26;
+        let (shape, fields) = self.forms.first()?;
+        let count = Instance::new(reader, address, fields)?.get(Role::Count);
+        let is_slow = count.is_some_and(|count| SLOW_COUNTS.contains(&count));
+        (!is_slow && *shape != Shape::Wrapper).then(|| self.check(reader, address).is_some())
     }
 
     /// Adds nothing if the object fails the layout's checks.
@@ -172,9 +191,6 @@ impl Layout {
             (Shape::Subdata, Some(Contents::Data(data))) => {
                 Some(data.part(object.get(Role::Start)?, object.get(Role::Count)?)?.value(reader))
             }
-            (Shape::Url, Some(Contents::Text(text))) => Some(Value::Url(text.start_of(reader)?.0)),
-            // A tagged string, which only the process's key can decode.
-            (Shape::Url, None) => Some(Value::Fields(vec![("string".into(), Value::Object(word))])),
             _ => None,
         }
     }

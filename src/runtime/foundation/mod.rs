@@ -14,10 +14,20 @@ mod ns_collections;
 mod number;
 mod rows;
 mod text;
+mod vote;
 
-pub(crate) use count::Counter;
+pub(crate) use count::is_usual_info;
+pub use count::{CountForm, Counter};
 pub(crate) use layout::Layout;
 pub(crate) use library::Library;
+use rows::{ROWS, Shape};
+pub use vote::CountVote;
+
+/// Whether every instance of the class with this name is expected to have a value.
+pub(crate) fn has_contents(name: &str) -> bool {
+    let is_read_in_part = |shape| matches!(shape, Shape::CfType | Shape::DispatchData);
+    ROWS.iter().any(|row| row.classes.contains(&name) && !is_read_in_part(row.shape))
+}
 
 /// Whether the instances of the class with this name lie in images, and never on the heap.
 pub(crate) fn is_static_class(name: &str) -> bool {

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::undisguise;
+use super::{TableBudget, undisguise};
 use crate::runtime::Reader;
 
 const BUCKET_SIZE: u64 = 24;
@@ -35,7 +35,11 @@ pub(crate) struct Association {
 
 /// Reads a bucket of the outer table: a disguised object, then the map of its associations.
 /// `None` if something else is at `bucket`.
-pub(crate) fn at_bucket(reader: Reader, bucket: u64) -> Option<Associations> {
+pub(crate) fn at_bucket(
+    reader: Reader,
+    bucket: u64,
+    budget: &mut TableBudget,
+) -> Option<Associations> {
     let memory = reader.memory;
     let object = undisguise(memory.u64(bucket)?, reader.pointer_mask)?;
     let (count, capacity) = (memory.u32(bucket + 16)?, memory.u32(bucket + 24)?);
@@ -43,7 +47,7 @@ pub(crate) fn at_bucket(reader: Reader, bucket: u64) -> Option<Associations> {
         return None;
     }
     let start = reader.follow(bucket + 8)?;
-    let words = reader.words(start, 3 * u64::from(capacity))?;
+    let words = budget.words(reader, start, 3 * u64::from(capacity))?;
     let mut entries = Vec::new();
     for index in 0..u64::from(capacity) {
         let [key, policy, value_word] = [0, 1, 2].map(|field| words.get(3 * index + field));

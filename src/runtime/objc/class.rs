@@ -68,6 +68,12 @@ impl Class {
         described.or_else(|| self.name.as_deref().map(swift::demangle))
     }
 
+    /// Its runtime name. The runtime names a generic Swift class only when asked to, and until then
+    /// this is the name that Swift has for it.
+    pub fn any_name(&self) -> Option<&str> {
+        self.name.as_deref().or(self.swift_name.as_deref())
+    }
+
     /// Whether this is a metaclass.
     pub fn is_meta(&self) -> bool {
         self.ro.or(self.rw).is_some_and(|data| data.flags & META != 0)

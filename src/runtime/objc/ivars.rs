@@ -21,7 +21,8 @@ pub struct Ivar {
     pub ownership: Option<Ownership>,
 }
 
-const MAX_LAYOUT: usize = 1 << 14;
+/// The references that are read from a class's layouts. Each instance costs as many reads.
+pub(in crate::runtime) const MAX_SLOTS: usize = 1 << 12;
 /// The pointers of a `class_ro_t`, counted in words from its eighth byte.
 const STRONG_LAYOUT: u64 = 1;
 const IVARS: u64 = 5;
@@ -44,17 +45,23 @@ impl Reader<'_> {
         self.layout(class, RO_IS_ARC | RO_HAS_WEAK_WITHOUT_ARC, WEAK_LAYOUT)
     }
 
-    /// Each byte of a layout gives the words to skip and the words to take.
+    /// Each byte of a layout gives the words to skip and the words to take. `None` for a huge one.
     fn layout(&self, class: &Class, flags: u32, field: u64) -> Option<Vec<u32>> {
         let ro = class.ro.filter(|ro| ro.flags & flags != 0)?.address;
         let (start, size) = self.instance_range(ro)?;
         let Some(string) = self.ro_pointer(ro, field)?.address() else { return Some(Vec::new()) };
         let word = self.memory.pointer_size() as u32;
         let (mut offsets, mut offset) = (Vec::new(), start.next_multiple_of(word));
-        for byte in self.memory.c_bytes(string, MAX_LAYOUT)?.iter() {
+        // Part of a layout would make the other ivars look unretained.
+        let bytes =
+            self.memory.c_bytes(string, MAX_SLOTS + 1).filter(|it| it.len() <= MAX_SLOTS)?;
+        for byte in bytes.iter() {
             let first = offset + word * u32::from(byte >> 4);
             offset = first + word * u32::from(byte & 0xf);
             offsets.extend((first..offset.min(size)).step_by(word as usize));
+            if offsets.len() > MAX_SLOTS {
+                return None;
+            }
         }
         Some(offsets)
     }

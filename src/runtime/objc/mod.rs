@@ -13,8 +13,10 @@ pub mod read;
 pub mod realized;
 pub mod side_tables;
 pub mod symbols;
+mod table_budget;
 pub mod types;
 pub mod verify;
 pub mod weak;
 
 pub(crate) use disguise::undisguise;
+pub(crate) use table_budget::TableBudget;

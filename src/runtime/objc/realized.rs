@@ -62,10 +62,20 @@ impl Reader<'_> {
     /// reads much less than `read`, and so may take something else for a class.
     pub fn links(&self, address: u64) -> Option<impl Iterator<Item = u64> + use<>> {
         let bits = self.memory.u64(address.checked_add(BITS)?)?;
-        let rw = self.memory.rest(bits & self.pointer_mask & !7);
+        self.links_in(bits & self.pointer_mask & !7, bits & FAST_IS_RW_POINTER == 0)
+    }
+
+    /// The same for the block at `rw`, which starts with `first`, if it looks like a `class_rw_t`.
+    /// That outlasts the loss of its class's page.
+    pub fn links_in_block(&self, rw: u64, first: u64) -> Option<impl Iterator<Item = u64> + use<>> {
+        Self::are_rw_flags(first as u32).then(|| self.links_in(rw, false))?
+    }
+
+    fn links_in(&self, rw: u64, may_be_old: bool) -> Option<impl Iterator<Item = u64> + use<>> {
+        let rw = self.memory.rest(rw);
         u32_at(rw, 0).filter(|flags| flags & (RW_REALIZED | META | RW_NEVER_SET) == RW_REALIZED)?;
         // Only old runtimes use the far offsets.
-        let count = if bits & FAST_IS_RW_POINTER == 0 { 4 } else { 2 };
+        let count = if may_be_old { 4 } else { 2 };
         let offsets = [FIRST_SUBCLASS, NEXT_SIBLING, OLD_FIRST_SUBCLASS, OLD_NEXT_SIBLING];
         let links = offsets.map(|offset| u64_at(rw, offset).unwrap_or(0) & self.pointer_mask);
         Some(links.into_iter().take(count).filter(|&link| link != 0))
@@ -126,8 +136,12 @@ impl Reader<'_> {
         let offset = self.cache_flags_offset(metaclass);
         // Up to macOS 10.13, bit 1 of `bits` said default retain/release and bit 2 said raw isa.
         // A root class is never Swift, so there bit 1 can mean nothing else.
-        let oldest =
-            offset.is_none() && self.root_of(metaclass).as_ref().unwrap_or(class).bits & 2 != 0;
+        // In a page that comes from a binary, the runtime has set neither.
+        let root = || {
+            self.root_of(metaclass)
+                .or_else(|| (class.is_realized() && metaclass.is_realized()).then(|| class.clone()))
+        };
+        let oldest = offset.is_none() && root().is_some_and(|root| root.bits & 2 != 0);
         let is_swift = if oldest { class.bits & 1 != 0 } else { class.is_swift() };
         Instances {
             need_raw_isa: match offset {

@@ -80,7 +80,8 @@ fn check_all(graph: &ClassGraph, classes: impl Iterator<Item = (usize, u64)>) ->
             Ok(None) => {}
             Err(problem) => {
                 let Space { location, reader, .. } = &graph.spaces[index];
-                let class = reader.read(address).ok().and_then(|class| class.name);
+                let class =
+                    reader.read(address).ok().and_then(|class| class.any_name().map(String::from));
                 report.failures.push(Finding {
                     location: location.clone(),
                     class,

@@ -1,6 +1,6 @@
 //! The runtime's record of the weak variables that point to an object.
 
-use super::undisguise;
+use super::{TableBudget, undisguise};
 use crate::runtime::Reader;
 
 /// In the low bits of the second referrer, it says that the referrers are in a table of their own.
@@ -14,7 +14,7 @@ pub(crate) struct WeakEntry {
 }
 
 /// Reads a `weak_entry_t`. `None` unless it lists a variable that does point to its object.
-pub(crate) fn at_entry(reader: Reader, entry: u64) -> Option<WeakEntry> {
+pub(crate) fn at_entry(reader: Reader, entry: u64, budget: &mut TableBudget) -> Option<WeakEntry> {
     let (memory, mask) = (reader.memory, reader.pointer_mask);
     let object = undisguise(memory.u64(entry)?, mask)?;
     let inline = reader.words(entry + 8, 4)?;
@@ -22,7 +22,7 @@ pub(crate) fn at_entry(reader: Reader, entry: u64) -> Option<WeakEntry> {
         let (count, capacity) = (inline.get(1) >> 2, inline.get(2).checked_add(1)?);
         // The runtime doubles the table when it is three quarters full, and never shrinks it.
         (capacity.is_power_of_two() && count <= capacity).then_some(())?;
-        reader.words(inline.get(0) & mask, capacity)?
+        budget.words(reader, inline.get(0) & mask, capacity)?
     } else {
         inline
     };

@@ -328,7 +328,7 @@ impl<'a> Parser<'a> {
 
         let (parameters, result) = if is_generic || self.stack.contains(&Item::Signature) {
             self.stack.clear();
-            (Type::unknown(), Type::unknown())
+            (Type::tuple([Type::unknown()]), Type::unknown())
         } else {
             self.stack.pop_types(throws.into())?;
             let mut results = self.stack.pop_types(results)?;

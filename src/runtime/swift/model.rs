@@ -79,7 +79,7 @@ pub(super) struct Level {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Function {
     pub convention: Convention,
-    /// A tuple, or the only parameter.
+    /// A tuple, even of one, which may itself be a tuple once its generic type is known.
     pub parameters: Type,
     pub result: Type,
     pub is_sendable: bool,
@@ -272,7 +272,10 @@ impl Level {
 }
 
 impl Function {
+    /// `parameters` is a tuple, or the only parameter, as manglings have it.
     pub fn new(convention: Convention, parameters: Type, result: Type) -> Self {
+        let is_list = matches!(parameters.kind(), Kind::Tuple(_));
+        let parameters = if is_list { parameters } else { Type::tuple([parameters]) };
         Self { convention, parameters, result, is_sendable: false, is_async: false, throws: false }
     }
 }

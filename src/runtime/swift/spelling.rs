@@ -63,12 +63,8 @@ impl Display for Function {
         })?;
         let when = |condition: bool, word: &'static str| if condition { word } else { "" };
         f.write_str(when(self.is_sendable, "@Sendable "))?;
-        match self.parameters.kind() {
-            Kind::Tuple(_) => self.parameters.fmt(f)?,
-            _ => write!(f, "({})", self.parameters)?,
-        }
         let (is_async, throws) = (when(self.is_async, " async"), when(self.throws, " throws"));
-        write!(f, "{is_async}{throws} -> {}", self.result)
+        write!(f, "{}{is_async}{throws} -> {}", self.parameters, self.result)
     }
 }
 

@@ -179,7 +179,7 @@ impl Types {
     }
 
     /// How to read the instances of `class`, if they are the storage of a collection or a string.
-    pub(super) fn storage_of_class(&self, reader: Reader, class: u64) -> Option<Part> {
+    pub fn storage_of_class(&self, reader: Reader, class: u64) -> Option<Part> {
         let named = self.declared(reader, class).named()?;
         let arguments = Vec::from_iter(named.arguments());
         let id = |argument| self.catalog.number(argument);

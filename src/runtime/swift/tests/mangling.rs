@@ -35,6 +35,16 @@ fn reflection_types_are_spelled_as_swift_does() {
 }
 
 #[test]
+fn a_parameter_that_is_a_tuple_keeps_its_parentheses() {
+    let parsed = |text: &str| parse_type(text.as_bytes(), &|_, _| None).unwrap();
+    let bound = |text, argument| parsed(text).substitute(&|_, _| Some(parsed(argument)));
+    assert_eq!(parsed("ySi_Sbt_tc").to_string(), "((Swift.Int, Swift.Bool)) -> ()");
+    assert_eq!(bound("yxc", "Si_Sbt").to_string(), "((Swift.Int, Swift.Bool)) -> ()");
+    assert_eq!(bound("yxc", "yt").to_string(), "(()) -> ()");
+    assert_eq!(bound("yxc", "Si").to_string(), "(Swift.Int) -> ()");
+}
+
+#[test]
 fn symbols_name_variables_code_and_classes() {
     for (symbol, expected) in [
         ("_$s4Mail5rootsSayyXlGvp", Some("Mail.roots")),
