@@ -59,7 +59,7 @@ impl ClassFilter {
     /// The wanted classes that have objects. Warns of what they lack, or that there is none.
     pub fn census_of<'h>(&self, heap: &'h Heap, path: &Path) -> Option<Census<'h>> {
         let mut census = heap.census();
-        report::heap::runtime::missing_pages(heap, &census);
+        report::heap::runtime::missing_memory(heap, &census.gaps());
         let is_wanted = |count: &ClassCount| self.selects_in(heap, count.class);
         if !census.classes.iter().any(is_wanted) {
             // A missing name may be why nothing fits the pattern.

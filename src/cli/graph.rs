@@ -25,6 +25,7 @@ pub struct InspectArgs {
 
 pub fn inspect(args: InspectArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
+    report::heap::runtime::missing_memory(&heap, &heap.gaps());
     let Some(address) = args.address else {
         let registers = heap.registers();
         if registers.is_empty() {
@@ -64,6 +65,7 @@ pub struct RefsArgs {
 
 pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
+    report::heap::runtime::missing_memory(&heap, &heap.gaps());
     let target = heap.inspect(args.address).target;
     match target {
         Target::Nil | Target::Tagged(..) | Target::Isa(_) => {

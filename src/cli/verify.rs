@@ -125,13 +125,13 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
     for path in &images {
         status = status.max(collect_modules(path, &args.images, &mut modules)?);
     }
-    let mut conclude = |location: &str, graph: &GraphReport, objects| {
+    let mut conclude = |location: &str, graph: &GraphReport, objects, lacking: Option<String>| {
         if graph.classes == 0 {
             report::warn(format_args!("{location}: there are no Objective-C classes to check"));
             return Ok(Status::Done);
         }
         checked = true;
-        report::verify::report(out, location, graph, objects)
+        report::verify::report(out, location, graph, objects, lacking.as_deref())
             .map(|()| Status::done_if(graph.failures.is_empty()))
     };
     if !modules.is_empty() {
@@ -141,11 +141,17 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
             &location,
             &verify_modules(&modules, args.dump.hints.into()),
             None,
+            None,
         )?);
     }
     for path in dumps {
-        status = status.max(match args.dump.open(path).map(|heap| heap.verify()) {
-            Ok(found) => conclude(&path.display().to_string(), &found.graph, Some(found.objects))?,
+        status = status.max(match args.dump.open(path) {
+            Ok(heap) => {
+                let (found, gaps) = (heap.verify(), heap.census().gaps());
+                report::heap::runtime::missing_memory(&heap, &gaps);
+                let lacking = report::heap::runtime::lacking(&gaps);
+                conclude(&heap.dump().path, &found.graph, Some(found.objects), lacking)?
+            }
             Err(error) => complain(&error),
         });
     }

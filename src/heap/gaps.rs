@@ -1,31 +1,79 @@
-//! What a dump lacks of the process's memory.
+//! What a dump is known to lack of the memory that the process wrote.
 
-use super::Heap;
-use crate::malloc::Block;
+use super::{Census, Heap};
+use crate::memory::{LoadedImage, Ranges};
 
-/// A larger block may be in use and never written, and a default core leaves such pages out.
+/// A larger block may be in use and never written, and then its pages need not exist.
 const ALWAYS_WRITTEN: u64 = 256;
 
+/// Written memory that a dump lacks. Any objects and references in it are lacking too.
+#[derive(Clone, Debug, Default)]
+pub struct Gaps<'h> {
+    /// The threads whose stack pointers lead out of the dump.
+    pub stacks: Vec<usize>,
+    /// The bytes of the writable segments that are declared and left empty.
+    pub unsaved_bytes: u64,
+    /// The images whose variables are missing, in whole or in part.
+    pub images: Vec<&'h LoadedImage>,
+    /// How many blocks in use lie on missing pages.
+    pub blocks: u64,
+    /// How many classes have instances and lack their records. Only a census finds those.
+    pub classes: u64,
+    /// Whether some of malloc's own records are missing.
+    pub malloc_records: bool,
+}
+
+impl Gaps<'_> {
+    /// Whether nothing is known to be missing.
+    pub fn is_empty(&self) -> bool {
+        self.stacks.is_empty()
+            && self.images.is_empty()
+            && [self.unsaved_bytes, self.blocks, self.classes] == [0; 3]
+            && !self.malloc_records
+    }
+}
+
 impl Heap {
-    /// How many blocks in use are missing from the dump, though their pages must have been written.
-    pub fn lost_blocks(&self) -> u64 {
-        let is_full_core = self.dump().is_whole();
-        let lost = self.absent_blocks().filter(|it| is_full_core || it.size <= ALWAYS_WRITTEN);
-        lost.count() as u64
+    /// What the dump lacks, as far as that shows with no pass over its objects.
+    pub fn gaps(&self) -> Gaps<'_> {
+        let (dump, held) = (self.dump(), self.dump().held());
+        let threads = dump.threads.iter().enumerate();
+        Gaps {
+            stacks: threads.filter(|(_, it)| it.stack.is_empty()).map(|(index, _)| index).collect(),
+            unsaved_bytes: dump.unsaved.without(&held).without(&self.malloc.owned).size(),
+            images: self.images_without_data(&held),
+            blocks: self.absent_blocks(&held),
+            classes: 0,
+            malloc_records: self.malloc.lacks_pages,
+        }
     }
 
-    /// Whether the dump has all the memory that could hold a reference. Only then has a block
-    /// certainly leaked if no root reaches it.
-    pub fn is_whole(&self) -> bool {
-        self.dump().is_whole() && !self.malloc.lacks_pages && self.absent_blocks().next().is_none()
+    fn images_without_data(&self, held: &Ranges) -> Vec<&LoadedImage> {
+        let (dump, is_full) = (self.dump(), self.dump().is_full());
+        let lacks_data = |&(index, image): &(usize, &LoadedImage)| {
+            let (mut variables, is_program) = (image.variables(), index == 0);
+            if is_program && is_full {
+                return variables.any(|range| !held.covers(range));
+            }
+            // Only a full core has the variables of a library that never wrote to them.
+            let is_expected = is_program || (held.contains(image.address) && !image.in_cache);
+            is_expected && variables.any(|range| held.within(range).next().is_none())
+        };
+        dump.images.iter().enumerate().filter(lacks_data).map(|(_, image)| image).collect()
     }
 
-    /// The blocks in use that the dump lacks some of.
-    fn absent_blocks(&self) -> impl Iterator<Item = Block> {
-        let used = self.malloc.blocks.spans.iter().filter(|span| span.count > 0);
-        let memory = self.all_memory();
-        let holed = Vec::from_iter(used.filter(|span| !memory.covers(span.range())));
-        let blocks = holed.into_iter().flat_map(|span| span.in_use());
-        blocks.filter(move |block| !memory.covers(block.range()))
+    fn absent_blocks(&self, held: &Ranges) -> u64 {
+        let spans = self.malloc.blocks.spans.iter();
+        let with_holes = spans.filter(|span| span.count > 0 && !held.covers(span.range()));
+        let written = with_holes.flat_map(|it| it.in_use()).filter(|it| it.size <= ALWAYS_WRITTEN);
+        written.filter(|block| !held.covers(block.range())).count() as u64
+    }
+}
+
+impl<'h> Census<'h> {
+    /// What the dump lacks, the records of these classes included.
+    pub fn gaps(&self) -> Gaps<'h> {
+        let lost = self.classes.iter().filter(|count| count.class.is_lost);
+        Gaps { classes: lost.count() as u64, ..self.heap.gaps() }
     }
 }

@@ -24,7 +24,9 @@ mod threads;
 use std::fmt;
 use std::sync::OnceLock;
 
+pub use gaps::Gaps;
 pub use graph::hop::{Hop, Label, Occupant};
+pub use graph::proof::Proof;
 pub use graph::roots::Root;
 pub use object::Object;
 pub use query::census::{Census, ClassCount};
@@ -33,7 +35,7 @@ pub use query::diff::{Change, diff};
 pub use query::export::{Snapshot, SnapshotEdge, SnapshotNode};
 pub use query::holders::{Holder, Reference, ReferenceKind};
 pub use query::inspect::{Inspection, Register};
-pub use query::leaks::{Leak, LeakGroup, LeakedBlock, Leaks, Proof};
+pub use query::leaks::{Leak, LeakGroup, LeakedBlock, Leaks};
 pub use query::refs::{LikeReferences, References};
 pub use query::retained::Retained;
 pub use query::verify::DumpReport;
@@ -75,11 +77,7 @@ impl Heap {
         let malloc = Malloc::read(&dump);
         let undescribed = match malloc.status {
             Status::Read => Ranges::new([]),
-            _ => {
-                let all = dump.heap().into_iter();
-                Ranges::new(all.map(|(start, bytes)| start..start + bytes.len() as u64))
-                    .without(&malloc.owned)
-            }
+            _ => dump.heap().without(&malloc.owned),
         };
         let sample = |size| scan::sample::sample(&dump, &malloc, &undescribed, size);
         let mut evidence = sample(48);

@@ -114,8 +114,8 @@ impl<'a> Zones<'a> {
 
     /// Tests every page of the heap. Without the zone list a scan must read all of those anyway.
     fn search(&mut self, reader: &'a Reader, dump: &Dump) {
-        let shares = dump.heap().into_iter().flat_map(|(start, bytes)| {
-            let end = start + bytes.len() as u64;
+        let heap = dump.heap();
+        let shares = heap.iter().flat_map(|Range { start, end }| {
             (start..end).step_by(SHARE as usize).map(move |at| at..end.min(at + SHARE))
         });
         let is_of_use = |&page: &_| Zone::in_page(page).is_some() || self.list_in(page).is_some();

@@ -69,6 +69,16 @@ impl Ranges {
         Self::new(left)
     }
 
+    /// The addresses that are in both sets.
+    pub fn and(&self, other: &Self) -> Self {
+        Self::new(self.iter().flat_map(|range| other.within(range)))
+    }
+
+    /// How many addresses it has.
+    pub fn size(&self) -> u64 {
+        self.iter().map(|range| range.end - range.start).sum()
+    }
+
     /// Turns most other addresses away with no search.
     pub fn outline(&self) -> Outline {
         self.outline
@@ -133,6 +143,10 @@ mod tests {
         ) {
             let (set, model) = (Ranges::new(ours.clone()), addresses(&ours));
             prop_assert!(set.within(window.clone()).flatten().eq(model.range(window).copied()));
+
+            let both = set.and(&Ranges::new(theirs.clone()));
+            prop_assert!(both.iter().flatten().eq(&model & &addresses(&theirs)));
+            prop_assert_eq!(set.size(), model.len() as u64);
 
             let (left, model) = (set.without(&Ranges::new(theirs.clone())), &model - &addresses(&theirs));
             prop_assert!(left.iter().flatten().eq(model.iter().copied()));

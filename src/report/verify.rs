@@ -39,6 +39,7 @@ pub fn report(
     location: &str,
     report: &GraphReport,
     objects: Option<u64>,
+    lacking: Option<&str>,
 ) -> io::Result<()> {
     for Duplicate { name, images } in &report.duplicates {
         let (name, images) = (demangle(name), images.join(", "));
@@ -51,7 +52,18 @@ pub fn report(
         failed: report.failures.len() as u64,
         not_checked: report.exits.values().sum(),
     };
-    if out.json { records(out, report, &summary) } else { text(out, report, &summary) }
+    let detail =
+        lacking.map(|it| format!("the objects on the pages that are missing, which held {it}"));
+    if !out.json {
+        text(out, report, &summary)?;
+        return detail.iter().try_for_each(|detail| {
+            writeln!(out, "{}what the dump lacks", outcome_label(out, Outcome::NotChecked))?;
+            paragraph(out, INDENT, detail)
+        });
+    }
+    records(out, report)?;
+    detail.iter().try_for_each(|detail| not_checked(out, "missing-pages", detail))?;
+    out.record(&summary)
 }
 
 /// The commonest first.
@@ -61,7 +73,7 @@ fn exits(report: &GraphReport) -> Vec<(&String, &u64)> {
     exits
 }
 
-fn records(out: &mut Output, report: &GraphReport, summary: &Summary) -> io::Result<()> {
+fn records(out: &mut Output, report: &GraphReport) -> io::Result<()> {
     for Finding { location, class, address, problem } in &report.failures {
         out.record(&CheckRecord {
             location: Some(location),
@@ -72,17 +84,15 @@ fn records(out: &mut Output, report: &GraphReport, summary: &Summary) -> io::Res
             detail: &problem.detail,
         })?;
     }
-    for (exit, &count) in exits(report) {
-        out.record(&CheckRecord {
-            location: None,
-            class: None,
-            address: None,
-            rule: "chain-ends",
-            outcome: outcome_name(Outcome::NotChecked),
-            detail: &format!("the root of {}, above {exit}", Count(count, "class")),
-        })?;
-    }
-    out.record(summary)
+    exits(report).into_iter().try_for_each(|(exit, &count)| {
+        let detail = format!("the root of {}, above {exit}", Count(count, "class"));
+        not_checked(out, "chain-ends", &detail)
+    })
+}
+
+fn not_checked(out: &mut Output, rule: &'static str, detail: &str) -> io::Result<()> {
+    let outcome = outcome_name(Outcome::NotChecked);
+    out.record(&CheckRecord { location: None, class: None, address: None, rule, outcome, detail })
 }
 
 fn text(out: &mut Output, report: &GraphReport, summary: &Summary) -> io::Result<()> {

@@ -28,7 +28,7 @@ pub(crate) struct Anatomy {
     /// The classes whose ivar lists the dump lacks.
     pub unread: Vec<String>,
     /// Whether an instance may hold references that no layout describes.
-    is_opaque: bool,
+    pub(super) is_opaque: bool,
 }
 
 impl KnownClass {

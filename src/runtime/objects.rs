@@ -51,6 +51,12 @@ impl Holder<'_> {
         }
     }
 
+    /// Whether it has words, and nothing says what any of them is.
+    #[inline]
+    pub fn has_no_layout(self) -> bool {
+        matches!(self, Self::Object(it) if it.is_opaque && it.slots.is_empty() && it.swift.is_none())
+    }
+
     /// Whether what it retains must start with an isa, unless that is a part.
     pub fn holds_only_objects(self) -> bool {
         matches!(self, Self::Block | Self::Object(Anatomy { foundation: None, swift: None, .. }))

@@ -152,7 +152,7 @@ fn edges_have_their_ivars_names_and_are_weak_if_they_keep_nothing_alive() {
     );
     // A leak takes no share of what is still in use.
     assert_eq!(references(blocks[&leak]), [("weak", "_left", strong)].into());
-    assert_eq!(references(snapshot.named("(leaks)")), [("property", "leaked", leak)].into());
+    assert_eq!(references(snapshot.named("(leaks)")), [("property", "likely leak", leak)].into());
     assert_eq!(
         references(snapshot.named("(register roots)")),
         [("property", "register x0 of thread 1", top)].into()

@@ -259,7 +259,7 @@ fn only_strong_references_between_live_objects_close_a_cycle() {
     assert_eq!(
         cycles,
         [
-            json!({"type": "cycle", "objects": pairs[0].map(|address| format!("{address:#x}")), "path": "Link._next -> Link._next -> Link", "bytes": null, "reachable": null})
+            json!({"type": "cycle", "objects": pairs[0].map(|address| format!("{address:#x}")), "path": "Link._next -> Link._next -> Link", "bytes": null, "reachable": null, "certainty": null})
         ]
     );
 }

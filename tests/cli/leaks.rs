@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::builder::{BLOCK, Style};
-use crate::cases::{ALLOCATORS, Case, address, full_core, int, ints, with_node_class};
+use crate::cases::{ALLOCATORS, Case, address, full_core, int, ints, unwrapped, with_node_class};
 use crate::run::{Folder, Run, isa, snapshot};
 
 /// The size of each leaked block, from a run with `--objects --json`.
@@ -110,25 +110,87 @@ fn only_what_may_own_keeps_a_block_alive() {
 }
 
 #[test]
-fn a_leak_is_certain_by_its_counts_or_in_a_whole_dump() {
+fn only_retain_counts_make_a_leak_certain() {
     let (mut process, node) = with_node_class();
-    let [explained, held_elsewhere] = [1, 2].map(|count| {
-        let object = process.allocated(node, &[]);
+    let [owned, shared, below_shared, doubtful] = [(); 4].map(|()| process.allocated(node, &[]));
+    process.set_count(shared, 2);
+    process.set(shared + 8, below_shared);
+    let below_explained = process.allocated(node, &[owned, shared]);
+    let [explained, held_elsewhere] = [(1, below_explained), (2, doubtful)].map(|(count, held)| {
+        let object = process.allocated(node, &[0, held]);
         process.set(object + 8, object);
         process.set_count(object, count);
         object
     });
     let (lone, buffer) = (process.allocated(node, &[]), process.allocated_buffer(&[]));
-    for (style, others) in [(Style::Full, "certain"), (Style::Modified, "likely")] {
+    for style in [Style::Full, Style::Modified] {
         let folder = Folder::with("core", process.core(style));
         folder.write("app", process.file(0));
-        let leaks = folder.isa("leaks core --binaries app --json").records_with_status(1, "leak");
-        let found = leaks.iter().map(|it| (int(&it["addresses"][0]), it["certainty"].clone()));
-        let expected =
-            [(explained, "certain"), (held_elsewhere, others), (lone, others), (buffer, others)];
-        assert_eq!(BTreeMap::from_iter(found), expected.map(|(at, it)| (at, json!(it))).into());
-        let text = folder.isa("leaks core --binaries app").stdout;
+        let isa = |line: &str| folder.isa(format!("{line} --binaries app"));
+        let those = |records: &[Value], certainty: &str, key: &str| {
+            let such = records.iter().filter(|it| it["certainty"] == certainty);
+            BTreeSet::from_iter(such.map(|it| int(it[key].get(0).unwrap_or(&it[key]))))
+        };
+        let leaks = isa("leaks core --json").records_with_status(1, "leak");
+        assert_eq!(those(&leaks, "certain", "addresses"), [explained].into());
+        assert_eq!(those(&leaks, "likely", "addresses"), [held_elsewhere, lone, buffer].into());
+        let blocks = isa("leaks core --objects --json").records_with_status(1, "leaked");
+        assert_eq!(
+            those(&blocks, "certain", "address"),
+            [explained, below_explained, owned].into()
+        );
+        assert_eq!(those(&blocks, "likely", "address").len(), 6);
+        let cycles = isa("cycles core --json").records("cycle");
+        assert_eq!(those(&cycles, "certain", "objects"), [explained].into());
+        assert_eq!(those(&cycles, "likely", "objects"), [held_elsewhere].into());
+        for (object, certainty) in [(owned, "certain"), (below_shared, "likely")] {
+            let holders = isa(&format!("why core {object:#x} --json")).records("holders");
+            assert_eq!(holders[0]["certainty"], certainty);
+        }
+        assert_eq!(isa("why core Node --json").records("unreached")[0]["certain"], 3);
+
+        let text = unwrapped(&isa("leaks core").stdout);
         assert_eq!(text.contains("--style full"), style == Style::Modified, "{text}");
+    }
+}
+
+/// Whether `refs` lists the word at `slot`, or the object that has it.
+fn is_source(folder: &Folder, slot: u64, target: u64) -> bool {
+    let references = folder.isa(format!("refs core {target:#x} --json")).records("reference");
+    references.iter().any(|it| int(&it["source"]) + it["offset"].as_u64().unwrap_or(0) == slot)
+}
+
+#[test]
+fn a_mapped_file_is_no_root() {
+    let (mut process, node) = with_node_class();
+    let [lost, held, constant] = [(); 3].map(|()| process.allocated(node, &[]));
+    for (address, is_writable, word) in [(0x3_0000_0000, false, lost), (0x3_1000_0000, true, held)]
+    {
+        process.map(address, 0x4000, is_writable);
+        process.set(address, word);
+    }
+    // An image's __DATA_CONST is read-only once it has been written.
+    process.set(process.images[0].segments[1] + 0x3000, constant);
+    let folder = full_core(&process);
+    assert_eq!(leaked(&folder.isa("leaks core --objects --json")), [(lost, BLOCK)].into());
+    assert!(!is_source(&folder, 0x3_0000_0000, lost) && is_source(&folder, 0x3_1000_0000, held));
+}
+
+#[test]
+fn a_packed_struct_holds_what_it_points_to() {
+    let (mut process, node) = with_node_class();
+    let targets = [(); 4].map(|()| process.allocated(node, &[]));
+    let (packed, object) = (process.allocated_buffer(&[]), process.allocated(node, &[]));
+    // Inside a page, across two, off by two bytes, and in an object whose layout is known.
+    let slots = [packed + 20, packed + 0xffc, packed + 66, object + 100];
+    slots.into_iter().zip(targets).for_each(|(slot, target)| process.set(slot, target));
+    process.global(packed);
+    process.global(object);
+    let folder = full_core(&process);
+    let found = leaked(&folder.isa("leaks core --objects --json"));
+    assert_eq!(Vec::from_iter(found.into_keys()), targets[2..]);
+    for (index, target) in targets.into_iter().enumerate() {
+        assert_eq!(is_source(&folder, slots[index], target), index < 2);
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::builder::{BLOCK, Process};
+use crate::builder::Own::Strong;
+use crate::builder::{BLOCK, Config, Process};
 use crate::cases::{Case, address, full_core, int, list, with_node_class};
 use crate::run::snapshot;
 
@@ -108,6 +109,29 @@ fn the_instances_of_a_class_are_grouped_by_path() {
     assert_eq!(run.records("unreached")[0]["count"], 2);
     assert_eq!(folder.isa("why core L* --json --top 1").records("path"), paths[..1]);
     assert_eq!(folder.isa("why core Nothing").status, 1);
+}
+
+#[test]
+fn a_list_whose_classes_repeat_has_one_path_however_long() {
+    let mut process = Process::new(Config::MAC);
+    let classes = Vec::from_iter(
+        (0..7).map(|index| process.class(&format!("Link{index}"), &[("_next", "@", 8, Strong)])),
+    );
+    let end = process.class("End", &[]);
+    let mut next = process.object(end, &[]);
+    for &class in classes.iter().rev().cycle().take(7000) {
+        next = process.object(class, &[next]);
+    }
+    process.global(next);
+    let folder = full_core(&process);
+    let paths = |class: &str| {
+        let paths = folder.isa(format!("why core {class} --json")).records("path");
+        let sizes =
+            |it: &Value| [int(&it["count"]), int(&it["length"]), list(&it["hops"]).len() as u64];
+        Vec::from_iter(paths.iter().map(sizes))
+    };
+    assert_eq!(paths("Link3"), [[1000, 4, 4]]);
+    assert_eq!(paths("End"), [[1, 7001, 128]]);
 }
 
 #[test]

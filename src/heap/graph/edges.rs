@@ -3,7 +3,7 @@
 use super::parts::Parts;
 use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
-use crate::heap::scan::pointers::PointerFinder;
+use crate::heap::scan::pointers::{PointerFinder, may_be_unaligned_pointer};
 use crate::memory::Ranges;
 use crate::runtime::{Edge, Holder, Ownership, References, State, Via};
 use crate::word::RetainCount;
@@ -13,6 +13,7 @@ pub struct Walker<'h> {
     pub index: Index<'h>,
     pub parts: &'h Parts,
     pointers: PointerFinder<'h>,
+    unaligned_pointers: PointerFinder<'h>,
     found: References,
     /// By class, for those that have been met and have nothing but Objective-C ivars.
     plain: Vec<Option<Plain<'h>>>,
@@ -29,14 +30,12 @@ impl Heap {
     /// Makes walkers that know `parts`.
     pub(in crate::heap) fn walkers<'h>(&'h self, parts: &'h Parts) -> impl Fn() -> Walker<'h> {
         let targets = self.block_memory();
+        let (memory, mask) = (&self.dump().memory, self.runtime().pointer_mask);
         move || Walker {
             index: Index::new(self),
             parts,
-            pointers: PointerFinder::new(
-                &self.dump().memory,
-                self.runtime().pointer_mask,
-                &targets,
-            ),
+            pointers: PointerFinder::new(memory, mask, &targets, 0),
+            unaligned_pointers: PointerFinder::new(memory, mask, &targets, 4),
             found: self.process.no_references(),
             plain: Vec::new(),
         }
@@ -107,6 +106,13 @@ impl<'h> Walker<'h> {
                 if is_weak { Ownership::Weak } else { Ownership::Unknown },
             )
         };
+        if self.has_no_layout(cell, holder) {
+            self.unaligned_pointers.for_each(block.start..block.end - 4, |slot, word| {
+                if may_be_unaligned_pointer(word, runtime.pointer_mask) {
+                    visit(&unknown(slot, word))
+                }
+            });
+        }
         if let Some(slots) = self.only_ivars(cell, holder) {
             return self.pointers.for_each(block.clone(), |slot, word| {
                 let ivar =
@@ -131,6 +137,12 @@ impl<'h> Walker<'h> {
             }
             start = start.max(range.end);
         }
+    }
+
+    /// Whether nothing says where `cell` keeps its pointers. It may then be a packed struct.
+    #[inline(always)]
+    pub fn has_no_layout(&self, cell: &Cell, holder: Option<Holder>) -> bool {
+        !cell.is_free && holder.is_none_or(Holder::has_no_layout)
     }
 
     /// The ivars of known ownership, if `cell` has no other described reference. That is the

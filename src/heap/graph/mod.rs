@@ -10,6 +10,8 @@ pub mod links;
 pub mod loops;
 pub mod nodes;
 pub mod parts;
+pub mod proof;
 pub mod roots;
+pub mod routes;
 pub mod shortest;
 pub mod unreached;

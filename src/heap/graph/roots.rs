@@ -4,6 +4,7 @@ use fixedbitset::FixedBitSet;
 
 use super::build::Graph;
 use super::nodes::Node;
+use crate::heap::scan::pointers::Alignment;
 use crate::memory::{Place, Ranges};
 
 /// The bytes below the stack pointer that a function may use.
@@ -92,23 +93,27 @@ impl Graph<'_> {
             .threads
             .iter()
             .map(|it| it.stack.start..it.sp.saturating_sub(RED_ZONE).min(it.stack.end));
-        let memory = heap.all_memory().without(&heap.malloc.owned).without(&Ranges::new(unused));
+        let memory = dump.data.without(&heap.malloc.owned).without(&Ranges::new(unused));
         let targets = heap.block_memory();
         let (weak_slots, mut is_held) =
             (&heap.parts().weak_slots, FixedBitSet::with_capacity(self.nodes.len()));
         // Images and stacks come first. Where malloc is unknown, the rest is most of the heap.
-        for memory in
-            [memory.without(&heap.undescribed), memory.without(&memory.without(&heap.undescribed))]
-        {
-            roots.extend(heap.pointers_into(&targets, &memory, |slot, target| {
-                let node = node_at(target).filter(|&node| !is_held[node as usize])?;
-                let is_counted_elsewhere =
-                    weak_slots.contains(&slot) || self.nodes.at(slot).is_some();
-                Some((
-                    node,
-                    root_at(slot, dump.place(slot), target).filter(|_| !is_counted_elsewhere)?,
-                ))
-            }));
+        for memory in [memory.without(&heap.undescribed), memory.and(&heap.undescribed)] {
+            roots.extend(heap.pointers_into(
+                Alignment::Eight,
+                &targets,
+                &memory,
+                |slot, target| {
+                    let node = node_at(target).filter(|&node| !is_held[node as usize])?;
+                    let is_counted_elsewhere =
+                        weak_slots.contains(&slot) || self.nodes.at(slot).is_some();
+                    Some((
+                        node,
+                        root_at(slot, dump.place(slot), target)
+                            .filter(|_| !is_counted_elsewhere)?,
+                    ))
+                },
+            ));
             roots.sort_by_key(|(_, root)| root.doubt());
             is_held.clear();
             roots.retain(|&(node, _)| !is_held.put(node as usize));
@@ -119,8 +124,6 @@ impl Graph<'_> {
 
 fn root_at(address: u64, place: Place, target: u64) -> Option<Root> {
     match place {
-        // Code and symbol tables never hold an address on the heap, but may look as if they did.
-        Place::Image { segment: "__TEXT" | "__LINKEDIT", .. } => None,
         // malloc remembers where it last mapped pages, which may be a large block's address.
         Place::Image { image, .. }
             if target.is_multiple_of(0x1000) && image.name() == "libsystem_malloc.dylib" =>

@@ -14,18 +14,13 @@ use crate::runtime::Class;
 pub struct Census<'h> {
     /// Every class with an object in any state, the most live objects first.
     pub classes: Vec<ClassCount<'h>>,
+    pub(in crate::heap) heap: &'h Heap,
 }
 
 impl Census<'_> {
     /// How many live objects there are.
     pub fn live(&self) -> u64 {
         self.classes.iter().map(|count| count.live).sum()
-    }
-
-    /// How many of its classes have their `class_rw_t` on a page that the dump lacks. The process
-    /// wrote that page, so other written pages may be missing too.
-    pub fn lost_classes(&self) -> u64 {
-        self.classes.iter().filter(|count| count.class.is_lost).count() as u64
     }
 
     /// Its classes, by their ids.
@@ -61,6 +56,19 @@ impl ClassCount<'_> {
         self.class.instance_size.map(|size| self.live * u64::from(size) + self.extra_bytes)
     }
 
+    /// The same class with one live object, in a block of `size` bytes.
+    pub(super) fn with_one(self, size: u64) -> Self {
+        Self {
+            live: 1,
+            dead: 0,
+            uncertain: 0,
+            allocated: size,
+            unallocated: 0,
+            extra_bytes: 0,
+            ..self
+        }
+    }
+
     /// What the live objects take: their blocks, and the instance sizes of those in no known block.
     pub fn size(&self) -> Option<u64> {
         match self.unallocated {
@@ -90,6 +98,6 @@ impl Heap {
         });
         let mut classes = Vec::from_iter(counts);
         classes.sort_unstable_by_key(|count| (Reverse(count.live), count.class.address));
-        Census { classes }
+        Census { classes, heap: self }
     }
 }

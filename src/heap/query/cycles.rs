@@ -9,7 +9,9 @@ use rayon::prelude::*;
 use super::groups::{Group, by_shape};
 use crate::heap::graph::build::{Following, Graph, NO_CLASS};
 use crate::heap::graph::components::{Components, cycles};
+use crate::heap::graph::hop::hash;
 use crate::heap::graph::nodes::Node;
+use crate::heap::graph::proof::{Proof, Proven};
 use crate::heap::{Census, ClassCount, Heap, Hop};
 use crate::malloc::Status;
 
@@ -24,6 +26,7 @@ pub struct Cycles<'h> {
     graph: Graph<'h>,
     components: Components,
     is_reached: Option<FixedBitSet>,
+    proven: Option<Proven>,
 }
 
 /// Objects that all keep each other alive.
@@ -39,6 +42,8 @@ pub struct Cycle<'h> {
     pub bytes: Option<u64>,
     /// Whether a root still reaches them. `None` if malloc's records could not be read.
     pub is_reached: Option<bool>,
+    /// If no root does, how sure it is that they have leaked.
+    pub proof: Option<Proof>,
 }
 
 /// Cycles whose loops have one shape.
@@ -61,6 +66,7 @@ impl Heap {
         let components = cycles(&graph.links, |link| link.retains());
         let is_reached =
             (knows_blocks && components.len() > 0).then(|| graph.reached(&graph.roots()));
+        let proven = is_reached.as_ref().map(|is_reached| graph.prove_leaks(is_reached));
         let census = self.census();
         let live_where = |passes: &dyn Fn(&ClassCount) -> bool| {
             census.classes.iter().filter(|count| passes(count)).map(|count| count.live).sum()
@@ -73,7 +79,7 @@ impl Heap {
         let told = told.filter(|&class| self.process.is_opaque(self.classes.get(class))).count();
         let opaque = u64::saturating_sub(opaque, told as u64);
         let unnamed = live_where(&|count| count.class.known_name().is_none());
-        Cycles { census, opaque, unnamed, graph, components, is_reached }
+        Cycles { census, opaque, unnamed, graph, components, is_reached, proven }
     }
 }
 
@@ -100,7 +106,7 @@ impl<'h> Cycles<'h> {
             let shape = self.graph.loop_in(walker, members).shape(walker);
             let bytes = members.iter().map(|&node| self.graph.nodes.block(node).size).sum();
             (
-                shape ^ u64::from(self.is_reached(members) == Some(true)),
+                hash((shape, self.proof(members), self.is_reached(members) == Some(true))),
                 Group::single(index, bytes, 0),
             )
         });
@@ -117,6 +123,11 @@ impl<'h> Cycles<'h> {
         self.is_reached.as_ref().filter(|_| is_known).map(|it| it[members[0] as usize])
     }
 
+    fn proof(&self, members: &[Node]) -> Option<Proof> {
+        let proven = self.proven.as_ref().filter(|_| self.is_reached(members) == Some(false));
+        proven.map(|proven| proven.of(members))
+    }
+
     fn describe(&self, members: &[Node]) -> Cycle<'h> {
         let walker = &mut *self.graph.walkers.mine();
         let (found, is_reached) = (self.graph.loop_in(walker, members), self.is_reached(members));
@@ -124,7 +135,8 @@ impl<'h> Cycles<'h> {
         let mut objects = Vec::from_iter(blocks.iter().map(|block| block.address));
         objects.sort_unstable();
         let bytes = is_reached.map(|_| blocks.iter().map(|block| block.size).sum());
-        Cycle { objects, path: found.hops(walker), length: found.length, bytes, is_reached }
+        let (path, proof) = (found.hops(walker), self.proof(members));
+        Cycle { objects, path, length: found.length, bytes, is_reached, proof }
     }
 }
 

@@ -5,8 +5,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
-use crate::heap::{Census, ClassCount};
+use crate::heap::index::Index;
+use crate::heap::{Census, ClassCount, Heap, State};
 use crate::runtime::Class;
 
 /// A class whose live objects changed in number or in size.
@@ -78,6 +80,45 @@ fn ambiguous<'h, T: PartialEq>(
     ambiguous
 }
 
+/// The objects of `other` whose blocks are in use in the dump of `census` too, which cannot show
+/// them because it lacks their pages or their classes'.
+fn unseen<'h>(census: &Census, other: &Census<'h>) -> Vec<ClassCount<'h>> {
+    let (heap, missing) = (census.heap, other.heap.dump().data.without(&census.heap.dump().data));
+    if missing.is_empty() || !is_one_process(heap, other.heap) {
+        return Vec::new();
+    }
+    let whole = census.classes.iter().filter(|count| !count.class.is_lost && count.uncertain == 0);
+    let counted = HashSet::from_iter(whole.map(|count| count.class.address));
+    let classes = HashMap::from_iter(other.classes.iter().map(|count| (count.id, *count)));
+    let pass = other.heap.pass();
+    let found = pass.pieces.par_iter().flat_map_iter(|piece| {
+        let (mut index, mut found) = (Index::new(heap), Vec::new());
+        pass.objects(piece, |hit| {
+            let Some(count) = classes.get(&hit.class).filter(|_| hit.state == State::Live) else {
+                return;
+            };
+            let is_same = missing.contains(hit.address)
+                || (!counted.contains(&count.class.address)
+                    && heap.dump().memory.u64(hit.address) == Some(hit.isa));
+            let cell = is_same.then(|| index.cell_at(hit.address)).flatten();
+            let is_unseen = cell.is_some_and(|cell| {
+                (cell.block.address, cell.block.size) == (hit.address, hit.size)
+                    && !cell.is_free
+                    && cell.live_object().is_none()
+            });
+            found.extend(is_unseen.then(|| count.with_one(hit.size)));
+        });
+        found
+    });
+    found.collect()
+}
+
+/// Each run of a program loads it at another address.
+fn is_one_process(first: &Heap, second: &Heap) -> bool {
+    let program = |heap: &Heap| heap.dump().images.first().map(|it| (it.address, it.uuid));
+    program(first) == program(second)
+}
+
 /// The classes that grew or shrank, the most bytes gained first.
 pub fn diff<'h>(before: &Census<'h>, after: &Census<'h>) -> Vec<Change<'h>> {
     let all = [&before.classes[..], &after.classes].concat();
@@ -88,9 +129,12 @@ pub fn diff<'h>(before: &Census<'h>, after: &Census<'h>) -> Vec<Change<'h>> {
     let named: HashMap<_, _> = named.map(|count| (location(count), *count)).collect();
 
     let mut sides = BTreeMap::<_, (ClassCount, [Vec<ClassCount>; 2])>::new();
-    for (side, census) in [before, after].into_iter().enumerate() {
-        for &count in &census.classes {
-            let twin = named.get(&location(&count)).filter(|_| count.class.known_name().is_none());
+    for (side, (census, other)) in [(before, after), (after, before)].into_iter().enumerate() {
+        for count in census.classes.iter().copied().chain(unseen(census, other)) {
+            // A generic class is named from records that one of the dumps may lack.
+            let needs_twin = count.class.known_name().is_none()
+                || (count.class.name.is_none() && is_one_process(before.heap, after.heap));
+            let twin = named.get(&location(&count)).filter(|_| needs_twin);
             let class = *twin.unwrap_or(&count);
             let identity = match class.class.known_name() {
                 Some(name) => Identity::Name {

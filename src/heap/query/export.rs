@@ -9,15 +9,15 @@ use crate::heap::graph::edges::Walker;
 use crate::heap::graph::nodes::{Node, Portion};
 use crate::heap::index::Cell;
 use crate::heap::threads::in_order;
-use crate::heap::{Heap, Label, Occupant, Root};
+use crate::heap::{Heap, Label, Occupant, Proof, Root};
 use crate::runtime::{Holder, Value};
 
 /// Every block with its references. The nodes are numbered from 0.
 pub struct Snapshot<'h> {
     /// The nodes that roots hold, each with one of those roots.
     pub roots: Vec<(u32, Root)>,
-    /// One node of each root leak.
-    pub leaks: Vec<u32>,
+    /// One node of each root leak, and how sure that is.
+    pub leaks: Vec<(u32, Proof)>,
     /// The same where malloc was not read, so that an object with no holder need not be a leak.
     /// These three lists reach all other nodes.
     pub unexplained: Vec<u32>,
@@ -60,8 +60,11 @@ impl Heap {
         let tops = graph.root_leaks(|node| is_reached[node as usize]);
         // No root reaches those, so only an object outside malloc's blocks can.
         let may_be_used = graph.reached(&[]);
-        let (unexplained, leaks) =
-            tops.iter().map(|it| it[0]).partition(|&node| may_be_used[node as usize]);
+        let (unexplained, leaks): (Vec<_>, Vec<_>) =
+            tops.iter().partition(|members| may_be_used[members[0] as usize]);
+        let proven = graph.prove_leaks(&(&is_reached | &may_be_used));
+        let leaks = leaks.iter().map(|members| (members[0], proven.of(members))).collect();
+        let unexplained = unexplained.iter().map(|members| members[0]).collect();
         Snapshot { roots, leaks, unexplained, graph, is_reached }
     }
 }

@@ -176,7 +176,7 @@ impl Explainer<'_, '_> {
             Place::Stack(_) => ReferenceKind::Stack,
             _ => ReferenceKind::Memory,
         };
-        if self.targets.contains(&target) {
+        if self.targets.contains(&target) && slot.is_multiple_of(8) {
             self.references.push(Reference { target, holder: Holder::Memory(slot), kind });
         }
     }
@@ -196,8 +196,13 @@ impl Explainer<'_, '_> {
                 self.add(holder, &edge, ReferenceKind::Held(edge.ownership));
             }
         }
+        let layout = self.walker.holder(cell);
+        let may_be_packed = self.walker.has_no_layout(cell, layout);
         let is_left = |(slot, target): &(u64, u64)| {
-            self.targets.contains(target) && !explained.contains(slot)
+            let is_packed = may_be_packed && slot + 8 <= cell.block.range().end;
+            self.targets.contains(target)
+                && !explained.contains(slot)
+                && (slot.is_multiple_of(8) || is_packed)
         };
         let mut others = Vec::from_iter(words.iter().copied().filter(is_left));
         if !others.is_empty() {
@@ -205,7 +210,7 @@ impl Explainer<'_, '_> {
             others.retain(|&(slot, _)| !understood.contains(slot));
         }
         for (slot, target) in others {
-            let kind = match (cell.object, self.walker.holder(cell)) {
+            let kind = match (cell.object, layout) {
                 _ if cell.is_free || cell.object.is_some_and(|it| it.state == State::Dead) => {
                     ReferenceKind::Freed
                 }

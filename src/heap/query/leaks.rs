@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::groups::{Group, by_shape};
 use crate::heap::graph::build::{Following, Graph, NO_CLASS};
 use crate::heap::graph::components::{Components, has_loop};
-use crate::heap::graph::edges::Walker;
 use crate::heap::graph::nodes::Node;
+use crate::heap::graph::proof::{Proof, Proven};
 use crate::heap::{Heap, Hop, MallocUnknown};
 use crate::malloc::{Block, Status};
 use crate::runtime::Class;
@@ -30,25 +30,7 @@ pub struct Leaks<'h> {
     roots: Components,
     /// The blocks and bytes that each of `roots` reaches.
     reaches: Vec<[u64; 2]>,
-    is_dump_whole: bool,
-}
-
-/// How sure it is that nothing outside the dump holds a leak.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Proof {
-    /// References from inside it make up all of its retain counts.
-    Counts,
-    /// The dump has all of the process's memory.
-    WholeDump,
-    /// Its holder may be on a page that the dump lacks.
-    Lacking,
-}
-
-impl Proof {
-    /// `certain` or `likely`.
-    pub fn certainty(self) -> &'static str {
-        if self == Self::Lacking { "likely" } else { "certain" }
-    }
+    proven: Proven,
 }
 
 /// One block, or one strongly connected group, that no other leaked block refers to.
@@ -92,6 +74,8 @@ pub struct LeakedBlock<'h> {
     pub block: Block,
     /// Its class, if it is a live object.
     pub class: Option<&'h Class>,
+    /// How sure it is.
+    pub proof: Proof,
 }
 
 impl Heap {
@@ -105,9 +89,9 @@ impl Heap {
         let is_reached = graph.reached(&graph.roots());
         let roots = graph.root_leaks(|node| is_reached[node as usize]);
         let (blocks, bytes) = (is_reached.count_zeroes(..) as u64, 0);
-        let is_dump_whole = self.is_whole();
+        let proven = graph.prove_leaks(&is_reached);
         let mut leaks =
-            Leaks { blocks, bytes, graph, is_reached, roots, reaches: Vec::new(), is_dump_whole };
+            Leaks { blocks, bytes, graph, is_reached, roots, reaches: Vec::new(), proven };
         leaks.bytes = leaks.leaked().map(|leaked| leaked.block.size).sum();
         leaks.reaches = leaks.measure();
         Ok(leaks)
@@ -144,7 +128,7 @@ impl<'h> Leaks<'h> {
                 }
             };
             let [blocks, bytes] = self.reaches[index];
-            let is_likely = !self.is_dump_whole && self.proof(walker, members) == Proof::Lacking;
+            let is_likely = self.proven.of(members) == Proof::Unreached;
             (shape ^ u64::from(is_likely), Group::single(index, bytes, blocks))
         });
         let mut groups = Vec::from_iter(by_shape(findings).into_iter().map(|group| {
@@ -160,7 +144,9 @@ impl<'h> Leaks<'h> {
         self.is_reached.zeroes().map(|node| {
             let class = Some(self.graph.classes[node]).filter(|&class| class != NO_CLASS);
             let class = class.map(|class| &self.graph.heap.classes.get(class).class);
-            LeakedBlock { block: self.graph.nodes.block(node as Node), class }
+            let (block, proof) =
+                (self.graph.nodes.block(node as Node), self.proven.of(&[node as Node]));
+            LeakedBlock { block, class, proof }
         })
     }
 
@@ -190,26 +176,6 @@ impl<'h> Leaks<'h> {
         has_loop(&self.graph.links, members, |_| true)
     }
 
-    fn proof(&self, walker: &mut Walker<'h>, members: &[Node]) -> Proof {
-        let mut holders = vec![0; members.len()];
-        if self.is_cycle(members) {
-            let held = members.iter().flat_map(|&node| self.graph.counted_by(walker, node));
-            held.filter_map(|it| members.binary_search(&it).ok()).for_each(|at| holders[at] += 1);
-        }
-        // A buffer has no count of its own, and goes with its owner.
-        let mut counts = members.iter().zip(holders).filter_map(|(&node, holders)| {
-            let cell = self.graph.nodes.cell(node, &mut walker.index);
-            let is_buffer =
-                walker.parts.at(cell.block.address).first().is_some_and(|it| it.part.is_buffer());
-            (!is_buffer || members.len() == 1).then(|| walker.exact_count(&cell) == Some(holders))
-        });
-        match (counts.all(|is_explained| is_explained), self.is_dump_whole) {
-            (true, _) => Proof::Counts,
-            (false, true) => Proof::WholeDump,
-            (false, false) => Proof::Lacking,
-        }
-    }
-
     fn describe(&self, index: usize) -> Leak<'h> {
         let (members, walker) = (self.roots.get(index), &mut *self.graph.walkers.mine());
         let (is_cycle, [blocks, bytes]) = (self.is_cycle(members), self.reaches[index]);
@@ -227,7 +193,7 @@ impl<'h> Leaks<'h> {
         Leak {
             addresses,
             is_cycle,
-            proof: self.proof(walker, members),
+            proof: self.proven.of(members),
             blocks,
             bytes,
             path,

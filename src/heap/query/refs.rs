@@ -8,6 +8,7 @@ use super::holders::{Holder, Reference, ReferenceKind};
 use crate::heap::Heap;
 use crate::heap::graph::build::{Following, Graph};
 use crate::heap::index::Index;
+use crate::heap::scan::pointers::Alignment;
 use crate::memory::Ranges;
 
 /// Up to this depth, reading the dump once a level is quicker than building its graph.
@@ -120,7 +121,7 @@ impl Heap {
     fn pointers_to(&self, addresses: impl Iterator<Item = u64>) -> Vec<(u64, u64)> {
         let sought = HashSet::from_iter(addresses.map(|it| it & !FLAG_BITS));
         let near = Ranges::new(sought.iter().map(|&address| address..address + 8));
-        self.pointers_into(&near, &self.all_memory(), |slot, address| {
+        self.pointers_into(Alignment::Four, &near, &self.dump().data, |slot, address| {
             sought.contains(&(address & !FLAG_BITS)).then_some((slot, address))
         })
     }

@@ -156,7 +156,8 @@ impl Heap {
         let is_freed = !self.malloc.blocks.spans.is_empty()
             && self.malloc.blocks.number_at(target).is_none()
             && self.malloc.blocks.at(target).is_some();
-        let must_have_isa = holder.holds_only_objects() && memory.top_layer_holds(target);
+        let has_word = memory.top_layer_holds(target) && memory.top_layer_holds(target + 7);
+        let must_have_isa = holder.holds_only_objects() && has_word;
         if !is_freed && (recognizer.is_known_isa(isa) || !must_have_isa) {
             return None;
         }

@@ -11,6 +11,13 @@ use crate::memory::{Memory, Ranges, low_bits, set_bits};
 
 const PAGE: u64 = 4096;
 
+/// The multiple of bytes at which a pointer may start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Alignment {
+    Four,
+    Eight,
+}
+
 /// Finds the words of one block after another that may point into the heap, a page at a time.
 pub struct PointerFinder<'h> {
     filter: Filter,
@@ -19,10 +26,20 @@ pub struct PointerFinder<'h> {
     page: Chunk<'h>,
     end: u64,
     bitmap: [u64; PAGE as usize / 8 / 64],
+    /// Where in each eight bytes its words start.
+    phase: u64,
+}
+
+/// Whether a word at an odd multiple of 4 can be a pointer, as one in a packed struct is. Most
+/// such words are halves of two others, so it must have no signature for `mask` to drop.
+#[inline]
+pub fn may_be_unaligned_pointer(word: u64, mask: u64) -> bool {
+    (word & !mask) << 8 == 0
 }
 
 impl<'h> PointerFinder<'h> {
-    pub fn new(memory: &'h Memory, mask: u64, targets: &Ranges) -> Self {
+    /// It tests the words that start `phase` bytes after a multiple of 8.
+    pub fn new(memory: &'h Memory, mask: u64, targets: &Ranges, phase: u64) -> Self {
         let filter = Filter::new(mask, targets, Packed::NONE, &Ranges::new([]));
         Self {
             filter,
@@ -30,13 +47,14 @@ impl<'h> PointerFinder<'h> {
             page: Chunk { address: 0, bytes: &[] },
             end: 0,
             bitmap: [0; _],
+            phase,
         }
     }
 
     /// Calls `visit` with the address and value of each such word that overlaps `range`.
     #[inline(always)]
     pub fn for_each(&mut self, range: Range<u64>, mut visit: impl FnMut(u64, u64)) {
-        let mut address = range.start & !7;
+        let mut address = (range.start & !7) + self.phase;
         while address < range.end {
             if !(self.page.address..self.end).contains(&address) {
                 self.test_page(address);
@@ -55,19 +73,17 @@ impl<'h> PointerFinder<'h> {
     }
 
     fn test_page(&mut self, address: u64) {
-        let (region, region_end) = (self.cursor.chunk_at(address), self.cursor.end());
-        let start = (address & !(PAGE - 1)).max(region.address.next_multiple_of(8));
-        let end = if region.bytes.is_empty() {
-            region_end
-        } else {
-            region_end.min((address | (PAGE - 1)) + 1)
+        let aligned = address - self.phase;
+        let (region, region_end) = (self.cursor.chunk_at(aligned), self.cursor.end());
+        let start = (aligned & !(PAGE - 1)).max(region.address.next_multiple_of(8));
+        let end = match region.bytes {
+            [] => region_end,
+            _ => region_end.min((aligned | (PAGE - 1)) + 1),
         };
-        let bytes =
-            region.bytes.get((start - region.address) as usize..(end - region.address) as usize);
-        (self.page, self.end) = (
-            Chunk { address: start, bytes: bytes.unwrap_or_default() },
-            end.checked_next_multiple_of(8).unwrap_or(end),
-        );
+        let rest = region.bytes.get((start + self.phase - region.address) as usize..);
+        let bytes = rest.map_or(&[][..], |rest| &rest[..rest.len().min((end - start) as usize)]);
+        self.page = Chunk { address: start + self.phase, bytes };
+        self.end = end.checked_next_multiple_of(8).map_or(end, |end| end + self.phase);
         self.filter.mark_words(self.page.bytes, &mut self.bitmap);
     }
 }
@@ -77,6 +93,7 @@ impl Heap {
     /// It gets the word's address and where it points.
     pub(in crate::heap) fn pointers_into<T: Send>(
         &self,
+        alignment: Alignment,
         targets: &Ranges,
         memory: &Ranges,
         judge: impl Fn(u64, u64) -> Option<T> + Sync,
@@ -86,11 +103,27 @@ impl Heap {
         let filter = Filter::new(mask, targets, Packed::NONE, &Ranges::new([]));
         self.search_chunks(memory, |chunk| {
             let mut found = Vec::new();
-            filter.find::<8>(chunk, |indexes| {
-                let words = indexes.iter().filter_map(|&index| chunk.word_at(8 * u64::from(index)));
-                found.extend(words.filter_map(|(slot, word)| judge(slot, word & mask)));
-            });
-            found
+            let mut add = |(slot, word): (u64, u64)| {
+                if slot.is_multiple_of(8) || may_be_unaligned_pointer(word, mask) {
+                    found.extend(judge(slot, word & mask).map(|it| (slot, it)));
+                }
+            };
+            let mut search = |chunk: Chunk| {
+                filter.find::<8>(chunk, |indexes| {
+                    indexes
+                        .iter()
+                        .filter_map(|&it| chunk.word_at(8 * u64::from(it)))
+                        .for_each(&mut add)
+                })
+            };
+            search(chunk);
+            if alignment == Alignment::Four {
+                // The last word reaches into the next chunk.
+                let bytes = self.dump().memory.bytes(chunk.address + 4, chunk.bytes.len());
+                search(Chunk { address: chunk.address + 4, bytes: &bytes });
+                found.sort_by_key(|&(slot, _)| slot);
+            }
+            found.into_iter().map(|(_, it)| it).collect()
         })
     }
 
@@ -108,10 +141,5 @@ impl Heap {
             search(chunk)
         });
         found.collect()
-    }
-
-    /// All of the dump's own memory.
-    pub(in crate::heap) fn all_memory(&self) -> Ranges {
-        Ranges::new(self.dump().memory.regions().iter().map(|region| region.range()))
     }
 }

@@ -8,7 +8,7 @@ use super::loaded::LoadedImage;
 use super::threads::ThreadReader;
 use crate::memory::bytes::{array_at, text, u32_at, u64_at};
 use crate::memory::header::commands;
-use crate::memory::{Bytes, Cause, Header, Ranges, Region};
+use crate::memory::{Bytes, Cause, Header, Ranges, Region, Segment};
 
 /// gcore's file-reference and compressed-data commands.
 const GCORE_PRIVATE: [u32; 2] = [0x141, 0x142];
@@ -30,6 +30,13 @@ pub fn read(file: &Bytes) -> Result<Contents, Cause> {
         }
         contents.regions.push(region);
     }
+    let (writable, others): (Vec<_>, Vec<_>) = header.segments.iter().partition(|it| it.writable);
+    // A core that lldb saved from another core can call everything read-only.
+    if !writable.is_empty() {
+        contents.unwritable.extend(others.iter().map(|segment| segment.range.clone()));
+    }
+    let unsaved = |it: &&Segment| it.range.start.saturating_add(it.file_size)..it.range.end;
+    contents.unsaved.extend(writable.iter().map(unsaved));
     if held > 2 * file.len() as u64 {
         return Err(Cause::damaged("its segments use the same bytes many times"));
     }

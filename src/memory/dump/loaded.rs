@@ -139,6 +139,12 @@ impl LoadedImage {
             || self.segments.iter().any(|(name, range)| name != "__LINKEDIT" && is_cut(range))
     }
 
+    /// Its variables' segments.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = Range<u64>> {
+        let segments = self.segments.iter().filter(|(name, _)| name == "__DATA");
+        segments.map(|(_, range)| range.clone()).filter(|range| !range.is_empty())
+    }
+
     pub(super) fn section_at(&self, address: u64) -> Option<&str> {
         Some(&self.header.as_ref()?.section_at(address.wrapping_sub(self.slide()))?.name)
     }

@@ -18,7 +18,7 @@ pub use threads::Thread;
 
 use self::contents::Contents;
 use super::file_kind::FileKind;
-use super::{Bytes, Cause, Cpu, Error, Memory, Region};
+use super::{Bytes, Cause, Cpu, Error, Memory, Ranges, Region};
 
 /// How to open a dump.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +48,11 @@ pub struct Dump {
     pub(crate) address_bits: Option<u32>,
     /// The pieces that the memory was saved in, sorted. `memory` joins those that adjoin.
     pub(crate) saved: Vec<Range<u64>>,
-    is_cut_short: bool,
+    /// The writable memory that it declares and has no bytes for.
+    pub(crate) unsaved: Ranges,
+    /// Its own memory, less the code and the mapped files. The words of those never point into
+    /// the heap, though many look as if they did.
+    pub(crate) data: Ranges,
     /// The segments of all images, sorted.
     segments: Vec<loaded::Extent>,
     shared_cache: Range<u64>,
@@ -99,7 +103,8 @@ impl Dump {
             memory: Memory::new(contents.regions, Default::default(), 8),
             threads: contents.threads,
             images: contents.images,
-            is_cut_short: contents.warning.is_some(),
+            unsaved: Ranges::new(contents.unsaved),
+            data: Ranges::new([]),
             warnings: Vec::from_iter(contents.warning.map(|cause| cause.at(path.display()))),
             address_bits: contents.address_bits,
             saved,
@@ -119,17 +124,20 @@ impl Dump {
         dump.cpu =
             dump.cpu.or(dump.images.iter().find_map(|image| Some(image.header.as_ref()?.cpu)));
         (dump.segments, dump.shared_cache) = loaded::extents(&mut dump.images);
+        // An image's data may be made read-only once it has been written.
+        let mapped_files =
+            Ranges::new(contents.unwritable).without(&Ranges::new(dump.image_data()));
+        let code = dump.segments_where(|name| !is_data(name));
+        dump.data = dump.held().without(&mapped_files).without(&Ranges::new(code));
         Ok(dump)
     }
 
-    /// Whether it holds the pages that the process never wrote too, as a full core does. Any
+    /// Whether it was saved with the pages that the process never wrote, as a full core is. Any
     /// other dump may also lack written pages that the system had compressed.
-    pub fn is_whole(&self) -> bool {
-        let has_header = |image: &LoadedImage| self.memory.top_layer_holds(image.address);
-        !self.is_cut_short
-            && !self.threads.is_empty()
-            && !self.images.is_empty()
-            && self.images.iter().all(has_header)
+    pub fn is_full(&self) -> bool {
+        // A breakpoint can change the page of a header, but nothing writes to a symbol table.
+        let mut symbol_tables = self.segments_where(|name| name == "__LINKEDIT");
+        !self.threads.is_empty() && symbol_tables.any(|it| self.memory.top_layer_holds(it.start))
     }
 
     /// What `address` belongs to.
@@ -184,37 +192,29 @@ impl Dump {
 
     /// The segments in which images can have classes.
     pub(crate) fn image_data(&self) -> impl Iterator<Item = Range<u64>> {
-        let segments = self.images.iter().flat_map(|image| &image.segments);
-        let is_data = |name: &str| !name.starts_with("__TEXT") && name != "__LINKEDIT";
-        segments.filter(move |(name, _)| is_data(name)).map(|(_, range)| range.clone())
+        self.segments_where(is_data)
     }
 
-    /// The dump's own memory outside images and stacks, in address order.
-    pub(crate) fn heap(&self) -> Vec<(u64, &[u8])> {
-        let segments = self.segments.iter().map(|(range, ..)| range);
-        let stacks = self.threads.iter().map(|thread| &thread.stack);
-        let mut taken: Vec<_> = segments
-            .chain(stacks)
-            .chain([&self.shared_cache])
-            .filter(|range| !range.is_empty())
-            .collect();
-        taken.sort_by_key(|range| range.start);
-        let mut taken = taken.into_iter().peekable();
-        let mut heap = Vec::new();
-        for region in self.memory.regions() {
-            let Range { mut start, end } = region.range();
-            while start < end {
-                while taken.next_if(|range| range.end <= start).is_some() {}
-                let next = taken.peek().map_or(end..end, |&range| range.clone());
-                if start < next.start {
-                    let offset = |address: u64| (address - region.address) as usize;
-                    heap.push((start, &region.bytes[offset(start)..offset(next.start.min(end))]));
-                }
-                start = next.end;
-            }
-        }
-        heap
+    fn segments_where(&self, has_name: fn(&str) -> bool) -> impl Iterator<Item = Range<u64>> {
+        let segments = self.images.iter().flat_map(|image| &image.segments);
+        segments.filter(move |(name, _)| has_name(name)).map(|(_, range)| range.clone())
     }
+
+    /// The addresses that the dump itself has bytes for.
+    pub(crate) fn held(&self) -> Ranges {
+        Ranges::new(self.memory.regions().iter().map(Region::range))
+    }
+
+    /// Its data outside images and stacks.
+    pub(crate) fn heap(&self) -> Ranges {
+        let stacks = self.threads.iter().map(|thread| thread.stack.clone());
+        let others = self.image_data().chain(stacks).chain([self.shared_cache.clone()]);
+        self.data.without(&Ranges::new(others))
+    }
+}
+
+fn is_data(segment: &str) -> bool {
+    !segment.starts_with("__TEXT") && segment != "__LINKEDIT"
 }
 
 fn read(path: &Path, options: &DumpOptions) -> Result<Contents, Cause> {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use objc_isa::heap::{Cycle, CycleGroup, Cycles, Heap};
+use objc_isa::heap::{Cycle, CycleGroup, Cycles, Heap, Proof};
 use objc_isa::malloc::Status;
 use serde::Serialize;
 
@@ -19,6 +19,7 @@ struct CycleRecord {
     path: String,
     bytes: Option<u64>,
     reachable: Option<bool>,
+    certainty: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -32,10 +33,11 @@ struct NotFollowed {
 pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> {
     let (live, &Cycles { opaque, unnamed, .. }) = (cycles.census.live(), cycles);
     if out.json {
-        for Cycle { objects, path, length, bytes, is_reached: reachable } in cycles.iter() {
+        for Cycle { objects, path, length, bytes, is_reached: reachable, proof } in cycles.iter() {
             let (objects, path) =
                 (objects.into_iter().map(Hex).collect(), names::closed_loop(heap, &path, length));
-            out.record(&CycleRecord { objects, path, bytes, reachable })?;
+            let certainty = proof.map(Proof::certainty);
+            out.record(&CycleRecord { objects, path, bytes, reachable, certainty })?;
         }
         return out.record(&NotFollowed { objects: live, opaque, unnamed });
     }
@@ -57,8 +59,7 @@ pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> 
         let missing = format!("The layouts of {} are missing", Count(unnamed, "object"));
         paragraph(out, 0, &(missing + ", so there may be more. --binaries can supply them."))?;
     }
-    let unreached = if heap.is_whole() { "leaked" } else { "reached from no root in this dump" };
-    cycles.groups().iter().try_for_each(|it| group(out, heap, it, unreached))?;
+    cycles.groups().iter().try_for_each(|it| group(out, heap, it))?;
     if opaque > 0 && !(cycles.is_empty() && unnamed > 0) {
         writeln!(out)?;
         let note = format!(
@@ -79,15 +80,13 @@ fn group(
     out: &mut Output,
     heap: &Heap,
     CycleGroup { example, count, bytes }: &CycleGroup,
-    unreached: &str,
 ) -> io::Result<()> {
     writeln!(out)?;
     rows::group(out, *count, &names::closed_loop(heap, &example.path, example.length))?;
     let start = example.path.first().map_or(example.objects[0], |hop| hop.address);
     let facts = [
-        example
-            .is_reached
-            .map(|it| if it { "still reached from a root" } else { unreached }.into()),
+        (example.is_reached == Some(true)).then(|| "still reached from a root".into()),
+        example.proof.map(|proof| format!("a {} leak", proof.certainty())),
         bytes.map(|bytes| Count(bytes, "byte").to_string()),
         Some(format!("such as {start:#x}")),
         (example.objects.len() > example.length)

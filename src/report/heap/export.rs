@@ -140,8 +140,9 @@ fn roots(heap: &Heap, snapshot: &Snapshot) -> BTreeMap<String, Vec<(String, u32)
         };
         kinds.entry(format!("({} roots)", root.name())).or_default().push((name, node));
     }
-    for &node in &snapshot.leaks {
-        kinds.entry("(leaks)".into()).or_default().push(("leaked".into(), node));
+    for &(node, proof) in &snapshot.leaks {
+        let name = format!("{} leak", proof.certainty());
+        kinds.entry("(leaks)".into()).or_default().push((name, node));
     }
     for &node in &snapshot.unexplained {
         kinds.entry("(no holder found)".into()).or_default().push(("unreached".into(), node));

@@ -6,7 +6,7 @@ use anstyle::Style;
 use objc_isa::heap::{Heap, Hop, Label, Leak, LeakGroup, LeakedBlock, Leaks, Occupant, Proof};
 use serde::Serialize;
 
-use super::{malloc, names, rows};
+use super::{malloc, names, rows, runtime};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};
 
@@ -29,6 +29,7 @@ struct LeakedRecord<'a> {
     address: Hex,
     size: u64,
     class: Option<&'a str>,
+    certainty: &'static str,
 }
 
 fn shape(heap: &Heap, leak: &Leak) -> String {
@@ -88,16 +89,21 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
     if hops.any(|hop| hop.label.is_some() && !hop.ownership.is_known_to_own()) {
         writeln!(out, "\n{}", names::DOUBT)?;
     }
-    if groups.iter().any(|group| group.example.proof == Proof::Lacking) {
+    if groups.iter().any(|group| group.example.proof == Proof::Unreached) {
         writeln!(out)?;
-        paragraph(
-            out,
-            0,
-            "A likely leak may have a holder on a page that this dump lacks. To be sure, save a core \
-            with `process save-core --style full`.",
-        )?;
+        paragraph(out, 0, &likely(heap))?;
     }
     Ok(())
+}
+
+/// What `likely` leaves open.
+pub fn likely(heap: &Heap) -> String {
+    let hidden = "No root reaches a likely leak, but no retain count proves it: its holder may be a \
+                  pointer that is packed or left with the kernel";
+    match runtime::full_core_advice(heap) {
+        Some(advice) => format!("{hidden}, or lie on a page that this dump lacks. {advice}."),
+        None => format!("{hidden}."),
+    }
 }
 
 fn heading(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
@@ -133,23 +139,25 @@ fn group(
 pub fn blocks(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
     if out.json {
         malloc::malloc(out, heap.malloc())?;
-        return leaks.leaked().try_for_each(|LeakedBlock { block, class }| {
+        return leaks.leaked().try_for_each(|LeakedBlock { block, class, proof }| {
             let class = class.and_then(|class| class.any_name());
-            out.record(&LeakedRecord { address: Hex(block.address), size: block.size, class })
+            let (address, certainty) = (Hex(block.address), proof.certainty());
+            out.record(&LeakedRecord { address, size: block.size, class, certainty })
         });
     }
     heading(out, heap, leaks)?;
     let (dim, style) = (out.palette.dim, out.palette.class);
     if !leaks.is_empty() {
-        writeln!(out, "\n{dim}{:14}  {:>9}  class{dim:#}", "address", "size")?;
+        writeln!(out, "\n{dim}{:14}  {:>9}  certainty  class{dim:#}", "address", "size")?;
     }
-    leaks.leaked().try_for_each(|LeakedBlock { block, class }| {
+    leaks.leaked().try_for_each(|LeakedBlock { block, class, proof }| {
         let name = class.map_or("-".into(), |class| class.display_name());
         writeln!(
             out,
-            "{:14}  {:9}  {style}{}{style:#}",
+            "{:14}  {:9}  {:9}  {style}{}{style:#}",
             Hex(block.address),
             block.size,
+            proof.certainty(),
             Safe(&name)
         )
     })

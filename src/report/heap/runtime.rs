@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use objc_isa::heap::{Census, Heap};
+use objc_isa::heap::{Census, Gaps, Heap};
 use objc_isa::runtime::{CountForm, CountVote, Counter, Reason};
 use objc_isa::word::Family;
 use serde::Serialize;
@@ -128,21 +128,50 @@ pub fn warnings(heap: &Heap) {
 
 /// Warns of the pages and the names that the dump lacks.
 pub fn gaps(heap: &Heap, census: &Census) {
-    missing_pages(heap, census);
+    missing_memory(heap, &census.gaps());
     missing_names(heap, census);
 }
 
-/// Says so if the dump lacks pages that the process wrote.
-pub fn missing_pages(heap: &Heap, census: &Census) {
-    let lost = match (heap.lost_blocks(), census.lost_classes()) {
-        (0, 0) if heap.malloc().lacks_pages => "some of malloc's records".into(),
-        (0, 0) => return,
-        (0, classes) => format!("the records of {}", Count(classes, "class")),
-        (blocks, _) => format!("{} in use", Count(blocks, "block")),
-    };
+/// What to do about pages that a dump may lack, unless it was saved that way already.
+pub fn full_core_advice(heap: &Heap) -> Option<&'static str> {
+    (!heap.dump().is_full()).then_some(
+        "lldb leaves out compressed pages unless you save with `process save-core --style full`",
+    )
+}
+
+/// Such as `the stack of thread 0 and 12 blocks in use`. `None` if nothing is known to be missing.
+pub fn lacking(gaps: &Gaps) -> Option<String> {
+    let some = |count: u64, noun| (count > 0).then_some(Count(count, noun));
+    let parts = [
+        match gaps.stacks[..] {
+            [] => None,
+            [only] => Some(format!("the stack of thread {only}")),
+            ref many => Some(format!("the stacks of {} threads", many.len())),
+        },
+        match gaps.images[..] {
+            [] => None,
+            [only] => Some(format!("data of {}", only.name())),
+            [first, ref others @ ..] => Some(format!(
+                "data of {} and {}",
+                first.name(),
+                Count(others.len() as u64, "other image")
+            )),
+        },
+        some(gaps.unsaved_bytes, "byte")
+            .map(|it| format!("{it} that it declares and leaves empty")),
+        some(gaps.blocks, "block").map(|blocks| format!("{blocks} in use")),
+        some(gaps.classes, "class").map(|classes| format!("the records of {classes}")),
+        gaps.malloc_records.then(|| "some of malloc's records".into()),
+    ];
+    (!gaps.is_empty()).then(|| Vec::from_iter(parts.into_iter().flatten()).join("; "))
+}
+
+/// Says so if the dump lacks memory that the process wrote.
+pub fn missing_memory(heap: &Heap, gaps: &Gaps) {
+    let Some(lacking) = lacking(gaps) else { return };
+    let advice = full_core_advice(heap).map(|it| format!(". {it}")).unwrap_or_default();
     warn(format_args!(
-        "{}: pages are missing that held {lost}, and any objects on such pages with them. \
-         lldb leaves out compressed pages unless you save with `process save-core --style full`",
+        "{}: pages are missing, with any objects and references on them. It lacks {lacking}{advice}",
         heap.dump().path,
     ));
 }

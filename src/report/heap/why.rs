@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use objc_isa::heap::{Heap, Hop, Path, PathGroup, Root, Target, Why, WhyClass};
+use objc_isa::heap::{Heap, Hop, Path, PathGroup, Proof, Root, Target, Why, WhyClass};
 use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::names::{self, DOUBT, Stage};
-use super::{malloc, rows, target};
+use super::{leaks, malloc, rows, target};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, warn};
 
@@ -42,12 +42,14 @@ struct HoldersRecord {
     retain_count: Option<u64>,
     strong: u64,
     possible: u64,
+    certainty: Option<&'static str>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "unreached")]
 struct UnreachedRecord {
     count: u64,
+    certain: u64,
 }
 
 fn record<'a>(heap: &Heap, Path { root, hops, length }: &'a Path) -> PathRecord<'a> {
@@ -96,6 +98,11 @@ fn stage_text((stage, count): &(Stage, usize)) -> String {
     format!("{}{times}", stage.text)
 }
 
+fn middle(Path { hops, length, .. }: &Path) -> Option<String> {
+    let left_out = Count((length - hops.len()) as u64, "more hop");
+    (left_out.0 > 0).then(|| format!("and {left_out} in the middle"))
+}
+
 pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io::Result<()> {
     let &Why { retain_count, strong_holders: strong, possible_holders: possible, .. } = why;
     if out.json {
@@ -105,6 +112,7 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
             retain_count,
             strong,
             possible,
+            certainty: why.proof.map(Proof::certainty),
         });
     }
     let name = match (target, why.target.occupant) {
@@ -115,7 +123,8 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
     };
     let Some(path) = &why.path else {
         out.title(Hex(why.target.address), format_args!("{name}, which no root reaches"))?;
-        return paragraph(out, 0, &format!("{} {}", unreached(heap), counts(why)));
+        let verdict = unreached(heap, 1, (why.proof == Some(Proof::Counts)).into());
+        return paragraph(out, 0, &format!("{verdict} {}", counts(why)));
     };
     out.title(
         Hex(why.target.address),
@@ -128,13 +137,7 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
         let lead = format!("{:14}  ", Hex(stage.hops[0].address));
         out.hanging(&lead, out.palette.class, &(stage_text(run) + &code.unwrap_or_default()))?;
     }
-    if path.length > path.hops.len() {
-        writeln!(
-            out,
-            "and {} in the middle",
-            Count((path.length - path.hops.len()) as u64, "more hop")
-        )?;
-    }
+    middle(path).iter().try_for_each(|text| writeln!(out, "{text}"))?;
     let doubt = stages.iter().any(|(stage, _)| !stage.is_sure).then(|| DOUBT.to_string());
     let notes = [Some(counts(why)).filter(|text| !text.is_empty()), doubt];
     if notes.iter().any(Option::is_some) {
@@ -143,16 +146,21 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
     notes.iter().flatten().try_for_each(|note| paragraph(out, 0, note))
 }
 
-fn unreached(heap: &Heap) -> &'static str {
-    match (heap.malloc().status, heap.is_whole()) {
-        (Status::Read, true) => "What no root reaches has leaked, and `isa leaks` shows how.",
-        (Status::Read, false) => {
-            "What no root reaches has leaked, unless its holder is on a page that this dump lacks. \
-             `isa leaks` says which leaks are certain, and all are in a core saved with `--style full`."
+/// What it means that no root reaches `count` objects, of which `certain` have certainly leaked.
+fn unreached(heap: &Heap, count: u64, certain: u64) -> String {
+    let likely = leaks::likely(heap);
+    match certain {
+        _ if certain == count => {
+            "That is a certain leak, by the retain counts, and `isa leaks` shows how.".into()
         }
-        _ => {
-            "Where malloc was not read, what no root reaches may have leaked, or have been freed, or have a holder that was not found."
-        }
+        _ if heap.malloc().status != Status::Read => "Where malloc was not read, what no root \
+            reaches may have leaked, or have been freed, or have a holder that was not found."
+            .into(),
+        0 => format!("That is a likely leak, and `isa leaks` shows how. {likely}"),
+        _ => format!(
+            "Of those with no root, {} certainly leaked and the rest likely did. {likely}",
+            Count(certain, "")
+        ),
     }
 }
 
@@ -196,7 +204,7 @@ pub fn class(
                 ..record(heap, example)
             })?;
         }
-        return out.record(&UnreachedRecord { count: why.unreached });
+        return out.record(&UnreachedRecord { count: why.unreached, certain: why.certain });
     }
     let held: u64 = why.groups.iter().map(|group| group.count).sum();
     let (objects, paths) =
@@ -227,6 +235,7 @@ pub fn class(
             out.palette.dim,
             &format!("{}, such as {address:#x}", Count(*bytes, "byte")),
         )?;
+        middle(example).iter().try_for_each(|text| rows::detail(out, out.palette.dim, text))?;
         let mut codes =
             stages.iter().filter_map(|(stage, _)| names::code(heap, stage.hops[0].occupant));
         codes.try_for_each(|code| rows::detail(out, Style::new(), &format!("block: {code}")))?;
@@ -234,7 +243,7 @@ pub fn class(
     let notes = [
         rows::left_out(why.groups.len(), top, "more path"),
         has_doubt.then(|| DOUBT.into()),
-        (why.unreached > 0).then(|| unreached(heap).into()),
+        (why.unreached > 0).then(|| unreached(heap, why.unreached, why.certain)),
     ];
     if notes.iter().any(Option::is_some) {
         writeln!(out)?;
