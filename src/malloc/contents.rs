@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::record::{ADDRESS_END, Checked, PAGE, Reader, check};
+use super::record::{ADDRESS_END, Checked, LOST_PAGE, PAGE, Reader, Record, check};
 use super::span::Span;
 
 /// The memory of a zone, or of a part of one.
@@ -16,6 +16,10 @@ pub struct Contents {
     pub records: Vec<Range<u64>>,
     /// Freed large blocks that are kept for reuse, unless the kernel has taken them back.
     pub cached: Vec<Range<u64>>,
+    /// The parts of the mappings whose blocks are not known.
+    pub unread: Vec<Range<u64>>,
+    /// Whether something was left unread, in the mappings or not, because a page is missing.
+    pub lacks_pages: bool,
 }
 
 impl Contents {
@@ -32,6 +36,21 @@ impl Contents {
         reader.spend(span.footprint())?;
         self.spans.push(span);
         Ok(())
+    }
+
+    /// Adds the blocks of the `size` bytes at `memory`, or leaves those unread for a lost page.
+    pub fn add_span_unless_lost(
+        &mut self,
+        memory: Record,
+        size: u64,
+        span: Checked<Span>,
+    ) -> Checked {
+        if span.as_ref().is_err_and(|&fault| fault == LOST_PAGE) {
+            self.unread.push(memory.address..memory.address + size);
+            self.lacks_pages = true;
+            return Ok(());
+        }
+        self.add_span(memory.reader, span?)
     }
 
     /// Adds free memory that is not cut into blocks.
@@ -52,6 +71,22 @@ impl Contents {
         self.spans.extend(part.spans);
         self.records.extend(part.records);
         self.cached.extend(part.cached);
+        self.unread.extend(part.unread);
+        self.lacks_pages |= part.lacks_pages;
+    }
+
+    /// The same, but goes on without a part whose only fault is a lost page.
+    pub fn append_unless_lost(&mut self, part: Checked<Self>) -> Checked {
+        self.append(Self::unless_lost(part)?);
+        Ok(())
+    }
+
+    /// Makes empty contents of a part whose only fault is a lost page.
+    pub fn unless_lost(part: Checked<Self>) -> Checked<Self> {
+        match part {
+            Err(LOST_PAGE) => Ok(Self { lacks_pages: true, ..Self::default() }),
+            other => other,
+        }
     }
 
     /// Makes free memory of the cached blocks. One that overlaps other memory has been taken back.

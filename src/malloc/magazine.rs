@@ -3,7 +3,7 @@
 use bitfield_struct::bitfield;
 
 use super::contents::{Contents, pages};
-use super::record::{ADDRESS_END, Checked, Record, check, read_each, u64s};
+use super::record::{ADDRESS_END, Checked, LOST_PAGE, Record, check, read_each, u64s};
 use super::span::{Block, Span};
 use crate::memory::low_bits;
 
@@ -36,6 +36,14 @@ const SMALL: Geometry =
 const MEDIUM: Geometry =
     Geometry { kind: 3, region_size: 128 << 20, heap_offset: 0x8000, quantum: 32768, quanta: 4095 };
 
+impl Geometry {
+    /// Where a region's map ends. It has two bits for each of tiny's quanta, and otherwise two bytes.
+    fn map_end(&self) -> u64 {
+        let quanta = u64::from(self.quanta);
+        MAP_OFFSET + if *self == TINY { quanta.div_ceil(64) * 16 } else { quanta * 2 }
+    }
+}
+
 /// What a small or medium region's map has for the first quantum of a block.
 #[bitfield(u16)]
 struct MapEntry {
@@ -63,14 +71,14 @@ impl<'a> Zone<'a> {
 
     pub fn read(&self) -> Checked<Contents> {
         let part = |index: u64| self.racks.at(index * self.rack_size);
-        let mut contents = read_large(part(3))?;
+        let mut contents = Contents::unless_lost(read_large(part(3)))?;
         contents.add_record(self.address, ZONE_SIZE);
-        contents.append(Rack::new(part(0), &TINY)?.read()?);
-        contents.append(Rack::new(part(1), &SMALL)?.read()?);
+        contents.append_unless_lost(Rack::new(part(0), &TINY)?.read())?;
+        contents.append_unless_lost(Rack::new(part(1), &SMALL)?.read())?;
         // Medium's rack is all zero where it is switched off.
         if part(2).u32(0x4) != 0 {
             check(is_rack(part(2), &MEDIUM), "its third rack is not medium's")?;
-            contents.append(Rack::new(part(2), &MEDIUM)?.read()?);
+            contents.append_unless_lost(Rack::new(part(2), &MEDIUM)?.read())?;
         }
         Ok(contents)
     }
@@ -115,28 +123,54 @@ impl<'a> Rack<'a> {
     fn read(&self) -> Checked<Contents> {
         let mut contents = Contents::default();
         let regions = self.regions(&mut contents)?;
-        let mut parts = read_each(&regions, |&region| self.read_region(region))?;
-
-        let in_regions = regions.iter().map(|region| u128::from(region.u32(0x10)));
-        let in_magazines = self.magazines.iter().map(|magazine| u128::from(magazine.u64(0x868)));
-        let totals_agree = in_regions.sum::<u128>() == in_magazines.sum();
-        check(totals_agree, "its regions and magazines count different bytes")?;
+        let mut parts = read_each(&regions, |&region| {
+            let part = self.read_region(region).map_err(|fault| self.blame(region, fault));
+            Contents::unless_lost(part)
+        })?;
+        self.check_totals(&regions)?;
 
         for magazine in &self.magazines {
             contents.add_record(magazine.address, MAGAZINE_SIZE);
-            check(!has_lost_its_start(*magazine), "a page of a magazine is missing")?;
+            check(!has_lost_its_start(*magazine), LOST_PAGE)?;
             // The last block freed is set aside for the next request, and stays marked as in use.
             let size = u64::from(magazine.u16(0x10)) * self.geometry.quantum;
             let last_free = Block { address: magazine.u64(0x8), size };
             if last_free.address != 0 {
                 let after = regions.partition_point(|region| region.address <= last_free.address);
                 let part = parts[..after].last_mut();
-                let is_block = part.is_some_and(|part| part.spans[0].release(last_free));
+                let is_block =
+                    part.is_some_and(|part| part.lacks_pages || part.spans[0].release(last_free));
                 check(is_block, "a magazine's last free block is in no region's map")?;
             }
         }
         parts.into_iter().for_each(|part| contents.append(part));
         Ok(contents)
+    }
+
+    /// Makes a region's fault the dump's, if it lacks some of the region's map or its magazine.
+    fn blame(&self, region: Record, fault: &'static str) -> &'static str {
+        let magazine = self.magazine_of(region);
+        let has_magazine = magazine.is_none_or(|magazine| magazine.at(0x850).is_present(0x18));
+        if has_magazine && region.is_present(self.geometry.map_end()) { fault } else { LOST_PAGE }
+    }
+
+    /// The regions and the magazines must count the same bytes, as far as the dump has them.
+    fn check_totals(&self, regions: &[Record]) -> Checked {
+        let in_regions: u128 = regions.iter().map(|region| u128::from(region.u32(0x10))).sum();
+        let in_magazines: u128 = self.magazines.iter().map(|it| u128::from(it.u64(0x868))).sum();
+        let has_count = |&region: &Record| {
+            self.magazine_of(region).is_none_or(|magazine| magazine.at(0x868).is_present(8))
+        };
+        // Without its magazine, a region's last free block would pass for one in use.
+        let mut present = regions.iter().filter(|region| region.is_present(MAP_OFFSET));
+        let lacks_region = present.clone().count() < regions.len();
+        check(present.all(has_count), LOST_PAGE)?;
+        let agree = in_regions == in_magazines || (lacks_region && in_regions < in_magazines);
+        check(agree, "its regions and magazines count different bytes")
+    }
+
+    fn magazine_of(&self, region: Record) -> Option<Record<'a>> {
+        self.magazines.get(region.u32(0x18).wrapping_add(1) as usize).copied()
     }
 
     /// The regions in the rack's hash table, in address order.
@@ -149,7 +183,8 @@ impl<'a> Rack<'a> {
         regions.sort_unstable();
         let (made, removed) = (self.rack.u64(0x8), self.rack.u64(0x10));
         let is_complete = made.checked_sub(removed) == Some(regions.len() as u64);
-        check(is_complete, "a rack's table does not have all its regions")?;
+        let is_complete = check(is_complete, "a rack's table does not have all its regions");
+        slots.blame_if_absent(table.len() as u64, is_complete)?;
         let is_region =
             |&at: &u64| at < ADDRESS_END && at.is_multiple_of(self.geometry.region_size);
         check(regions.iter().all(is_region), "a region is not aligned")?;
@@ -161,6 +196,7 @@ impl<'a> Rack<'a> {
     /// The region's first span has its blocks.
     fn read_region(&self, region: Record) -> Checked<Contents> {
         let &Geometry { region_size, heap_offset, quantum, quanta, .. } = self.geometry;
+        check(region.is_present(MAP_OFFSET), LOST_PAGE)?;
         let heap = region.address + heap_offset;
         let (first, end) = self.used_quanta(region)?;
         let span = match *self.geometry == TINY {
@@ -181,8 +217,7 @@ impl<'a> Rack<'a> {
     /// region has a part at each end that is still to be handed out.
     fn used_quanta(&self, region: Record) -> Checked<(u32, u32)> {
         let &Geometry { quantum, quanta, .. } = self.geometry;
-        let magazine = self.magazines.get(region.u32(0x18).wrapping_add(1) as usize);
-        let magazine = magazine.ok_or("a region belongs to no magazine")?;
+        let magazine = self.magazine_of(region).ok_or("a region belongs to no magazine")?;
         if magazine.u64(0x860) != region.address {
             return Ok((0, quanta));
         }
@@ -196,7 +231,7 @@ impl<'a> Rack<'a> {
 
 /// Tiny's map has, for each 32 quanta, a word of block starts and a word of which are in use.
 fn read_bitmap(region: Record, first: u32, end: u32) -> Checked<Span> {
-    let map = region.at(MAP_OFFSET).table(u64::from(TINY.quanta).div_ceil(64) * 16)?;
+    let map = region.at(MAP_OFFSET).table(TINY.map_end() - MAP_OFFSET)?;
     let bitmaps = (0..).step_by(64).zip(map.as_chunks::<16>().0).map(|(quantum, &pairs)| {
         let word = |index: u32| u64::from((u128::from_le_bytes(pairs) >> (32 * index)) as u32);
         let unused = low_bits(first.saturating_sub(quantum));
@@ -235,13 +270,17 @@ fn read_large(large: Record) -> Checked<Contents> {
     for entry in (0..table_size).step_by(LARGE_ENTRY_SIZE as usize).map(|at| slots.at(at)) {
         let (address, size) = (entry.u64(0), entry.u64(0x8));
         if address != 0 {
-            contents.add_mapping(address, size)?;
+            entry.blame_if_absent(16, contents.add_mapping(address, size))?;
             contents.add_span(large.reader, Span::single(address, size, true))?;
             bytes += u128::from(size);
         }
     }
     let totals = (large.u32(0x4) as usize, large.u64(0x18).into());
-    check((contents.spans.len(), bytes) == totals, "its large blocks do not match their totals")?;
+    let agree = check(
+        (contents.spans.len(), bytes) == totals,
+        "its large blocks do not match their totals",
+    );
+    slots.blame_if_absent(table_size, agree)?;
 
     // Some builds have other fields here, which do not look like pages.
     let cache = (0..LARGE_CACHE_ENTRIES).map(|index| large.at(0x28 + index * LARGE_ENTRY_SIZE));

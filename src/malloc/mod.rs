@@ -26,7 +26,7 @@ use zones::{Zone, Zones};
 pub enum Status {
     /// Every zone passed its checks.
     Read,
-    /// Some did. The memory of the others is not described.
+    /// Some zones did, or parts of them. The rest of the memory is not described.
     Partial,
     /// None did, or none was found.
     Unknown,
@@ -74,9 +74,9 @@ pub struct Malloc {
     pub status: Status,
     /// The designs of the zones that were read, each once.
     pub allocators: Vec<Allocator>,
-    /// Why each other zone was not, such as `the xzone at 0x1000: its totals differ`.
+    /// Why each other zone or part of one was not, such as `the xzone at 0x1000: its totals differ`.
     pub rejections: Vec<String>,
-    /// Whether one was rejected because the dump lacks pages that malloc wrote.
+    /// Whether a zone, or part of one, went unread because the dump lacks pages that malloc wrote.
     pub lacks_pages: bool,
     /// The bytes of the blocks in use.
     pub bytes: u64,
@@ -96,20 +96,21 @@ impl Malloc {
         let reader = Reader::new(dump);
         let zones = Zones::find(&reader, dump);
         let (mut all, mut allocators, mut rejections) = (Contents::default(), vec![], vec![]);
-        let mut lacks_pages = false;
         for Reading { address, allocator, contents } in read_zones(&zones) {
+            let noun = ["nano zone", "magazine zone", "xzone"][allocator as usize];
             match contents {
                 Ok(contents) => {
+                    if contents.lacks_pages {
+                        rejections.push(format!("part of the {noun} at {address:#x}: {LOST_PAGE}"));
+                    }
                     all.append(contents);
                     allocators.push(allocator);
                 }
-                Err(fault) => {
-                    lacks_pages |= fault == LOST_PAGE;
-                    let noun = ["nano zone", "magazine zone", "xzone"][allocator as usize];
-                    rejections.push(format!("the {noun} at {address:#x}: {fault}"));
-                }
+                Err(fault) => rejections.push(format!("the {noun} at {address:#x}: {fault}")),
             }
         }
+        let is_absent = |&zone: &u64| !reader.at(zone).is_present(1);
+        let lacks_pages = all.lacks_pages || zones.unknown.iter().any(is_absent);
         allocators.sort_unstable();
         allocators.dedup();
         all.add_cached();
@@ -132,7 +133,8 @@ impl Malloc {
             (false, true) => Status::Read,
         };
         let bytes = blocks.spans.iter().map(Span::bytes).sum();
-        let owned = Ranges::new(all.mappings.into_iter().chain(all.records));
+        let owned = Ranges::new(all.mappings.into_iter().chain(all.records))
+            .without(&Ranges::new(all.unread));
         let name = |&zone: &u64| ZoneName::read(dump, reader.at(zone));
         let mut names = Vec::from_iter(zones.unknown.iter().map(name));
         let foreign_root_zones = names.iter().filter(|name| name.root_zone.is_some()).count();
@@ -208,7 +210,7 @@ fn read_zones(zones: &Zones) -> Vec<Reading> {
                 (Allocator::Magazine, zone.read().map(|it| it.of_zone(address)))
             }
             Zone::Xzone(zone) if zone.main == address => {
-                (Allocator::Xzone, zone.read(xzones.clone()))
+                (Allocator::Xzone, zone.read(xzones.clone(), zones.lacks_entry))
             }
             Zone::Xzone(zone) if xzones.clone().any(|main| main.is_main_of(zone)) => continue,
             Zone::Xzone(_) => (Allocator::Xzone, Err("its main zone is missing")),

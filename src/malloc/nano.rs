@@ -89,11 +89,11 @@ impl<'a> Zone<'a> {
     }
 
     pub fn read(&self) -> Checked<Contents> {
-        let arenas = self.arenas()?;
-        self.check_current_blocks(&arenas)?;
         let mut contents = Contents::default();
+        let arenas = self.arenas(&mut contents)?;
+        let torn = self.check_current_blocks(&arenas, contents.lacks_pages)?;
         contents.add_record(self.zone.address, ZONE_SIZE);
-        for arena in read_each(&arenas, |&arena| self.read_arena(arena))? {
+        for arena in read_each(&arenas, |arena| self.read_arena(*arena, torn.contains(arena)))? {
             contents.append(arena);
         }
         Ok(contents)
@@ -107,8 +107,8 @@ impl<'a> Zone<'a> {
         u64::from(QUANTA_BY_UNIT[(block ^ self.key) as usize / 64]) * QUANTUM
     }
 
-    /// The arenas in use, in address order.
-    fn arenas(&self) -> Checked<Vec<u64>> {
+    /// The arenas in use, in address order, as far as the dump has the links between regions.
+    fn arenas(&self, contents: &mut Contents) -> Checked<Vec<u64>> {
         let (mut arenas, mut region) = (Vec::new(), self.first_region);
         loop {
             self.zone.reader.spend(BLOCK)?;
@@ -117,52 +117,61 @@ impl<'a> Zone<'a> {
                 return Ok(arenas);
             }
             // The table has no need to describe itself, so that entry links the regions.
-            let step = u64::from(self.table(region).u16(4 * swap_halves(self.key)));
+            let link = self.table(region).at(4 * swap_halves(self.key));
+            if !link.is_present(2) {
+                contents.lacks_pages = true;
+                return Ok(arenas);
+            }
+            let step = u64::from(link.u16(0));
             region += step * REGION;
             check(step != 0 && region < self.limit, "its regions do not lead to its last arena")?;
         }
     }
 
-    /// Each block that a CPU allocates from must be one that a table has, of the right size.
-    fn check_current_blocks(&self, arenas: &[u64]) -> Checked {
-        let pointers = self.zone.at(CURRENT_BLOCKS).bytes(16 * 64 * 8);
+    /// Each block that a CPU allocates from must be one that a table has, of the right size. Gives
+    /// the arenas whose tables are seen to have lost a page.
+    fn check_current_blocks(&self, arenas: &[u64], lacks_arenas: bool) -> Checked<Vec<u64>> {
+        let (pointers, mut torn) = (self.zone.at(CURRENT_BLOCKS).bytes(16 * 64 * 8), Vec::new());
         for (index, pointer) in (0..).zip(u64s(&pointers)).filter(|&(_, pointer)| pointer != 0) {
-            let is_known = arenas.binary_search(&(pointer - pointer % ARENA)).is_ok()
+            let (arena, entry) = (pointer - pointer % ARENA, self.zone.reader.at(pointer));
+            let is_known = (lacks_arenas || arenas.binary_search(&arena).is_ok())
                 && pointer % ARENA / BLOCK == self.key
                 && self.slot_size(swap_halves(pointer % BLOCK / 4)) == (index / 64 + 1) * QUANTUM
-                && self.zone.reader.at(pointer).u32(0) != 0;
+                && (entry.u32(0) != 0 || !entry.is_present(4));
             check(is_known, "a block that it allocates from is in no table")?;
+            torn.extend((!entry.is_present(4)).then_some(arena));
         }
-        Ok(())
+        Ok(torn)
     }
 
-    fn read_arena(&self, address: u64) -> Checked<Contents> {
+    /// `is_torn` says that its table is known to have lost a page.
+    fn read_arena(&self, address: u64, is_torn: bool) -> Checked<Contents> {
         let (reader, table) = (self.zone.reader, self.table(address));
-        let (arena, has_whole_table) = (reader.at(address), table.is_present(BLOCK));
+        let arena = reader.at(address);
+        let lacks_entry = |number: u64| !table.at(4 * swap_halves(number)).is_present(4);
+        // Zeros may stand for a page of the table only if its blocks are blank too.
+        let is_used =
+            |number: u64| u64s(&arena.at(number * BLOCK).bytes(256)).any(|word| word != 0);
+        let is_torn = is_torn
+            || (!table.is_present(BLOCK)
+                && (0..BLOCKS).any(|it| it != self.key && lacks_entry(it) && is_used(it)));
+
         let entries: Vec<_> = u32s(&table.table(BLOCK)?).map(Entry::from_bits).collect();
         let (mut contents, mut unused) = (Contents::default(), address);
         contents.add_mapping(address, ARENA)?;
         for number in 0..BLOCKS {
             let (entry, start) = (entries[swap_halves(number) as usize], address + number * BLOCK);
+            let block = || arena.at(number * BLOCK);
             let span = match entry.next_slot() {
                 _ if number == self.key => None,
-                SLOT_NULL | SLOT_GUARD => {
-                    // Zeros may stand for a page of the table only if its blocks are blank too.
-                    let is_blank = || u64s(&arena.at(number * BLOCK).bytes(256)).all(|w| w == 0);
-                    let is_lost = !has_whole_table && reader.at(start).is_present(1) && !is_blank();
-                    check(!is_lost, LOST_PAGE)?;
-                    continue;
-                }
-                SLOT_CAN_MADVISE.. if !reader.at(start).is_present(1) => continue,
-                _ => Some(self.read_block(
-                    arena.at(number * BLOCK),
-                    self.slot_size(number),
-                    entry,
-                )?),
+                SLOT_NULL if is_torn && lacks_entry(number) => Some(Err(LOST_PAGE)),
+                SLOT_NULL | SLOT_GUARD => continue,
+                SLOT_CAN_MADVISE.. if !block().is_present(1) => continue,
+                _ => Some(self.read_block(block(), self.slot_size(number), entry)),
             };
             contents.add_unused(unused..start);
             unused = start + BLOCK;
-            span.map_or(Ok(()), |span| contents.add_span(reader, span))?;
+            span.map_or(Ok(()), |span| contents.add_span_unless_lost(block(), BLOCK, span))?;
         }
         contents.add_unused(unused..address + ARENA);
         Ok(contents)

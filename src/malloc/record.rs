@@ -19,7 +19,7 @@ const BUDGET_PER_BYTE: u64 = 4;
 /// A value, or why its zone is rejected.
 pub type Checked<T = ()> = Result<T, &'static str>;
 
-/// Why a zone is rejected when the fault is the dump's.
+/// The fault when it is the dump's. Only what the page described goes unread.
 pub const LOST_PAGE: &str = "some of its pages are missing";
 
 #[inline]
@@ -128,11 +128,15 @@ impl<'a> Record<'a> {
         held.sum::<usize>() as u64 == length
     }
 
+    /// Makes any fault in `result` the dump's, if it lacks some of the first `length` bytes.
+    pub fn blame_if_absent<T>(self, length: u64, result: Checked<T>) -> Checked<T> {
+        result.map_err(|fault| if self.is_present(length) { fault } else { LOST_PAGE })
+    }
+
     /// Checks that a block on a free list `has_cookie`.
     #[inline]
     pub fn check_cookie(self, has_cookie: bool) -> Checked {
-        check(has_cookie || !self.present.is_empty(), LOST_PAGE)?;
-        check(has_cookie, "a free block lacks its cookie")
+        self.blame_if_absent(8, check(has_cookie, "a free block lacks its cookie"))
     }
 
     /// The first `length` bytes, charged to the budget.

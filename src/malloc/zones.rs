@@ -60,7 +60,7 @@ impl<'a> Zone<'a> {
 }
 
 /// Whether this is a `malloc_zone_t` of any make: it has an introspection table and a version.
-fn has_zone_header(zone: Record) -> bool {
+pub fn has_zone_header(zone: Record) -> bool {
     zone.u64(0x60) != 0 && (1..64).contains(&zone.u32(0x68))
 }
 
@@ -79,6 +79,8 @@ pub struct Zones<'a> {
     pub unknown: Vec<u64>,
     /// The page that lists every zone. Without it there may be more.
     pub list: Option<u64>,
+    /// Whether the dump lacks the page of an entry, which may be that of a destroyed zone.
+    pub lacks_entry: bool,
 }
 
 impl<'a> Zones<'a> {
@@ -89,13 +91,11 @@ impl<'a> Zones<'a> {
             saved.start..saved.end.min(saved.start.saturating_add(SEGMENT_HEAD))
         };
         zones.probe(dump.saved.iter().flat_map(|saved| pages(reader, head(saved))));
-        if zones.list.is_none() {
-            let around = |&zone: &u64| zone.saturating_sub(NEIGHBOURHOOD)..zone + NEIGHBOURHOOD;
-            let ranges = Vec::from_iter(zones.known.keys().map(around));
-            zones.probe(ranges.into_iter().flat_map(|range| pages(reader, range)));
-        }
+        zones.probe_around(reader);
         if zones.list.is_none() {
             zones.search(reader, dump);
+            // The list is read-only, and so no part of the heap.
+            zones.probe_around(reader);
         }
         for partner in Vec::from_iter(zones.known.values().filter_map(Zone::partner)) {
             zones.add(reader, partner);
@@ -109,6 +109,15 @@ impl<'a> Zones<'a> {
         match Zone::at(reader, address) {
             Some(zone) => _ = self.known.insert(address, zone),
             None => self.unknown.push(address),
+        }
+    }
+
+    /// Tests the pages near the zones that are known, unless the list is.
+    fn probe_around(&mut self, reader: &'a Reader) {
+        if self.list.is_none() {
+            let around = |&zone: &u64| zone.saturating_sub(NEIGHBOURHOOD)..zone + NEIGHBOURHOOD;
+            let ranges = Vec::from_iter(self.known.keys().map(around));
+            self.probe(ranges.into_iter().flat_map(|range| pages(reader, range)));
         }
     }
 
@@ -171,5 +180,6 @@ impl<'a> Zones<'a> {
         let count = (0..entries.len()).rfind(|&index| is_live(index)).map_or(0, |last| last + 1);
         entries[..count].iter().for_each(|&entry| self.add(page.reader, entry));
         self.list = Some(page.address);
+        self.lacks_entry = entries.iter().any(|&entry| !page.reader.at(entry).is_present(1));
     }
 }

@@ -13,6 +13,7 @@ mod gallery;
 mod macho;
 mod objc;
 mod pages;
+mod xzone;
 mod zones;
 
 use std::collections::BTreeMap;

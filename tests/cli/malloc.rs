@@ -115,20 +115,39 @@ fn an_allocator_of_another_version_is_left_alone() {
 }
 
 #[test]
-fn a_missing_page_never_gives_a_wrong_list() {
-    for (case, _) in CASES {
+fn a_missing_page_never_gives_a_wrong_list_and_loses_only_what_it_described() {
+    for (case, allocators) in CASES {
         let (mut pages, truth) = (editable(case), true_blocks(&truth(&format!("malloc/{case}"))));
-        let (whole, mut rejected) = (read(&mut pages), 0);
+        let (whole, mut partial, mut lost_zones) = (read(&mut pages), 0, 0);
         let size = if case.ends_with("x86_64") { 0x1000 } else { 0x4000 };
         let starts = pages.addresses().into_iter().filter(|page| page % size == 0);
         // Every page of records, and a sample of the pages of blocks.
-        for page in starts.filter(|&page| whole.block_at(page).is_none() || page / size % 31 == 0) {
+        for page in starts.filter(|&page| whole.block_at(page).is_none() || page / size % 7 == 0) {
             let malloc = read_without(&mut pages, page..page + size);
-            assert!(is_honest(&malloc, &truth), "{case} {page:#x} {:?}", malloc.rejections);
-            rejected += usize::from(malloc.status != Status::Read);
+            let label = format!("{case} {page:#x} {:?}", malloc.rejections);
+            assert!(is_honest(&malloc, &truth), "{label}");
+            assert!(malloc.rejections.iter().all(|it| it.contains("missing")), "{label}");
+            if whole.block_at(page).is_some() {
+                // A page of blocks has only the free list of its own chunk.
+                let mut lost = truth.iter().filter(|block| !malloc.owns(block.address));
+                assert!(lost.all(|block| block.address.abs_diff(page) < 128 << 10), "{label}");
+                assert_eq!(malloc.lacks_pages, malloc.status != Status::Read, "{label}");
+            }
+            partial += usize::from(malloc.status == Status::Partial);
+            lost_zones += usize::from(malloc.allocators != allocators);
         }
-        assert!(rejected >= 10, "{case}");
+        // Only the page that a zone is recognised by takes all of it.
+        assert!(partial >= 10 && lost_zones <= allocators.len(), "{case} {partial} {lost_zones}");
     }
+}
+
+#[test]
+fn a_lost_page_of_the_segment_table_loses_no_block() {
+    const NEAR_TABLE: u64 = 0x1_0196_eca0;
+    let (mut pages, truth) = (editable("xzone-macos"), true_blocks(&truth("malloc/xzone-macos")));
+    let page = (NEAR_TABLE + truth.last().unwrap().address / MIB) & !0x3fff;
+    let malloc = read_without(&mut pages, page..page + 0x4000);
+    assert_eq!((malloc.lacks_pages, Vec::from_iter(malloc.blocks())), (true, truth));
 }
 
 #[test]
@@ -208,6 +227,29 @@ fn a_segment_above_64_gib_is_found_through_a_far_table() {
     let malloc = read(&mut pages);
     assert_eq!(malloc.block_at(to), Some(BlockState::InUse(block(to, 0xb8 << 14))));
     assert_eq!((malloc.status, malloc.block_at(from)), (Status::Read, None));
+}
+
+#[test]
+fn xzone_is_read_in_each_form_that_ios_18_has() {
+    let (case, arena) = ("xzone-ios", 0x1_0400_0000);
+    let edits: [fn(&mut Pages, u64); 3] =
+        [|_, _| {}, |pages, main| _ = pages.xzone_of_715(main), Pages::xzone_of_657];
+    for (index, edit) in edits.into_iter().enumerate() {
+        let mut pages = editable(case);
+        let main = pages.xzones()[0];
+        let old_arena = pages.get(main + 0x1a0);
+        let distance = pages.large_early_arena(main, arena);
+        edit(&mut pages, main);
+
+        let mut blocks = true_blocks(&truth(&format!("malloc/{case}")));
+        let is_early =
+            |block: &&mut Block| (old_arena..old_arena + 4 * MIB).contains(&block.address);
+        blocks.iter_mut().filter(is_early).for_each(|block| block.address += distance);
+        let malloc = read(&mut pages);
+        assert_eq!((&malloc.rejections[..], malloc.status), (&[][..], Status::Read), "{index}");
+        assert!(malloc.blocks().eq(blocks), "{index}");
+        assert!(malloc.owns(arena + 8 * MIB - 1) && !malloc.owns(arena + 8 * MIB));
+    }
 }
 
 #[test]

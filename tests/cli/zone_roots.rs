@@ -1,6 +1,9 @@
 //! What malloc's zones hold: their names, and all the blocks of SwiftUI's and WebKit's.
 
+use std::ops::Range;
+
 use objc_isa::heap::Heap;
+use objc_isa::malloc::Malloc;
 use objc_isa::memory::{Dump, DumpOptions};
 
 use crate::builder::Pages;
@@ -71,13 +74,27 @@ fn only_webkits_zone_may_go_unread_in_a_heap_with_no_leaks() {
 
 #[test]
 fn an_xzone_that_shares_segments_has_only_its_own_blocks_as_roots() {
-    const MAIN: u64 = 0x1_0195_0000;
-    const LIST: u64 = 0x1_0198_4000;
     let mut pages = Pages::of_core(&unpacked("malloc/xzone-macos/modified.core"));
-    let (other, before) = (pages.get(LIST + 8), leaked(&mut pages));
+    let (zones, before) = (pages.xzones(), leaked(&mut pages));
+    let (main, other) = (zones[0], zones[1]);
+    let whole = malloc_without(&mut pages, 0..0);
+    let mut others = Vec::from_iter(whole.blocks().map(|block| block.address));
+    others.retain(|&block| pages.tiny_chunk_zone(main, block) == Some(2));
+    assert!(!others.is_empty() && !before.is_empty());
+
     name(&mut pages, other, TEXT, "AttributeGraph");
-    assert_eq!(leaked(&mut pages), before);
+    let after = leaked(&mut pages);
+    assert!(!after.iter().any(|it| others.contains(it)) && after.len() > before.len() / 2);
     name(&mut pages, other, TEXT, "Other");
-    name(&mut pages, MAIN, TEXT + 64, "AttributeGraph");
-    assert_eq!((before.is_empty(), leaked(&mut pages)), (false, vec![]));
+    name(&mut pages, main, TEXT + 64, "AttributeGraph");
+    assert!(leaked(&mut pages).iter().all(|it| others.contains(it)));
+
+    // Without its page, the main zone is still read.
+    let malloc = malloc_without(&mut pages, other..other + 0x4000);
+    assert!(malloc.lacks_pages && !others.iter().any(|&block| malloc.owns(block)));
+    assert!(malloc.count() > whole.count() * 9 / 10);
+}
+
+fn malloc_without(pages: &mut Pages, missing: Range<u64>) -> Malloc {
+    Malloc::read(&Dump::open(pages.save_without(missing), &DumpOptions::default()).unwrap())
 }

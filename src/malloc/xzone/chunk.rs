@@ -3,12 +3,12 @@
 use bitfield_struct::bitfield;
 use foldhash::HashMap;
 
-use crate::malloc::record::{Checked, Record, check};
+use super::format::{Format, MainZone, moving_fields};
+use crate::malloc::record::{Checked, LOST_PAGE, Record, check};
 use crate::malloc::slots::{MAX_SLOTS, Slots};
 use crate::malloc::span::Span;
 use crate::memory::low_bits;
 
-const CLASS_SIZE: u64 = 0x60;
 const CACHE_ENTRY_SIZE: u64 = 24;
 
 /// The first word of the slice record of a chunk with a free list.
@@ -24,6 +24,7 @@ struct State {
     __: u64,
 }
 
+/// This head ends a list, and before libmalloc-715 so do those above it.
 const END_OF_LIST: u16 = 0x400;
 /// This head and the one above it: emptied, and given back to the kernel.
 const MADVISING: u16 = 0x7fe;
@@ -38,14 +39,21 @@ struct FreeList {
 }
 
 /// The free lists that threads have taken over, by the addresses of their chunks.
-pub struct ThreadCaches(HashMap<u64, FreeList>);
+pub struct ThreadCaches {
+    lists: HashMap<u64, FreeList>,
+    /// Whether the dump has every cache.
+    is_whole: bool,
+}
 
 impl ThreadCaches {
-    pub fn read(main: Record) -> Checked<Self> {
-        let mut caches = main.reader.list(main.u64(0x230), 0)?;
-        // A running thread has teardown number 0. It overrides the others, as later ones do earlier.
-        caches.sort_by_key(|cache| cache.u64(0x20).wrapping_sub(1));
+    pub fn read(&MainZone { zone: main, thread_caches, .. }: &MainZone) -> Checked<Self> {
+        let mut caches = main.reader.list(thread_caches, 0)?;
         let (mut lists, size) = (HashMap::default(), u64::from(main.u8(0xd4)) * CACHE_ENTRY_SIZE);
+        let is_present = |cache: &Record| cache.is_present(0x28 + size);
+        let is_whole = caches.iter().all(is_present);
+        // A running thread has teardown number 0. It overrides the others, as later ones do earlier.
+        caches.retain(|cache| is_whole || (is_present(cache) && cache.u64(0x20) == 0));
+        caches.sort_by_key(|cache| cache.u64(0x20).wrapping_sub(1));
         for cache in caches {
             check(cache.u64(0x10) == main.address, "a thread's cache belongs to another zone")?;
             main.reader.spend(size)?;
@@ -57,40 +65,44 @@ impl ThreadCaches {
                 }
             }
         }
-        Ok(Self(lists))
+        Ok(Self { lists, is_whole })
+    }
+
+    fn list_of(&self, chunk: u64) -> Checked<FreeList> {
+        let fault = if self.is_whole { "a chunk is in no thread's cache" } else { LOST_PAGE };
+        self.lists.get(&chunk).copied().ok_or(fault)
     }
 }
 
-/// The records of a zone's size classes. Index 0 is unused.
-pub fn classes(zone: Record<'_>) -> impl Iterator<Item = Record<'_>> {
-    (1..zone.u8(0xd2)).map(move |index| class(zone, index))
-}
-
-fn class(zone: Record, index: u8) -> Record {
-    zone.follow(0xd8).at(u64::from(index) * CLASS_SIZE)
-}
-
 pub struct Chunk<'a> {
+    format: &'static Format,
+    zone: Record<'a>,
     slice: Record<'a>,
     body: Record<'a>,
-    cookie: u64,
     block_size: u64,
     capacity: u32,
 }
 
 impl<'a> Chunk<'a> {
     /// The chunk of `size` bytes at `body`, which `slice` describes and `zone` owns.
-    pub fn new(zone: Record, slice: Record<'a>, body: Record<'a>, size: u64) -> Checked<Self> {
+    pub fn new(
+        format: &'static Format,
+        zone: Record<'a>,
+        slice: Record<'a>,
+        body: Record<'a>,
+        size: u64,
+    ) -> Checked<Self> {
         let index = slice.u8(0x21);
-        let class = class(zone, index);
-        let is_class = (1..zone.u8(0xd2)).contains(&index) && class.u8(0x50) == index;
-        check(is_class, "a chunk has no size class")?;
+        let class = format.class(zone, index);
+        check((1..zone.u8(0xd2)).contains(&index), "a chunk has no size class")?;
+        check(class.is_present(format.class_size), LOST_PAGE)?;
+        check(class.u8(format.class_index) == index, "a chunk has no size class")?;
         let (block_size, capacity) = (class.u64(0x30), class.u32(0x44));
         let fits = (1..=MAX_SLOTS).contains(&capacity)
             && (1..=size / u64::from(capacity)).contains(&block_size)
             && block_size.is_multiple_of(16);
         check(fits, "a size class does not fit its chunk")?;
-        Ok(Self { slice, body, cookie: zone.u64(0x140), block_size, capacity })
+        Ok(Self { format, zone, slice, body, block_size, capacity })
     }
 
     /// For a chunk with a bit for each free block, and a count of the others.
@@ -104,7 +116,8 @@ impl<'a> Chunk<'a> {
     /// For a chunk whose free blocks are linked by offsets, in units of `unit` bytes.
     pub fn read_free_lists(&self, unit: u32, caches: &ThreadCaches) -> Checked<Span> {
         let own = (self.slice.u16(0x8).into(), self.slice.u16(0xa).into());
-        check(own == (self.block_size, self.capacity), "a chunk differs from its size class")?;
+        let agrees = !self.format.slice_has_sizes || own == (self.block_size, self.capacity);
+        check(agrees, "a chunk differs from its size class")?;
         let mut slots = Slots::new(self.body.address, self.block_size, self.capacity);
         let state = State::from_bits(self.slice.u64(0));
         if state.head() >= MADVISING {
@@ -115,7 +128,7 @@ impl<'a> Chunk<'a> {
         if state.owner() == OWNED_BY_THREAD {
             // The chunk's own list has only what other threads have freed since.
             check(listed <= list.count, "a free list does not match its count")?;
-            list = *caches.0.get(&self.body.address).ok_or("a chunk is in no thread's cache")?;
+            list = caches.list_of(self.body.address)?;
             listed = self.walk(list, unit, &mut slots)?;
         }
         slots.into_span(list.count, listed)
@@ -124,15 +137,23 @@ impl<'a> Chunk<'a> {
     /// Frees the slots on the list, and counts them.
     fn walk(&self, list: FreeList, unit: u32, slots: &mut Slots) -> Checked<u32> {
         let (mut next, mut listed, size) = (list.head, 0, self.block_size as u32);
-        while next != END_OF_LIST {
+        let mut known = None;
+        while next < END_OF_LIST {
             let offset = u32::from(next) * unit;
             check(offset.is_multiple_of(size), "a free list leads into a block")?;
             slots.free(offset / size)?;
             let block = self.body.at(offset.into());
             // The top byte may be a memory tag.
-            block.check_cookie((block.u64(0) ^ block.address ^ self.cookie) << 8 == 0)?;
+            let cookie = (block.u64(0) ^ block.address) << 8;
+            block.check_cookie(known.map_or_else(|| self.is_cookie(cookie), |it| it == cookie))?;
+            known = Some(cookie);
             (next, listed) = (block.u16(0x8) & 0x7ff, listed + 1);
         }
         Ok(listed)
+    }
+
+    /// Whether one of the zone's fields has this cookie, less its top byte.
+    fn is_cookie(&self, cookie: u64) -> bool {
+        cookie != 0 && moving_fields(self.zone).any(|at| self.zone.u64(at) << 8 == cookie)
     }
 }
