@@ -18,6 +18,9 @@ pub mod heap;
 pub mod malloc;
 pub mod memory;
 pub mod paste;
+#[cfg(feature = "report")]
+#[allow(missing_docs, missing_debug_implementations)]
+pub mod report;
 pub mod runtime;
 pub mod word;
 

@@ -1,7 +1,6 @@
-//! The `isa` command: arguments in `cli`, views in `report`, and all analysis in the library.
+//! The `isa` command: arguments and an exit status. All else is in the library.
 
 mod cli;
-mod report;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -6,7 +6,7 @@ use objc_isa::heap::{Census, ClassCount, Heap};
 use objc_isa::runtime::{Class, demangle};
 use wildmatch::WildMatch;
 
-use crate::report;
+use objc_isa::report;
 
 /// Which classes the user asked for.
 pub struct ClassFilter {

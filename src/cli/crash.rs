@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::Status;
 use super::options::{BinaryArgs, PlacementArgs};
-use crate::report::{self, Output};
+use objc_isa::report::{self, Output};
 
 const STANDARD_INPUT: &str = "standard input";
 

@@ -10,9 +10,9 @@ use objc_isa::word::{self, Base, Derivation, Explanation, Hints, History, Number
 
 use super::options::{BinaryArgs, HintArgs, PlacementArgs, parse_value};
 use super::{Status, crash, pasted};
-use crate::report::Output;
-use crate::report::word::decoded::{self, Decoded, Source};
-use crate::report::word::pasted::{Explain, Listing};
+use objc_isa::report::Output;
+use objc_isa::report::word::decoded::{self, Decoded, Source};
+use objc_isa::report::word::pasted::{Explain, Listing};
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Args {

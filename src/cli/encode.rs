@@ -5,7 +5,7 @@ use objc_isa::word::{self, Family, FieldName, Format, Hints, Os, Platform};
 
 use super::Status;
 use super::options::HintArgs;
-use crate::report::{self, Output};
+use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 #[command(mut_arg("layout", |layout| layout.required(true).help("The layout to build")))]

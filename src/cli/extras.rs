@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::CommandFactory;
 
 use super::{Cli, Status};
-use crate::report::Output;
+use objc_isa::report::Output;
 
 pub fn lldb(out: &mut Output) -> io::Result<()> {
     // An lldb that Xcode starts does not have the shell's PATH.

@@ -9,7 +9,7 @@ use objc_isa::word;
 
 use super::Status;
 use super::options::DumpArgs;
-use crate::report::{self, Output};
+use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct InspectArgs {

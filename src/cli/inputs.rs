@@ -14,7 +14,7 @@ use wildmatch::WildMatch;
 use super::Status;
 use super::advice::with_advice;
 use super::options::{BinaryArgs, DumpArgs, ImageArgs, PlacementArgs};
-use crate::report;
+use objc_isa::report;
 
 /// A part with nothing to read is a warning. Anything else is an error, though the run goes on.
 pub fn complain(error: &Error) -> Status {

@@ -26,7 +26,7 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::report::{self, Output};
+use objc_isa::report::{self, Output};
 
 /// Decode Objective-C isa words, and find the objects in Mach-O images and memory dumps
 #[derive(Parser)]

@@ -7,7 +7,7 @@ use objc_isa::crash::{self, Crash, Why};
 use objc_isa::paste::{Item, Reader};
 use objc_isa::word::Hints;
 
-use crate::report::{self, word::pasted::PART};
+use objc_isa::report::{self, word::pasted::PART};
 
 /// The most text that is kept to be read again as a crash report. Real ones have half as much.
 const MAX_REPORT: usize = 4 << 20;

@@ -1,6 +1,6 @@
 //! `--sort` and `--top`, for `scan` and `diff`.
 
-use crate::report::Output;
+use objc_isa::report::Output;
 
 /// How many rows a terminal gets.
 const ROWS: usize = 25;

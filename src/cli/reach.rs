@@ -10,7 +10,7 @@ use super::Status;
 use super::class_filter::ClassFilter;
 use super::options::DumpArgs;
 use super::ranking::rows;
-use crate::report::{self, Output};
+use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct LeaksArgs {

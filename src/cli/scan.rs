@@ -15,8 +15,8 @@ use super::inputs::complain;
 use super::options::{DumpArgs, ImageArgs};
 use super::ranking::{RankingArgs, Sort};
 use super::scan_image::ImageScan;
-use crate::report::heap::census::Listing;
-use crate::report::{self, Output};
+use objc_isa::report::heap::census::Listing;
+use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,8 +11,8 @@ use super::Status;
 use super::class_filter::ClassFilter;
 use super::inputs::collect_modules;
 use super::options::ImageArgs;
-use crate::report::image::{chain, classes, ivars, statics, swift_classes};
-use crate::report::{self, Count, Output};
+use objc_isa::report::image::{chain, classes, ivars, statics, swift_classes};
+use objc_isa::report::{self, Count, Output};
 
 pub struct ImageScan<'a> {
     pub filter: &'a ClassFilter,

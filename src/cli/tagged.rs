@@ -14,7 +14,7 @@ use objc_isa::word::{self, Hints, Os};
 use super::applicable::refuse;
 use super::options::{BinaryArgs, one_of};
 use super::{Status, pasted};
-use crate::report::{self, Output};
+use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 #[command(mut_arg("binaries", |binaries| binaries.requires("dump")))]

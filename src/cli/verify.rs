@@ -11,7 +11,7 @@ use super::Status;
 use super::applicable::refuse;
 use super::inputs::{collect_modules, complain};
 use super::options::{DumpArgs, ImageArgs, PlacementArgs, parse_value};
-use crate::report::{self, Output};
+use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,7 +1,7 @@
 //! A value as text or JSON, wherever it came from.
 
-use objc_isa::runtime::Value;
-use objc_isa::word::tagged::rfc3339;
+use crate::runtime::Value;
+use crate::word::tagged::rfc3339;
 use serde_json::{Value as Json, json};
 
 use super::{Count, Hex, Safe};
@@ -46,7 +46,6 @@ pub fn text(value: &Value, describe: &dyn Fn(&Value) -> String) -> String {
             format!("code at {function:#x}, context {}", describe(&Value::Pointer(*context)))
         }
         Value::Missing => "not in the dump".into(),
-        _ => "?".into(),
     }
 }
 

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Duplicate, Finding, GraphReport, demangle};
-use objc_isa::word::Outcome;
+use crate::runtime::{Duplicate, Finding, GraphReport, demangle};
+use crate::word::Outcome;
 use serde::Serialize;
 
 use crate::report::output::text::paragraph;

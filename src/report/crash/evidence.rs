@@ -1,7 +1,7 @@
 //! The rows of evidence under a verdict.
 
-use objc_isa::crash::{Activity, Crash, Frame, Grounds, Load, Verdict, Why};
-use objc_isa::word::LookAlike;
+use crate::crash::{Activity, Crash, Frame, Grounds, Load, Verdict, Why};
+use crate::word::LookAlike;
 
 use crate::report::word::decode;
 
@@ -52,7 +52,6 @@ fn during(activity: Activity) -> &'static str {
     match activity {
         Activity::DrainingPool => "the draining of an autorelease pool",
         Activity::Deallocating => "the deallocation of an object",
-        other => other.name(),
     }
 }
 

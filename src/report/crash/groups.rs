@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::crash::{Confidence, CrashGroup, Triage};
+use crate::crash::{Confidence, CrashGroup, Triage};
 use serde::Serialize;
 
 use super::sentences;

@@ -1,6 +1,6 @@
 //! The `crash` record.
 
-use objc_isa::crash::{Confidence, Crash};
+use crate::crash::{Confidence, Crash};
 use serde::Serialize;
 
 use super::sentences;

@@ -7,7 +7,7 @@ mod sentences;
 
 use std::io::{self, Write};
 
-use objc_isa::crash::{Confidence, Crash};
+use crate::crash::{Confidence, Crash};
 
 pub use groups::groups;
 

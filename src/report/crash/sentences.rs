@@ -1,6 +1,6 @@
 //! The words for a verdict, its reason and the next step.
 
-use objc_isa::crash::{Advice, Confidence, Crash, Diagnostic, Grounds, Verdict, Why};
+use crate::crash::{Advice, Confidence, Crash, Diagnostic, Grounds, Verdict, Why};
 
 pub fn verdict(verdict: Verdict, confidence: Option<Confidence>) -> String {
     match confidence {

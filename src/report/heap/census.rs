@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+use crate::heap::{Census, ClassCount, Heap, Retained};
+use crate::malloc::Status;
 use foldhash::{HashMap, HashMapExt};
-use objc_isa::heap::{Census, ClassCount, Heap, Retained};
-use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::{malloc, rows, runtime};

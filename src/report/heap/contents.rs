@@ -1,6 +1,6 @@
 //! The `contents` key: what a string, a number, a collection or an enum holds.
 
-use objc_isa::runtime::Value;
+use crate::runtime::Value;
 use serde_json::{Value as Json, json};
 
 use crate::report::value;

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
+use crate::heap::{Cycle, CycleGroup, Cycles, Heap, Proof};
+use crate::malloc::Status;
 use anstyle::Style;
-use objc_isa::heap::{Cycle, CycleGroup, Cycles, Heap, Proof};
-use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::{names, rows};

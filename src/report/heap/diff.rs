@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use objc_isa::heap::{Change, Heap};
-use objc_isa::malloc::Status;
+use crate::heap::{Change, Heap};
+use crate::malloc::Status;
 use serde::Serialize;
 
 use super::census::label;

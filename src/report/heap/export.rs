@@ -9,10 +9,10 @@ use std::convert::Infallible;
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 
+use crate::heap::{Heap, Label, Occupant, Root, Snapshot, SnapshotEdge, SnapshotNode};
+use crate::runtime::Value;
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
-use objc_isa::heap::{Heap, Label, Occupant, Root, Snapshot, SnapshotEdge, SnapshotNode};
-use objc_isa::runtime::Value;
 use serde_json::json;
 
 use super::names;

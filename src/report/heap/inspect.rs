@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use crate::heap::{Heap, Inspection, Register, Target};
+use crate::memory::Place;
+use crate::runtime::{Member, Value};
+use crate::word::{Certainty, Reading, RetainCount};
 use anstyle::Style;
-use objc_isa::heap::{Heap, Inspection, Register, Target};
-use objc_isa::memory::Place;
-use objc_isa::runtime::{Member, Value};
-use objc_isa::word::{Certainty, Reading, RetainCount};
 
 use super::{inspect_json, target};
 use crate::report::output::table::Table;

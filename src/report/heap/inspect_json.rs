@@ -2,8 +2,8 @@
 
 use std::io;
 
-use objc_isa::heap::{Inspection, Register, Target};
-use objc_isa::runtime::{Member, Value};
+use crate::heap::{Inspection, Register, Target};
+use crate::runtime::{Member, Value};
 use serde::Serialize;
 use serde_json::Value as Json;
 

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::heap::{Heap, Hop, Label, Leak, LeakGroup, LeakedBlock, Leaks, Occupant, Proof};
 use anstyle::Style;
-use objc_isa::heap::{Heap, Hop, Label, Leak, LeakGroup, LeakedBlock, Leaks, Occupant, Proof};
 use serde::Serialize;
 
 use super::{malloc, names, rows, runtime};

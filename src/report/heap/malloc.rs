@@ -2,8 +2,8 @@
 
 use std::io;
 
-use objc_isa::heap::{Heap, MallocUnknown};
-use objc_isa::malloc::{Malloc, Status};
+use crate::heap::{Heap, MallocUnknown};
+use crate::malloc::{Malloc, Status};
 use serde::Serialize;
 
 use crate::report::output::text::paragraph;

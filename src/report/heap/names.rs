@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use objc_isa::heap::{Heap, Hop, Label, Occupant, Root};
-use objc_isa::memory::{Place, Symbol};
+use crate::heap::{Heap, Hop, Label, Occupant, Root};
+use crate::memory::{Place, Symbol};
 
 use super::target::{instance_of, place};
 use crate::report::value;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use objc_isa::heap::{Census, Heap, Object, Retained, State};
-use objc_isa::word::{FieldName, RetainCount, is_nonpointer};
+use crate::heap::{Census, Heap, Object, Retained, State};
+use crate::word::{FieldName, RetainCount, is_nonpointer};
 use serde::Serialize;
 
 use super::{malloc, runtime};

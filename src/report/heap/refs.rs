@@ -2,10 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::heap::{Heap, Holder, Label, LikeReferences, Occupant, Reference, References, Target};
 use foldhash::HashSet;
-use objc_isa::heap::{
-    Heap, Holder, Label, LikeReferences, Occupant, Reference, References, Target,
-};
 use serde::Serialize;
 
 use super::{names, target};
@@ -86,7 +84,6 @@ fn describe(heap: &Heap, holder: &Holder) -> (String, String) {
         }
         Holder::Memory(address) => (names::word_at(heap, *address), String::new()),
         Holder::Register(thread, name) => (format!("{name} of thread {thread}"), String::new()),
-        _ => Default::default(),
     }
 }
 

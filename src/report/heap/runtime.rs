@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use objc_isa::heap::{Census, Gaps, Heap};
-use objc_isa::runtime::{CountForm, CountVote, Counter, Reason};
-use objc_isa::word::Family;
+use crate::heap::{Census, Gaps, Heap};
+use crate::runtime::{CountForm, CountVote, Counter, Reason};
+use crate::word::Family;
 use serde::Serialize;
 
 use crate::report::output::text::paragraph;

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use objc_isa::heap::{State, Target};
-use objc_isa::memory::Place;
-use objc_isa::runtime::{Class, Value};
+use crate::heap::{State, Target};
+use crate::memory::Place;
+use crate::runtime::{Class, Value};
 
 use crate::report::word::tagged;
 use crate::report::{Count, value};
@@ -77,7 +77,6 @@ pub fn target(target: &Target) -> String {
             format!("{} ({})", tagged::summary(reading), class.display_name())
         }
         Target::Other(other) => format!("in {}", place(*other)),
-        _ => "?".into(),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
+use crate::heap::{Heap, Hop, Path, PathGroup, Proof, Root, Target, Why, WhyClass};
+use crate::malloc::Status;
 use anstyle::Style;
-use objc_isa::heap::{Heap, Hop, Path, PathGroup, Proof, Root, Target, Why, WhyClass};
-use objc_isa::malloc::Status;
 use serde::Serialize;
 
 use super::names::{self, DOUBT, Stage};

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use objc_isa::runtime::{ChainLink, Class, ClassRef, Module, ModuleSet, demangle};
-use objc_isa::word::Hints;
+use crate::runtime::{ChainLink, Class, ClassRef, Module, ModuleSet, demangle};
+use crate::word::Hints;
 use unicode_width::UnicodeWidthStr;
 
 use crate::report::Output;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Class, Declarations, Module, ModuleSet};
-use objc_isa::word::Hints;
+use crate::runtime::{Class, Declarations, Module, ModuleSet};
+use crate::word::Hints;
 use serde::Serialize;
 
 use super::chain::{plain_name, with_library};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Declaration, Ownership};
+use crate::runtime::{Declaration, Ownership};
 use serde::Serialize;
 
 use super::fitted;

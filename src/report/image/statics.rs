@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use objc_isa::heap::State;
-use objc_isa::runtime::{Module, StaticObject, Value};
+use crate::heap::State;
+use crate::runtime::{Module, StaticObject, Value};
 use serde::Serialize;
 
 use crate::report::heap::objects::ObjectRecord;

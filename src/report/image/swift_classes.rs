@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::runtime::{Declarations, Module, SwiftClass};
+use crate::runtime::{Declarations, Module, SwiftClass};
 use serde::Serialize;
 
 use super::fitted;

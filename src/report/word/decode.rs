@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::word::{CountRule, Field, FieldName, Layout, Reading, RetainCount};
+use crate::word::{CountRule, Field, FieldName, Layout, Reading, RetainCount};
 
 use super::diagram::{self, Span};
 use crate::report::{Hex, Output, Palette};

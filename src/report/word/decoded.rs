@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use objc_isa::paste::Pasted;
-use objc_isa::runtime::Candidate;
-use objc_isa::word::{Explanation, Identity, LookAlike, Number};
+use crate::paste::Pasted;
+use crate::runtime::Candidate;
+use crate::word::{Explanation, Identity, LookAlike, Number};
 use serde::Serialize;
 
 use super::headline::{base_note, headline, notes};

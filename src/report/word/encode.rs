@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::word::{Encoding, Family, Word};
+use crate::word::{Encoding, Family, Word};
 use serde::Serialize;
 
 use super::decode::{self, field_value};

@@ -1,7 +1,7 @@
 //! What a word is, and what it leaves open, in sentences.
 
-use objc_isa::word::tagged::Answer;
-use objc_isa::word::{
+use crate::word::tagged::Answer;
+use crate::word::{
     Certainty, Constant, Derivation, Explanation, Family, Format, Identity, IsaPart, Layout,
     LookAlike, NearMiss, Reading,
 };

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::word::Number;
+use crate::word::Number;
 
 use crate::report::Output;
 use crate::report::output::text::{paragraph, wrap};

@@ -1,6 +1,6 @@
 //! A decoded word, as JSON.
 
-use objc_isa::word::{Certainty, FieldName, Layout, Reading, RetainCount, Word};
+use crate::word::{Certainty, FieldName, Layout, Reading, RetainCount, Word};
 use serde::{Serialize, Serializer};
 
 use super::decode;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use objc_isa::word::{Family, Format, Layout};
+use crate::word::{Family, Format, Layout};
 use serde::Serialize;
 
 use super::decode::span;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use objc_isa::paste::{Definitions, Item, Pasted};
-use objc_isa::word::{Certainty, Family, Identity, Reading};
+use crate::paste::{Definitions, Item, Pasted};
+use crate::word::{Certainty, Family, Identity, Reading};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use objc_isa::runtime::Value;
-use objc_isa::word::Number;
-use objc_isa::word::tagged::{
+use crate::runtime::Value;
+use crate::word::Number;
+use crate::word::tagged::{
     Answer, Basis, Caption, Interpretation, Knowledge, Payload, Scheme, SchemeBits, Tag, agreed,
 };
 use serde::Serialize;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use objc_isa::runtime::Candidate;
-use objc_isa::word::{Check, Conclusion, Outcome, Reading, Verification};
+use crate::runtime::Candidate;
+use crate::word::{Check, Conclusion, Outcome, Reading, Verification};
 use serde::Serialize;
 
 use super::decode;
