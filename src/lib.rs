@@ -1,6 +1,6 @@
 //! Decode Objective-C `isa` words, and find the objects in Mach-O images and memory dumps.
 //!
-//! Each module uses only those above it. All return plain data, and none prints.
+//! Each module uses only those above it. All return plain data, and only `report` writes.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -9,19 +9,25 @@
 //! | [`memory`] | One address space over an image, a core, raw regions or a shared cache |
 //! | [`malloc`] | The blocks that Apple's allocator has in use in a dump |
 //! | [`runtime`] | What Objective-C, Foundation and Swift objects are made of |
-//! | [`heap`] | A dump's objects, references, cycles and leaks |
+//! | [`graph`] | Blocks and references as flat arrays, and the names of a path's hops |
+//! | [`heap`] | A dump's objects and what they refer to: the source of a graph |
+//! | [`query`] | The census, leaks, paths, cycles and the other questions |
+//! | `report` | With that feature: text, JSON and DOT, and `Display` and `Serialize` for the answers |
 
 #![warn(missing_docs, missing_debug_implementations)]
 
 pub mod crash;
+pub mod graph;
 pub mod heap;
 pub mod malloc;
 pub mod memory;
 pub mod paste;
+pub mod query;
 #[cfg(feature = "report")]
 #[allow(missing_docs, missing_debug_implementations)]
 pub mod report;
 pub mod runtime;
+mod threads;
 pub mod word;
 
 /// Property tests are seeded, so that a failure comes back.

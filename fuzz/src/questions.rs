@@ -32,7 +32,7 @@ pub fn ask(heap: &Heap, question: Question, patched: &[u64]) {
     match question {
         Question::Objects => {
             // A patch to a class shows in any of its objects.
-            let read = |objects: &[objc_isa::heap::Object]| {
+            let read = |objects: &[objc_isa::graph::Object]| {
                 for like in objects.chunk_by(|a, b| a.class.address == b.class.address) {
                     heap.inspect(like[0].address).target.contents();
                 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use objc_isa::heap::{Census, ClassCount, Heap};
+use super::console;
+use objc_isa::heap::Heap;
+use objc_isa::query::{Census, ClassCount};
 use objc_isa::runtime::{Class, demangle};
 use wildmatch::WildMatch;
-
-use objc_isa::report;
 
 /// Which classes the user asked for.
 pub struct ClassFilter {
@@ -59,16 +59,16 @@ impl ClassFilter {
     /// The wanted classes that have objects. Warns of what they lack, or that there is none.
     pub fn census_of<'h>(&self, heap: &'h Heap, path: &Path) -> Option<Census<'h>> {
         let mut census = heap.census();
-        report::heap::runtime::missing_memory(heap, &census.gaps());
+        console::warn_of(heap, census.gaps().warning());
         let is_wanted = |count: &ClassCount| self.selects_in(heap, count.class);
         if !census.classes.iter().any(is_wanted) {
             // A missing name may be why nothing fits the pattern.
-            report::heap::runtime::missing_names(heap, &census);
+            console::warn_of(heap, census.missing_names());
             self.warn_of_nothing_in(path, "objects");
             return None;
         }
         census.classes.retain(is_wanted);
-        report::heap::runtime::missing_names(heap, &census);
+        console::warn_of(heap, census.missing_names());
         Some(census)
     }
 
@@ -76,11 +76,11 @@ impl ClassFilter {
     pub fn warn_of_nothing_in(&self, path: &Path, what: &str) {
         let path = path.display();
         match &self.pattern {
-            Some((text, _)) if !text.contains('*') => report::warn(format_args!(
+            Some((text, _)) if !text.contains('*') => console::warn(format_args!(
                 "{path}: no {what} fit {text}; '*{text}*' matches part of a name"
             )),
-            Some((text, _)) => report::warn(format_args!("{path}: no {what} fit {text}")),
-            None => report::warn(format_args!("{path}: it holds no {what}")),
+            Some((text, _)) => console::warn(format_args!("{path}: no {what} fit {text}")),
+            None => console::warn(format_args!("{path}: it holds no {what}")),
         }
     }
 }

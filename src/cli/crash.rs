@@ -10,8 +10,8 @@ use objc_isa::runtime::{Candidate, Locator, Module};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::Status;
 use super::options::{BinaryArgs, PlacementArgs};
+use super::{Status, console};
 use objc_isa::report::{self, Output};
 
 const STANDARD_INPUT: &str = "standard input";
@@ -39,7 +39,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
             for (path, result) in batch.iter().zip(results) {
                 let name = name(path);
                 let crashes = result.unwrap_or_else(|error| {
-                    report::error(format_args!("{name}: {error}"));
+                    console::error(format_args!("{name}: {error}"));
                     (status, any) = (Status::Error, true);
                     Vec::new()
                 });
@@ -50,7 +50,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
             }
         }
         if !any {
-            report::warn(format_args!("{}: it holds no crash report", name(given)));
+            console::warn(format_args!("{}: it holds no crash report", name(given)));
         }
     }
     Ok(status.max(Status::done_if(listing.finish(out)?)))
@@ -105,7 +105,7 @@ impl<'a> Listing<'a> {
             report::crash::groups(out, &self.triage, !self.shows_each)?;
         }
         if any && self.binaries.is_some() && !self.has_used_binaries {
-            report::warn("no report lists an image with the UUID of one of the binaries");
+            console::warn("no report lists an image with the UUID of one of the binaries");
         }
         Ok(any)
     }
@@ -153,7 +153,7 @@ fn name(path: &Path) -> String {
 fn read(path: &Path) -> io::Result<Vec<Crash>> {
     if path == "-" {
         if io::stdin().is_terminal() {
-            report::hint("paste a crash report and press Ctrl-D");
+            console::hint("paste a crash report and press Ctrl-D");
         }
         crash::read(io::stdin().lock())
     } else if path.metadata()?.is_file() || path.starts_with("/dev") {

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use objc_isa::heap::{self, Change};
+use objc_isa::query::{self, Change};
 
-use super::Status;
 use super::class_filter::ClassFilter;
 use super::options::DumpArgs;
 use super::ranking::{RankingArgs, Sort};
+use super::{Status, console};
 use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
@@ -32,11 +32,11 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let heaps = [args.dump.open(&args.before)?, args.dump.open(&args.after)?];
-    let censuses = heaps.each_ref().map(|heap| {
-        let census = heap.census();
-        report::heap::runtime::gaps(heap, &census);
-        census
-    });
+    let censuses = heaps.each_ref().map(|heap| heap.census());
+    for (side, census) in censuses.iter().enumerate() {
+        let gaps = census.gaps_beside(&censuses[1 - side]).warning();
+        console::warn_of(&heaps[side], gaps.into_iter().chain(census.missing_names()));
+    }
     let filter = ClassFilter::new(args.class.as_deref(), args.subclasses);
     let is_wanted = |class| heaps.iter().any(|heap| filter.selects_in(heap, class));
     let mut counted = censuses.iter().flat_map(|census| &census.classes);
@@ -44,7 +44,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         filter.warn_of_nothing_in(&args.after, "objects");
         return Ok(Status::Negative);
     }
-    let mut changes = heap::diff(&censuses[0], &censuses[1]);
+    let mut changes = query::diff(&censuses[0], &censuses[1]);
     changes.retain(|change: &Change| is_wanted(change.class.class));
     if let Some(Sort::Count) = args.ranking.sort {
         changes.sort_by_key(|change| Reverse(change.growth()));

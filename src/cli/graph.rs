@@ -7,8 +7,8 @@ use objc_isa::heap::Target;
 use objc_isa::memory::Place;
 use objc_isa::word;
 
-use super::Status;
 use super::options::DumpArgs;
+use super::{Status, console};
 use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
@@ -25,11 +25,11 @@ pub struct InspectArgs {
 
 pub fn inspect(args: InspectArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
-    report::heap::runtime::missing_memory(&heap, &heap.gaps());
+    console::warn_of(&heap, heap.gaps().warning());
     let Some(address) = args.address else {
         let registers = heap.registers();
         if registers.is_empty() {
-            report::warn(format_args!(
+            console::warn(format_args!(
                 "{}: it has no threads; give an address",
                 args.path.display()
             ));
@@ -65,13 +65,13 @@ pub struct RefsArgs {
 
 pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
-    report::heap::runtime::missing_memory(&heap, &heap.gaps());
+    console::warn_of(&heap, heap.gaps().warning());
     let target = heap.inspect(args.address).target;
     match target {
         Target::Nil | Target::Tagged(..) | Target::Isa(_) => {
             anyhow::bail!("{:#x} is not an address; `isa inspect` says what it is", args.address)
         }
-        Target::Object { object, offset: 1.., .. } => report::warn(format_args!(
+        Target::Object { object, offset: 1.., .. } => console::warn(format_args!(
             "that is inside the object at {:#x}; these are the references to the inner address",
             object.address
         )),
@@ -105,12 +105,12 @@ pub struct CyclesArgs {
 
 pub fn cycles(args: CyclesArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
-    let cycles = heap.cycles();
-    report::heap::runtime::gaps(&heap, &cycles.census);
+    let (census, cycles) = (heap.census(), heap.cycles());
+    console::warn_of(&heap, census.warnings());
     if args.dot {
-        report::heap::cycles::picture(out, &heap, &cycles)?
+        report::heap::cycles::picture(out, &cycles)?
     } else {
         report::heap::cycles::cycles(out, &heap, &cycles)?
     }
-    Ok(Status::done_if(cycles.census.live() > 0))
+    Ok(Status::done_if(census.live() > 0))
 }

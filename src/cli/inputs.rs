@@ -11,18 +11,17 @@ use objc_isa::runtime::{Locator, Module, Placement};
 use objc_isa::word::Family;
 use wildmatch::WildMatch;
 
-use super::Status;
 use super::advice::with_advice;
 use super::options::{BinaryArgs, DumpArgs, ImageArgs, PlacementArgs};
-use objc_isa::report;
+use super::{Status, console};
 
 /// A part with nothing to read is a warning. Anything else is an error, though the run goes on.
 pub fn complain(error: &Error) -> Status {
     if let Cause::NothingToRead(_) = error.cause {
-        report::warn(error);
+        console::warn(error);
         Status::Done
     } else {
-        report::error(with_advice(error));
+        console::error(with_advice(error));
         Status::Error
     }
 }
@@ -55,8 +54,8 @@ pub fn for_each_module(
     passed_over.dedup();
     match (any, &passed_over[..]) {
         (true, _) => {}
-        (false, []) => report::warn(format_args!("{}: it holds no Mach-O image", path.display())),
-        (false, arches) => report::warn(format_args!(
+        (false, []) => console::warn(format_args!("{}: it holds no Mach-O image", path.display())),
+        (false, arches) => console::warn(format_args!(
             "{}: no image fits --arch and --image; it has {}",
             path.display(),
             arches.join(", ")
@@ -110,7 +109,7 @@ impl DumpArgs {
             &DumpOptions { base: self.base, binaries: self.binaries.binaries.clone() },
         )?;
         let mut heap = Heap::new(dump, self.hints.into());
-        report::heap::runtime::warnings(&heap);
+        console::warn_of(&heap, heap.warnings());
         if io::stderr().is_terminal() {
             heap.on_progress(progress_bar());
         }

@@ -3,6 +3,7 @@
 mod advice;
 mod applicable;
 mod class_filter;
+mod console;
 mod crash;
 mod decode;
 mod diff;
@@ -154,7 +155,7 @@ pub fn main() -> ExitCode {
             )
             .exit();
     }
-    let mut out = Output::stdout(cli.json);
+    let mut out = console::stdout(cli.json);
     let result = run(cli, &mut out);
     // A reader that has had enough changes no answer.
     let flushed = out.flush().or_else(|error| match error.kind() {
@@ -165,8 +166,8 @@ pub fn main() -> ExitCode {
         // Errors on input come with context, so a bare one is about the output.
         match error.chain().next().and_then(|cause| cause.downcast_ref::<io::Error>()) {
             Some(error) if error.kind() == io::ErrorKind::BrokenPipe => return Status::Done,
-            Some(error) => report::error(format_args!("cannot write the output: {error}")),
-            None => report::error(
+            Some(error) => console::error(format_args!("cannot write the output: {error}")),
+            None => console::error(
                 error.downcast_ref().map_or_else(|| format!("{error:#}"), advice::with_advice),
             ),
         }

@@ -2,12 +2,13 @@
 
 use std::io::{self, IsTerminal, Read};
 
+use super::console;
 use anyhow::{Context, Result, bail};
 use objc_isa::crash::{self, Crash, Why};
 use objc_isa::paste::{Item, Reader};
 use objc_isa::word::Hints;
 
-use objc_isa::report::{self, word::pasted::PART};
+use objc_isa::report::word::pasted::PART;
 
 /// The most text that is kept to be read again as a crash report. Real ones have half as much.
 const MAX_REPORT: usize = 4 << 20;
@@ -73,12 +74,12 @@ struct Seen {
 impl Seen {
     fn explain(self) -> Result<()> {
         if self.report {
-            report::hint("this is a crash report; `isa crash` gives its verdict and class names");
+            console::hint("this is a crash report; `isa crash` gives its verdict and class names");
         }
         match (self.found, self.unreadable) {
             (true, _) => {}
             (false, true) => bail!("standard input holds no word that can be read"),
-            (false, false) => report::warn("standard input holds no 64-bit word"),
+            (false, false) => console::warn("standard input holds no 64-bit word"),
         }
         Ok(())
     }
@@ -90,7 +91,7 @@ fn stream(
     mut take: impl FnMut(Vec<Item>) -> io::Result<()> + Send,
 ) -> Result<Seen> {
     if io::stdin().is_terminal() {
-        report::hint("paste a word or debugger output and press Ctrl-D, or see `isa --help`");
+        console::hint("paste a word or debugger output and press Ctrl-D, or see `isa --help`");
     }
     let (mut reader, mut seen) = (Reader::new(input, hints), Seen::default());
     let mut next = reader.next();
@@ -98,7 +99,7 @@ fn stream(
         for item in &items {
             match item {
                 Item::Unreadable(line, why) => {
-                    report::warn(format_args!("line {line}: {why}"));
+                    console::warn(format_args!("line {line}: {why}"));
                     seen.unreadable = true;
                 }
                 Item::CrashReport => seen.report = true,

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use objc_isa::heap::Heap;
+use objc_isa::malloc::Status as MallocStatus;
+use objc_isa::query::{MallocUnknown, Verdict};
 use objc_isa::word;
 
-use super::Status;
 use super::class_filter::ClassFilter;
 use super::options::DumpArgs;
 use super::ranking::rows;
+use super::{Status, console};
 use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
@@ -29,23 +31,31 @@ pub struct LeaksArgs {
 
 pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open(&args.path)?;
-    let leaks = match heap.leaks() {
-        Ok(leaks) => leaks,
-        Err(error) => {
-            report::heap::malloc::cannot_tell(&heap, "whether anything leaked", error);
-            return Ok(Status::Error);
-        }
-    };
-    report::heap::runtime::gaps(&heap, &heap.census());
+    let leaks =
+        heap.leaks().map_err(|cause| cannot_tell(&heap, "whether anything leaked", cause))?;
+    console::warn_of(&heap, heap.census().warnings());
     match args.objects {
         true => report::heap::leaks::blocks(out, &heap, &leaks)?,
         false => report::heap::leaks::leaks(out, &heap, &leaks, rows(args.top, out))?,
     }
-    Ok(match (leaks.is_empty(), heap.malloc().shows_all_leaks()) {
-        (false, _) => Status::Negative,
-        (true, true) => Status::Done,
-        (true, false) => Status::Error,
+    Ok(match leaks.verdict() {
+        Verdict::Clean => Status::Done,
+        Verdict::Leaked => Status::Negative,
+        Verdict::CannotTell => Status::Error,
     })
+}
+
+pub fn cannot_tell(heap: &Heap, what: &str, cause: MallocUnknown) -> anyhow::Error {
+    let reason = report::heap::malloc::reason(heap.malloc());
+    anyhow!("{}: cannot tell {what}: {cause} ({reason})", heap.dump().path)
+}
+
+/// Says what `follows` for the memory of the zones that were not read.
+fn warn_unless_read(heap: &Heap, follows: &str) {
+    if heap.malloc().status != MallocStatus::Read {
+        let (path, reason) = (&heap.dump().path, report::heap::malloc::reason(heap.malloc()));
+        console::warn(format_args!("{path}: where malloc was not read, {follows} ({reason})"));
+    }
 }
 
 #[derive(clap::Args)]
@@ -89,6 +99,7 @@ pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
     let why = heap.why_class(&census);
     let name = census.classes.iter().find(|it| Some(it.class.address) == address);
     let subject = name.map_or(pattern, |count| count.class.display_name().into());
+    warn_unless_read(&heap, "a path may start at a stale pointer");
     report::heap::why::class(out, &heap, &subject, &why, rows(args.top, out))?;
     Ok(Status::done_if(census.live() > 0))
 }
@@ -96,10 +107,11 @@ pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
 fn why_address(heap: &Heap, address: u64, out: &mut Output) -> Result<Status> {
     let target = heap.inspect(address).target;
     let Some(why) = heap.why(address) else {
-        report::heap::why::nothing_alive(heap, address, &target);
+        let why_not = report::heap::why::nothing_alive(address, &target);
+        console::warn(format_args!("{}: {why_not}", heap.dump().path));
         return Ok(Status::Negative);
     };
-    report::heap::runtime::gaps(heap, &heap.census());
+    console::warn_of(heap, heap.census().warnings());
     report::heap::why::address(out, heap, &target, &why)?;
     Ok(Status::Done)
 }
@@ -121,12 +133,9 @@ pub fn export(args: ExportArgs, out: &mut Output) -> Result<Status> {
         bail!("a snapshot is no use on a terminal; add `> app.heapsnapshot`");
     }
     let heap = args.dump.open(&args.path)?;
-    report::heap::runtime::gaps(&heap, &heap.census());
-    report::heap::malloc::warn_unless_read(
-        &heap,
-        "the graph has only objects, with their instance sizes",
-    );
+    console::warn_of(&heap, heap.census().warnings());
+    warn_unless_read(&heap, "the graph has only objects, with their instance sizes");
     let snapshot = heap.snapshot();
-    report::heap::export::snapshot(out, &heap, &snapshot)?;
+    report::heap::export::snapshot(out, &snapshot)?;
     Ok(Status::done_if(!snapshot.is_empty()))
 }

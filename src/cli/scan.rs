@@ -5,16 +5,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use objc_isa::heap::{ClassCount, Heap};
+use objc_isa::heap::Heap;
 use objc_isa::memory::may_hold_images;
+use objc_isa::query::ClassCount;
 
-use super::Status;
 use super::applicable::refuse;
 use super::class_filter::ClassFilter;
 use super::inputs::complain;
 use super::options::{DumpArgs, ImageArgs};
 use super::ranking::{RankingArgs, Sort};
+use super::reach::cannot_tell;
 use super::scan_image::ImageScan;
+use super::{Status, console};
 use objc_isa::report::heap::census::Listing;
 use objc_isa::report::{self, Output};
 
@@ -133,7 +135,7 @@ impl Scan<'_, '_> {
         let retained = match self.args.retained.then(|| heap.retained()).transpose() {
             Ok(retained) => retained,
             Err(error) => {
-                report::heap::malloc::cannot_tell(heap, "what objects retain", error);
+                console::error(cannot_tell(heap, "what objects retain", error));
                 return Ok(Status::Error);
             }
         };

@@ -7,12 +7,12 @@ use std::path::Path;
 use objc_isa::runtime::{Class, Declarations, Module, ModuleSet, SwiftClass, SwiftLineages};
 use objc_isa::word::Hints;
 
-use super::Status;
 use super::class_filter::ClassFilter;
 use super::inputs::collect_modules;
 use super::options::ImageArgs;
+use super::{Status, console};
 use objc_isa::report::image::{chain, classes, ivars, statics, swift_classes};
-use objc_isa::report::{self, Count, Output};
+use objc_isa::report::{Count, Output};
 
 pub struct ImageScan<'a> {
     pub filter: &'a ClassFilter,
@@ -154,7 +154,7 @@ fn readable_classes(module: &Module) -> Vec<Class> {
     }
     if let Some(first) = unreadable.first() {
         let count = Count(unreadable.len() as u64, "class");
-        report::warn(format_args!("{}: {count} could not be read: {first}", module.image));
+        console::warn(format_args!("{}: {count} could not be read: {first}", module.image));
     }
     classes
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use super::console;
 use anyhow::{Context, Result};
 use clap::ArgGroup;
 use objc_isa::heap::Heap;
@@ -83,7 +84,7 @@ fn from_text(knowledge: &Knowledge, out: &mut Output) -> Result<bool> {
         out.flush()
     })?;
     if !any {
-        report::warn("standard input holds no tagged pointer");
+        console::warn("standard input holds no tagged pointer");
     }
     Ok(any)
 }
@@ -96,10 +97,10 @@ fn knowledge(args: &Args) -> Result<Knowledge> {
             path,
             &DumpOptions { base: None, binaries: args.binaries.binaries.clone() },
         )?;
-        dump.warnings.iter().for_each(report::warn);
+        dump.warnings.iter().for_each(console::warn);
         from_dump = Heap::new(dump, Hints { layout: None, os: args.os }).runtime().tagged.clone();
         if from_dump.obfuscator.is_none() {
-            report::warn(format_args!(
+            console::warn(format_args!(
                 "{}: the key needs libobjc's symbols; give --binaries with the shared cache",
                 path.display()
             ));

@@ -7,10 +7,10 @@ use objc_isa::memory::may_hold_images;
 use objc_isa::runtime::{Candidate, GraphReport, Locator, verify_modules};
 use objc_isa::word::{self, Check, Hints};
 
-use super::Status;
 use super::applicable::refuse;
 use super::inputs::{collect_modules, complain};
 use super::options::{DumpArgs, ImageArgs, PlacementArgs, parse_value};
+use super::{Status, console};
 use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
@@ -127,10 +127,11 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
     }
     let mut conclude = |location: &str, graph: &GraphReport, objects, lacking: Option<String>| {
         if graph.classes == 0 {
-            report::warn(format_args!("{location}: there are no Objective-C classes to check"));
+            console::warn(format_args!("{location}: there are no Objective-C classes to check"));
             return Ok(Status::Done);
         }
         checked = true;
+        graph.duplicates.iter().map(report::verify::duplicate).for_each(console::warn);
         report::verify::report(out, location, graph, objects, lacking.as_deref())
             .map(|()| Status::done_if(graph.failures.is_empty()))
     };
@@ -148,8 +149,8 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
         status = status.max(match args.dump.open(path) {
             Ok(heap) => {
                 let (found, gaps) = (heap.verify(), heap.census().gaps());
-                report::heap::runtime::missing_memory(&heap, &gaps);
-                let lacking = report::heap::runtime::lacking(&gaps);
+                let lacking = (!gaps.is_empty()).then(|| report::heap::warning::lacking(&gaps));
+                console::warn_of(&heap, gaps.warning());
                 conclude(&heap.dump().path, &found.graph, Some(found.objects), lacking)?
             }
             Err(error) => complain(&error),

@@ -6,13 +6,11 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use rayon::prelude::*;
 
 use super::scan::chunk::Cursor;
+use crate::graph::ClassId;
 use crate::malloc::{Block, Malloc};
 use crate::memory::Ranges;
 use crate::runtime::{Keeper, KnownClass, Process};
 use crate::word::{RetainCount, is_nonpointer, is_usual_address};
-
-/// An index into the classes that have been read. It depends on the order of reading.
-pub type ClassId = u32;
 
 pub struct Classes {
     /// Where compiled classes lie.

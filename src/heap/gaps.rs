@@ -1,6 +1,6 @@
 //! What a dump is known to lack of the memory that the process wrote.
 
-use super::{Census, Heap};
+use super::Heap;
 use crate::memory::{LoadedImage, Ranges};
 
 /// A larger block may be in use and never written, and then its pages need not exist.
@@ -21,6 +21,8 @@ pub struct Gaps<'h> {
     pub classes: u64,
     /// Whether some of malloc's own records are missing.
     pub malloc_records: bool,
+    /// Whether a core with all pages may have what this dump lacks. Not if it was saved as one.
+    pub full_core_would_help: bool,
 }
 
 impl Gaps<'_> {
@@ -45,6 +47,7 @@ impl Heap {
             blocks: self.absent_blocks(&held),
             classes: 0,
             malloc_records: self.malloc.lacks_pages,
+            full_core_would_help: !dump.is_full(),
         }
     }
 
@@ -67,13 +70,5 @@ impl Heap {
         let with_holes = spans.filter(|span| span.count > 0 && !held.covers(span.range()));
         let written = with_holes.flat_map(|it| it.in_use()).filter(|it| it.size <= ALWAYS_WRITTEN);
         written.filter(|block| !held.covers(block.range())).count() as u64
-    }
-}
-
-impl<'h> Census<'h> {
-    /// What the dump lacks, the records of these classes included.
-    pub fn gaps(&self) -> Gaps<'h> {
-        let lost = self.classes.iter().filter(|count| count.class.is_lost);
-        Gaps { classes: lost.count() as u64, ..self.heap.gaps() }
     }
 }

@@ -1,4 +1,4 @@
-//! The objects in a dump, what they refer to, and what keeps them alive.
+//! The objects in a dump, and what they refer to. The methods of [`Heap`] ask the [questions](crate::query).
 //!
 //! ```
 //! use objc_isa::heap::Heap;
@@ -12,62 +12,55 @@
 //! ```
 
 mod classes;
+mod describe;
+pub(crate) mod edges;
 mod gaps;
 mod graph;
-mod index;
+pub(crate) mod index;
+pub(crate) mod nodes;
 mod object;
-mod query;
-mod scan;
+pub(crate) mod parts;
+mod roots;
+pub(crate) mod scan;
 mod target;
-mod threads;
 
 use std::fmt;
 use std::sync::OnceLock;
 
 pub use gaps::Gaps;
-pub use graph::hop::{Hop, Label, Occupant};
-pub use graph::proof::Proof;
-pub use graph::roots::Root;
-pub use object::Object;
-pub use query::census::{Census, ClassCount};
-pub use query::cycles::{Cycle, CycleGroup, Cycles};
-pub use query::diff::{Change, diff};
-pub use query::export::{Snapshot, SnapshotEdge, SnapshotNode};
-pub use query::holders::{Holder, Reference, ReferenceKind};
-pub use query::inspect::{Inspection, Register};
-pub use query::leaks::{Leak, LeakGroup, LeakedBlock, Leaks};
-pub use query::refs::{LikeReferences, References};
-pub use query::retained::Retained;
-pub use query::verify::DumpReport;
-pub use query::why::{Path, PathGroup, Why, WhyClass};
 pub use scan::survey::UnreadableKind;
 pub use target::Target;
 
-pub use crate::runtime::State;
-
-use crate::malloc::{Malloc, Status};
-use crate::memory::{Dump, Ranges, Symbol};
+use crate::graph::{Node, Root};
+use crate::malloc::{Blocks, Malloc, Status};
+use crate::memory::{Dump, Ranges};
 use crate::runtime::{Class, Process, Reason, Runtime};
+use crate::threads::{Meter, Progress};
 use crate::word::Hints;
 use classes::Classes;
-use graph::parts::Parts;
+use graph::Built;
+use parts::Parts;
 use scan::recognizer::Hit;
 use scan::tally::Tallies;
-use threads::{Meter, Progress};
 
 /// A dump, with its runtime and its malloc zones worked out. Scans run on rayon's thread pool.
 ///
 /// No answer depends on which questions came before it.
 pub struct Heap {
-    process: Process,
-    malloc: Malloc,
+    pub(crate) process: Process,
+    pub(crate) malloc: Malloc,
     /// The heap memory that malloc's records do not describe. Objects there are found by their looks.
     undescribed: Ranges,
-    classes: Classes,
+    pub(crate) classes: Classes,
     /// Objects from all over the heap. Their states are from before the forms of counts were known.
     sample: Vec<Hit>,
+    block_memory: OnceLock<Ranges>,
     tallies: OnceLock<Tallies>,
     parts: OnceLock<Parts>,
+    /// The objects and parts where malloc was not read, as if they were blocks.
+    found_blocks: OnceLock<Blocks>,
+    built: OnceLock<Built>,
+    roots: OnceLock<Vec<(Node, Root)>>,
     progress: Option<Box<Progress>>,
 }
 
@@ -91,10 +84,20 @@ impl Heap {
         let sampled = evidence.pairs.iter().map(|(class, _)| class.address);
         let seeds = sampled.chain(process.listed_classes()).collect();
         let classes = Classes::new(&process, &malloc, seeds);
-        let (tallies, parts) = (OnceLock::new(), OnceLock::new());
-        let (sample, progress) = (Vec::new(), None);
-        let mut heap =
-            Self { process, malloc, undescribed, classes, sample, tallies, parts, progress };
+        let mut heap = Self {
+            process,
+            malloc,
+            undescribed,
+            classes,
+            sample: Vec::new(),
+            block_memory: OnceLock::new(),
+            tallies: OnceLock::new(),
+            parts: OnceLock::new(),
+            found_blocks: OnceLock::new(),
+            built: OnceLock::new(),
+            roots: OnceLock::new(),
+            progress: None,
+        };
         heap.survey();
         heap
     }
@@ -126,22 +129,17 @@ impl Heap {
 
     /// The name of the function or global that starts at `address`, if a symbol gives it.
     pub fn symbol_at(&self, address: u64) -> Option<String> {
-        self.symbol_before(address).filter(|symbol| symbol.offset == 0).map(|symbol| symbol.name)
-    }
-
-    /// The nearest one at or before `address`. In a stripped image the address may belong to a
-    /// later variable that has no symbol.
-    pub fn symbol_before(&self, address: u64) -> Option<Symbol> {
-        self.process.symbol_before(address)
+        let symbol = self.process.symbol_before(address)?;
+        (symbol.offset == 0).then_some(symbol.name)
     }
 
     /// Where blocks and objects can be.
-    fn block_memory(&self) -> Ranges {
+    fn block_memory(&self) -> &Ranges {
         let spans = self.malloc.blocks.spans.iter().map(|span| span.range());
-        Ranges::new(spans.chain(self.undescribed.iter()))
+        self.block_memory.get_or_init(|| Ranges::new(spans.chain(self.undescribed.iter())))
     }
 
-    fn meter(&self, total: u64) -> Meter<'_> {
+    pub(crate) fn meter(&self, total: u64) -> Meter<'_> {
         Meter::start(self.progress.as_deref(), total)
     }
 }
@@ -151,8 +149,3 @@ impl fmt::Debug for Heap {
         f.debug_struct("Heap").field("path", &self.dump().path).finish_non_exhaustive()
     }
 }
-
-/// A question needs malloc's blocks, and no zone could be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("malloc's records could not be read, so it is not known which memory is in use")]
-pub struct MallocUnknown;

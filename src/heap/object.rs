@@ -1,31 +1,13 @@
-//! One object, as users see it.
+//! What is known of one object of a dump.
 
 use super::Heap;
-use super::classes::ClassId;
 use super::scan::recognizer::Hit;
-use crate::runtime::{Class, Holder, State, Value};
+use crate::graph::Object;
+use crate::runtime::{Holder, State, Value};
 use crate::word::RetainCount;
 
-/// An object in a dump.
-#[derive(Clone, Copy, Debug)]
-pub struct Object<'h> {
-    /// Where it starts.
-    pub address: u64,
-    /// Its first word.
-    pub isa: u64,
-    /// Its class.
-    pub class: &'h Class,
-    /// Whether it is alive.
-    pub state: State,
-    /// `None` when its class counts in an unknown way.
-    pub retain_count: Option<RetainCount>,
-    /// The size of its malloc block, if that is known and in use.
-    pub size: Option<u64>,
-    id: ClassId,
-}
-
 impl Heap {
-    pub(super) fn object(&self, hit: Hit) -> Object<'_> {
+    pub(crate) fn object(&self, hit: Hit) -> Object<'_> {
         let Hit { address, isa, state, size, class: id } = hit;
         let known = self.classes.get(id);
         let retain_count = match state {
@@ -43,7 +25,7 @@ impl Heap {
         (object.state == State::Live).then(read)?
     }
 
-    pub(super) fn holder_of(&self, object: &Object) -> Holder<'_> {
+    pub(crate) fn holder_of(&self, object: &Object) -> Holder<'_> {
         self.process.holder(self.classes.get(object.id), object.address, object.isa, || None)
     }
 

@@ -1,7 +1,8 @@
 //! What a word refers to.
 
+use super::Heap;
 use super::index::Index;
-use super::{Heap, Object};
+use crate::graph::Object;
 use crate::malloc::Block;
 use crate::memory::Place;
 use crate::runtime::{Class, Value};

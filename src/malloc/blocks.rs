@@ -188,9 +188,6 @@ mod tests {
                     prop_assert!(!span.release(longer));
                     prop_assert_eq!(span.release(*block), std::mem::take(in_use));
                 }
-                let mut visited = Vec::new();
-                span.for_each(|block, in_use| visited.push((block, in_use)));
-                prop_assert_eq!(&visited, &blocks);
                 let in_use = blocks.iter().filter(|(_, in_use)| *in_use).map(|&(block, _)| block);
                 prop_assert_eq!(span.bytes(), in_use.clone().map(|block| block.size).sum::<u64>());
                 prop_assert!(span.in_use().eq(in_use));

@@ -133,24 +133,6 @@ impl Span {
         self.address + u64::from(quantum) * self.quantum
     }
 
-    /// Calls `visit` with each block and whether it is in use, in address order.
-    #[inline]
-    pub fn for_each(&self, mut visit: impl FnMut(Block, bool)) {
-        let (mut address, mut in_use) = (self.address, false);
-        for (index, group) in self.groups.iter().enumerate() {
-            for bit in set_bits(group.starts) {
-                let next = self.address_of(index as u32 * 64 + bit);
-                if next != address {
-                    visit(Block { address, size: next - address }, in_use);
-                }
-                (address, in_use) = (next, group.in_use >> bit & 1 != 0);
-            }
-        }
-        if self.quanta != 0 {
-            visit(Block { address, size: self.range().end - address }, in_use);
-        }
-    }
-
     /// The most boundaries in a run, but for its last.
     pub const MAX_RUN: usize = 256;
 

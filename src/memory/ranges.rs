@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Ranges {
     /// Sorted and apart.
     ranges: Vec<Range<u64>>,

@@ -8,4 +8,4 @@ pub mod value;
 pub mod verify;
 pub mod word;
 
-pub use output::{Count, Hex, Output, Palette, Safe, error, hint, warn, write_json, write_record};
+pub use output::{Count, Hex, Output, Palette, Safe, wrap, write_json, write_record};

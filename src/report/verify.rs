@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::report::output::text::paragraph;
 use crate::report::word::verify::{outcome_label, outcome_name};
-use crate::report::{Count, Hex, Output, Safe, warn};
+use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "check")]
@@ -34,6 +34,11 @@ struct Summary<'a> {
 
 const INDENT: usize = 13;
 
+/// The warning for a class that several images define.
+pub fn duplicate(Duplicate { name, images }: &Duplicate) -> String {
+    format!("class {} is defined more than once: {}", demangle(name), images.join(", "))
+}
+
 pub fn report(
     out: &mut Output,
     location: &str,
@@ -41,10 +46,6 @@ pub fn report(
     objects: Option<u64>,
     lacking: Option<&str>,
 ) -> io::Result<()> {
-    for Duplicate { name, images } in &report.duplicates {
-        let (name, images) = (demangle(name), images.join(", "));
-        warn(format_args!("class {name} is defined more than once: {images}"));
-    }
     let summary = Summary {
         location,
         classes: report.classes,

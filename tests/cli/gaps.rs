@@ -116,6 +116,14 @@ fn a_block_that_both_dumps_have_is_no_growth() {
 }
 
 #[test]
+fn diff_notices_a_lost_page_of_a_zone_that_the_other_dump_has() {
+    let case = Case::open("foundation", "modified");
+    case.folder.write("less", without_page(unpacked("foundation/modified.core"), 0x1_00cd_4000));
+    let warning = case.isa("diff less core").stderr;
+    assert!(warning.contains("less: pages are missing") && warning.contains("malloc's records"));
+}
+
+#[test]
 fn verify_says_which_objects_it_could_not_check() {
     let checks = notes_without(0x2_83e4_8000).isa("verify core --json").records("check");
     let missing = checks.iter().find(|it| it["rule"] == "missing-pages").unwrap();

@@ -37,7 +37,7 @@ pub fn write(path: &Path, fixture: &str, mib: u64) {
 fn copy_blocks(path: &Path, mib: u64) -> Zone {
     let heap = open(path);
     let (memory, all) = (&heap.dump().memory, Vec::from_iter(heap.malloc().blocks()));
-    let held = Vec::from_iter(heap.snapshot().roots.iter().map(|it| all[it.0 as usize].address));
+    let held = Vec::from_iter(heap.snapshot().roots().map(|it| all[it.0 as usize].address));
     let blocks = Vec::from_iter(all.into_iter().filter(|block| block.size <= LARGEST_COPIED));
     let indexes = BTreeMap::from_iter(blocks.iter().map(|block| block.address).zip(0..));
     // A word, and the index of the block that it points into.

@@ -85,7 +85,7 @@ fn write_edges(core: &Path, path: &Path) {
         targets.extend(edges.iter().map(|edge| edge.target));
         Ok::<_, std::convert::Infallible>(())
     });
-    let from_roots = snapshot.roots.iter().map(|&(node, _)| (snapshot.len() as u32, node));
+    let from_roots = snapshot.roots().map(|(node, ..)| (snapshot.len() as u32, node));
     let pairs = sources.into_iter().zip(targets).chain(from_roots);
     let numbers = pairs.flat_map(|(source, target)| [source, target]);
     fs::write(path, Vec::from_iter(numbers.flat_map(u32::to_le_bytes))).unwrap();

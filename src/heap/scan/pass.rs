@@ -10,7 +10,7 @@ use super::recognizer::{Hit, Recognizer};
 use super::searcher::Searcher;
 use super::sieve::Sieve;
 use crate::heap::Heap;
-use crate::heap::threads::{Meter, PerThread};
+use crate::threads::{Meter, PerThread};
 
 pub struct Pass<'h> {
     /// In address order.

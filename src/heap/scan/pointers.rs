@@ -91,7 +91,7 @@ impl<'h> PointerFinder<'h> {
 impl Heap {
     /// What `judge` makes of each word in `memory` that points near `targets`, in address order.
     /// It gets the word's address and where it points.
-    pub(in crate::heap) fn pointers_into<T: Send>(
+    pub(crate) fn pointers_into<T: Send>(
         &self,
         alignment: Alignment,
         targets: &Ranges,
@@ -128,7 +128,7 @@ impl Heap {
     }
 
     /// What `search` finds in each chunk of `memory`, in address order.
-    pub(in crate::heap) fn search_chunks<T: Send>(
+    pub(crate) fn search_chunks<T: Send>(
         &self,
         memory: &Ranges,
         search: impl Fn(Chunk) -> Vec<T> + Sync,

@@ -60,7 +60,7 @@ impl Heap {
 
     /// Takes the sample, and has it decide the forms. Until then, a count says only what it would
     /// say in any form.
-    pub(in crate::heap) fn survey(&mut self) {
+    pub(crate) fn survey(&mut self) {
         let sample = self.take_sample();
         let votes = Counter::ALL.map(|counter| self.vote(counter, &sample));
         self.process.count_votes = votes.into_iter().filter(|vote| vote.sampled > 0).collect();

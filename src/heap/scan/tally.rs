@@ -9,10 +9,12 @@ use super::pass::Pass;
 use super::piece::Piece;
 use super::recognizer::Hit;
 use super::verdicts::Verdict;
+use crate::graph::ClassId;
 use crate::heap::Heap;
-use crate::heap::classes::{ClassId, follow_links};
-use crate::heap::threads::PerThread;
+use crate::heap::classes::follow_links;
 use crate::runtime::State;
+use crate::threads::PerThread;
+use crate::threads::once;
 use crate::word::is_nonpointer;
 
 /// Each pass can find one more generation of unlinked classes on the heap.
@@ -51,8 +53,8 @@ struct Share {
 }
 
 impl Heap {
-    pub(in crate::heap) fn tallies(&self) -> &Tallies {
-        self.tallies.get_or_init(|| {
+    pub(crate) fn tallies(&self) -> &Tallies {
+        once(&self.tallies, || {
             if self.undescribed.is_empty() {
                 return self.count(&Pass::new(self, &HashSet::default()), HashSet::default());
             }
@@ -75,7 +77,7 @@ impl Heap {
     }
 
     /// A pass over the same objects as were tallied.
-    pub(in crate::heap) fn pass(&self) -> Pass<'_> {
+    pub(crate) fn pass(&self) -> Pass<'_> {
         match self.undescribed.is_empty() {
             true => Pass::new(self, &HashSet::default()),
             false => Pass::new(self, &self.tallies().watched),

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::filter::Bits;
-use crate::heap::classes::ClassId;
+use crate::graph::ClassId;
 use crate::runtime::State;
 use crate::word::is_nonpointer;
 

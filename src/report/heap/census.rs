@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::heap::{Census, ClassCount, Heap, Retained};
+use crate::heap::Heap;
 use crate::malloc::Status;
+use crate::query::{Census, ClassCount, Retained};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
@@ -43,12 +44,12 @@ pub fn label<'h>(count: &ClassCount<'h>, is_ambiguous: bool) -> Cow<'h, str> {
 }
 
 /// How to list a census.
-pub struct Listing<'a> {
+pub struct Listing<'a, 'h> {
     /// How many classes to show.
     pub top: usize,
     /// What the bars show.
     pub measure: &'a dyn Fn(&ClassCount) -> u64,
-    pub retained: Option<&'a Retained<'a>>,
+    pub retained: Option<&'a Retained<'h>>,
     /// Whether no class was filtered out.
     pub is_whole: bool,
 }

@@ -1,16 +1,18 @@
 //! Retain cycles, grouped by shape.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::heap::{Cycle, CycleGroup, Cycles, Heap, Proof};
+use crate::graph::Proof;
+use crate::heap::Heap;
 use crate::malloc::Status;
-use anstyle::Style;
-use serde::Serialize;
+use crate::query::{Cycle, CycleGroup, Cycles, NotFollowed};
+use serde::{Serialize, Serializer};
 
 use super::{names, rows};
 use crate::report::output::dot;
 use crate::report::output::text::paragraph;
-use crate::report::{Count, Hex, Output};
+use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "cycle")]
@@ -24,22 +26,38 @@ struct CycleRecord {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "not_followed")]
-struct NotFollowed {
+struct NotFollowedRecord {
     objects: u64,
     opaque: u64,
     unnamed: u64,
 }
 
+/// The `cycle` record.
+impl Serialize for Cycle<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let record = CycleRecord {
+            objects: self.objects.iter().copied().map(Hex).collect(),
+            path: names::closed_loop(&self.path, self.length),
+            bytes: self.bytes,
+            reachable: self.is_reached,
+            certainty: self.proof.map(Proof::certainty),
+        };
+        record.serialize(serializer)
+    }
+}
+
+/// Its loop, with no address.
+impl Display for Cycle<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Safe(&names::closed_loop(&self.path, self.length)).fmt(f)
+    }
+}
+
 pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> {
-    let (live, &Cycles { opaque, unnamed, .. }) = (cycles.census.live(), cycles);
+    let (live, NotFollowed { opaque, unnamed }) = (heap.census().live(), heap.not_followed());
     if out.json {
-        for Cycle { objects, path, length, bytes, is_reached: reachable, proof } in cycles.iter() {
-            let (objects, path) =
-                (objects.into_iter().map(Hex).collect(), names::closed_loop(heap, &path, length));
-            let certainty = proof.map(Proof::certainty);
-            out.record(&CycleRecord { objects, path, bytes, reachable, certainty })?;
-        }
-        return out.record(&NotFollowed { objects: live, opaque, unnamed });
+        cycles.iter().try_for_each(|cycle| out.record(&cycle))?;
+        return out.record(&NotFollowedRecord { objects: live, opaque, unnamed });
     }
     let (found, objects) = (Count(cycles.len() as u64, "retain cycle"), Count(live, "live object"));
     // Finding none means little if there was nothing to look at.
@@ -59,7 +77,7 @@ pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> 
         let missing = format!("The layouts of {} are missing", Count(unnamed, "object"));
         paragraph(out, 0, &(missing + ", so there may be more. --binaries can supply them."))?;
     }
-    cycles.groups().iter().try_for_each(|it| group(out, heap, it))?;
+    cycles.groups().iter().try_for_each(|it| group(out, it))?;
     if opaque > 0 && !(cycles.is_empty() && unnamed > 0) {
         writeln!(out)?;
         let note = format!(
@@ -76,13 +94,9 @@ pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> 
     Ok(())
 }
 
-fn group(
-    out: &mut Output,
-    heap: &Heap,
-    CycleGroup { example, count, bytes }: &CycleGroup,
-) -> io::Result<()> {
+fn group(out: &mut Output, CycleGroup { example, count, bytes }: &CycleGroup) -> io::Result<()> {
     writeln!(out)?;
-    rows::group(out, *count, &names::closed_loop(heap, &example.path, example.length))?;
+    rows::group(out, *count, &names::closed_loop(&example.path, example.length))?;
     let start = example.path.first().map_or(example.objects[0], |hop| hop.address);
     let facts = [
         (example.is_reached == Some(true)).then(|| "still reached from a root".into()),
@@ -93,14 +107,11 @@ fn group(
             .then(|| format!("one loop among {}", Count(example.objects.len() as u64, "object"))),
     ];
     rows::detail(out, out.palette.dim, &Vec::from_iter(facts.into_iter().flatten()).join(", "))?;
-    let mut codes = example.path.iter().filter_map(|hop| names::code(heap, hop.occupant));
-    codes.try_for_each(|code| rows::detail(out, Style::new(), &format!("block: {code}")))?;
-    let mut closures = example.path.iter().filter_map(|hop| names::closure(heap, hop));
-    closures.try_for_each(|code| rows::detail(out, Style::new(), &format!("code: {code}")))
+    rows::functions(out, &example.path)
 }
 
 /// One cycle of each shape.
-pub fn picture(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> {
+pub fn picture(out: &mut Output, cycles: &Cycles) -> io::Result<()> {
     dot::graph(out, |out| {
         for (index, CycleGroup { example: Cycle { path, length, .. }, count, .. }) in
             cycles.groups().iter().enumerate()
@@ -113,8 +124,7 @@ pub fn picture(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()>
             for (at, hop) in path.iter().enumerate() {
                 let [id, next] =
                     [hop, &path[(at + 1) % path.len()]].map(|hop| Hex(hop.address).to_string());
-                let label =
-                    hop.label.as_ref().map(|label| names::label(heap, label)).unwrap_or_default();
+                let label = hop.label.as_ref().map(|label| names::label(label)).unwrap_or_default();
                 let (label, is_cut) =
                     (label.trim_start_matches('.'), at + 1 == path.len() && *length > path.len());
                 let label = if is_cut {

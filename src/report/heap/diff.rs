@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::heap::{Change, Heap};
+use crate::heap::Heap;
 use crate::malloc::Status;
+use crate::query::Change;
 use serde::Serialize;
 
 use super::census::label;

@@ -9,7 +9,8 @@ use std::convert::Infallible;
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 
-use crate::heap::{Heap, Label, Occupant, Root, Snapshot, SnapshotEdge, SnapshotNode};
+use crate::graph::{Label, Occupant, Root};
+use crate::query::{Snapshot, SnapshotEdge, SnapshotNode};
 use crate::runtime::Value;
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
@@ -84,7 +85,6 @@ impl Strings {
 
 struct Writer<'a, 'w> {
     out: &'a mut Output<'w>,
-    heap: &'a Heap,
     strings: Strings,
     /// By the name of each kind of root: the name of each edge from it, and its block.
     roots: BTreeMap<String, Vec<(String, u32)>>,
@@ -92,10 +92,10 @@ struct Writer<'a, 'w> {
     is_first_in_list: bool,
 }
 
-pub fn snapshot(out: &mut Output, heap: &Heap, snapshot: &Snapshot) -> io::Result<()> {
+pub fn snapshot(out: &mut Output, snapshot: &Snapshot) -> io::Result<()> {
     let mut strings = Strings { first: snapshot.len() as u32, indexes: HashMap::default() };
-    let (rows, roots) = (rows(snapshot, &mut strings), roots(heap, snapshot));
-    let mut writer = Writer { out, heap, strings, roots, rows, is_first_in_list: true };
+    let (rows, roots) = (rows(snapshot, &mut strings), roots(snapshot));
+    let mut writer = Writer { out, strings, roots, rows, is_first_in_list: true };
     writer.header()?;
     writer.list("nodes", Writer::nodes)?;
     writer.list("edges", |writer| writer.edges(snapshot))?;
@@ -130,13 +130,12 @@ fn rows(snapshot: &Snapshot, strings: &mut Strings) -> Vec<Row> {
     rows
 }
 
-fn roots(heap: &Heap, snapshot: &Snapshot) -> BTreeMap<String, Vec<(String, u32)>> {
+fn roots(snapshot: &Snapshot) -> BTreeMap<String, Vec<(String, u32)>> {
     let mut kinds = BTreeMap::<_, Vec<_>>::new();
-    for &(node, root) in &snapshot.roots {
-        let name = if let Root::Global(address) = root {
-            names::word_at(heap, address)
-        } else {
-            names::root(heap, root)
+    for (node, root, location) in snapshot.roots() {
+        let name = match (root, &location) {
+            (Root::Global(_), Some(location)) => names::location(location),
+            _ => names::root(root, location.as_ref()),
         };
         kinds.entry(format!("({} roots)", root.name())).or_default().push((name, node));
     }
@@ -305,9 +304,7 @@ impl Writer<'_, '_> {
             Label::Member(name) => self.named_edge(kind, &name, node),
             Label::Index(index) if !is_weak => self.edge(EdgeType::Element, index, node),
             Label::Offset(offset) if !is_weak => self.edge(EdgeType::Element, offset / 8, node),
-            label => {
-                self.named_edge(kind, names::label(self.heap, &label).trim_start_matches('.'), node)
-            }
+            label => self.named_edge(kind, names::label(&label).trim_start_matches('.'), node),
         }
     }
 

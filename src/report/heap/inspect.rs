@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::heap::{Heap, Inspection, Register, Target};
+use crate::heap::{Heap, Target};
 use crate::memory::Place;
+use crate::query::{Inspection, Register};
 use crate::runtime::{Member, Value};
 use crate::word::{Certainty, Reading, RetainCount};
 use anstyle::Style;

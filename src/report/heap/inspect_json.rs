@@ -2,7 +2,8 @@
 
 use std::io;
 
-use crate::heap::{Inspection, Register, Target};
+use crate::heap::Target;
+use crate::query::{Inspection, Register};
 use crate::runtime::{Member, Value};
 use serde::Serialize;
 use serde_json::Value as Json;

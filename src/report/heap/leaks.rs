@@ -1,12 +1,15 @@
 //! What leaked, grouped by shape.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::heap::{Heap, Hop, Label, Leak, LeakGroup, LeakedBlock, Leaks, Occupant, Proof};
+use crate::graph::{Hop, Label, Occupant, Proof};
+use crate::heap::Heap;
+use crate::query::{Leak, LeakGroup, LeakedBlock, Leaks, Verdict};
 use anstyle::Style;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{malloc, names, rows, runtime};
+use super::{malloc, names, rows, warning};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};
 
@@ -32,24 +35,44 @@ struct LeakedRecord<'a> {
     certainty: &'static str,
 }
 
-fn shape(heap: &Heap, leak: &Leak) -> String {
+/// The `leak` record.
+impl Serialize for Leak<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let record = LeakRecord {
+            addresses: self.addresses.iter().copied().map(Hex).collect(),
+            cycle: self.is_cycle,
+            certainty: self.proof.certainty(),
+            blocks: self.blocks,
+            bytes: self.bytes,
+            class: self.path.first().and_then(|hop| hop.occupant.class()?.any_name()),
+            path: shape(self),
+            break_at: break_at(self),
+        };
+        record.serialize(serializer)
+    }
+}
+
+/// Its loop or its class, with no address.
+impl Display for Leak<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Safe(&shape(self)).fmt(f)
+    }
+}
+
+fn shape(leak: &Leak) -> String {
     match (&leak.path[..], leak.is_cycle) {
         ([only], false) => names::occupant(only.occupant).into(),
-        (path, _) => names::closed_loop(heap, path, leak.length),
+        (path, _) => names::closed_loop(path, leak.length),
     }
 }
 
 /// The reference to make weak or to clear, in words that lead to its line of code.
-fn break_at(heap: &Heap, leak: &Leak) -> Option<String> {
+fn break_at(leak: &Leak) -> Option<String> {
     let at = leak.culprit?;
     let (hop, next) = (&leak.path[at], &leak.path[(at + 1) % leak.path.len()]);
     let held = names::occupant(next.occupant);
     // A `__block` variable is declared where the block before it is.
-    let code = leak.path[..=at]
-        .iter()
-        .rev()
-        .take(2)
-        .find_map(|hop| names::code(heap, hop.occupant).or_else(|| names::closure(heap, hop)));
+    let code = leak.path[..=at].iter().rev().take(2).find_map(|hop| hop.function.as_ref());
     let place = code.map(|code| format!(" in {code}")).unwrap_or_default();
     Some(match hop {
         Hop { occupant: Occupant::Block(..), .. } => {
@@ -58,7 +81,7 @@ fn break_at(heap: &Heap, leak: &Leak) -> Option<String> {
         Hop { occupant: Occupant::Part(name), .. } => format!("the {held} in the {name}{place}"),
         Hop { label, .. } => {
             names::occupant(hop.occupant).into_owned()
-                + &names::label(heap, label.as_ref().unwrap_or(&Label::Element))
+                + &names::label(label.as_ref().unwrap_or(&Label::Element))
         }
     })
 }
@@ -66,22 +89,11 @@ fn break_at(heap: &Heap, leak: &Leak) -> Option<String> {
 pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Result<()> {
     if out.json {
         malloc::malloc(out, heap.malloc())?;
-        return leaks.iter().try_for_each(|leak| {
-            out.record(&LeakRecord {
-                addresses: leak.addresses.iter().copied().map(Hex).collect(),
-                cycle: leak.is_cycle,
-                certainty: leak.proof.certainty(),
-                blocks: leak.blocks,
-                bytes: leak.bytes,
-                class: leak.path.first().and_then(|hop| hop.occupant.class()?.any_name()),
-                path: shape(heap, &leak),
-                break_at: break_at(heap, &leak),
-            })
-        });
+        return leaks.iter().try_for_each(|leak| out.record(&leak));
     }
     heading(out, heap, leaks)?;
     let groups = leaks.groups();
-    groups.iter().take(top).try_for_each(|it| group(out, heap, it))?;
+    groups.iter().take(top).try_for_each(|it| group(out, it))?;
     if let Some(line) = rows::left_out(groups.len(), top, "more shape") {
         writeln!(out, "\n{line}")?;
     }
@@ -100,18 +112,20 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
 pub fn likely(heap: &Heap) -> String {
     let hidden = "No root reaches a likely leak, but no retain count proves it: its holder may be a \
                   pointer that is packed or left with the kernel";
-    match runtime::full_core_advice(heap) {
-        Some(advice) => format!("{hidden}, or lie on a page that this dump lacks. {advice}."),
-        None => format!("{hidden}."),
+    match heap.gaps().full_core_would_help {
+        true => format!("{hidden}, or lie on a page that this dump lacks. {}.", warning::FULL_CORE),
+        false => format!("{hidden}."),
     }
 }
 
 fn heading(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
     let (blocks, bytes) = (Count(leaks.blocks, "block"), Count(leaks.bytes, "byte"));
-    let answer = match (leaks.is_empty(), heap.malloc().shows_all_leaks()) {
-        (true, true) => "no leaks".into(),
-        (true, _) => "cannot tell; nothing leaked in the part of the heap that was read".into(),
-        (false, _) => {
+    let answer = match leaks.verdict() {
+        Verdict::Clean => "no leaks".into(),
+        Verdict::CannotTell => {
+            "cannot tell; nothing leaked in the part of the heap that was read".into()
+        }
+        Verdict::Leaked => {
             format!("{bytes} leaked, in {blocks} under {}", Count(leaks.len() as u64, "root leak"))
         }
     };
@@ -121,16 +135,15 @@ fn heading(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
 
 fn group(
     out: &mut Output,
-    heap: &Heap,
     LeakGroup { example, count, blocks, bytes }: &LeakGroup,
 ) -> io::Result<()> {
     writeln!(out)?;
-    rows::group(out, *count, &shape(heap, example))?;
+    rows::group(out, *count, &shape(example))?;
     let start = example.path.first().map_or(example.addresses[0], |hop| hop.address);
     let (bytes, blocks) = (Count(*bytes, "byte"), Count(*blocks, "block"));
     let facts = format!("{bytes} in {blocks}, {}, such as {start:#x}", example.proof.certainty());
     rows::detail(out, out.palette.dim, &facts)?;
-    break_at(heap, example)
+    break_at(example)
         .iter()
         .try_for_each(|edge| rows::detail(out, Style::new(), &format!("break it at {edge}")))
 }

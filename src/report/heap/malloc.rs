@@ -1,13 +1,12 @@
-//! What was read of the allocator, and what follows when that is not all.
+//! What was read of the allocator.
 
 use std::io;
 
-use crate::heap::{Heap, MallocUnknown};
 use crate::malloc::{Malloc, Status};
 use serde::Serialize;
 
 use crate::report::output::text::paragraph;
-use crate::report::{Count, Output, error, warn};
+use crate::report::{Count, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "malloc")]
@@ -41,26 +40,11 @@ pub fn malloc(out: &mut Output, malloc: &Malloc) -> io::Result<()> {
     paragraph(out, 0, &line)
 }
 
-fn reason(malloc: &Malloc) -> String {
+/// Why some of the heap was not read.
+pub fn reason(malloc: &Malloc) -> String {
     match &malloc.rejections[..] {
         [] => "no zone was found".into(),
         [only] => only.clone(),
         [first, others @ ..] => format!("{first}; and {}", Count(others.len() as u64, "other")),
-    }
-}
-
-pub fn cannot_tell(heap: &Heap, what: &str, cause: MallocUnknown) {
-    error(format_args!(
-        "{}: cannot tell {what}: {cause} ({})",
-        heap.dump().path,
-        reason(heap.malloc())
-    ));
-}
-
-/// Says what `follows` for the memory of the zones that were not read.
-pub fn warn_unless_read(heap: &Heap, follows: &str) {
-    if heap.malloc().status != Status::Read {
-        let reason = reason(heap.malloc());
-        warn(format_args!("{}: where malloc was not read, {follows} ({reason})", heap.dump().path));
     }
 }

@@ -15,4 +15,5 @@ pub mod refs;
 mod rows;
 pub mod runtime;
 mod target;
+pub mod warning;
 pub mod why;

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::heap::{Heap, Hop, Label, Occupant, Root};
-use crate::memory::{Place, Symbol};
-
-use super::target::{instance_of, place};
+use super::target::{area, instance_of};
+use crate::graph::{Area, Hop, Label, Location, Occupant, Root};
+use crate::memory::Symbol;
 use crate::report::value;
 
 pub const DOUBT: &str = "? marks a pointer that no layout shows to be a strong reference.";
@@ -16,23 +15,12 @@ pub fn occupant(occupant: Occupant<'_>) -> Cow<'_, str> {
         Occupant::Block(..) => "block".into(),
         Occupant::Part(name) => name.into(),
         Occupant::Bytes(size) => format!("malloc({size})").into(),
-        _ => "free memory".into(),
+        Occupant::Free => "free memory".into(),
     }
 }
 
-/// The function whose code a block runs.
-pub fn code(heap: &Heap, occupant: Occupant) -> Option<String> {
-    let Occupant::Block(_, code) = occupant else { return None };
-    heap.symbol_at(code?)
-}
-
-/// The function whose code the Swift closure that leads on from `hop` runs.
-pub fn closure(heap: &Heap, hop: &Hop) -> Option<String> {
-    heap.symbol_at(hop.closure?)
-}
-
 /// What follows the holder's name, such as `._name` or `[2]`.
-pub fn label(heap: &Heap, label: &Label) -> String {
+pub fn label(label: &Label) -> String {
     match label {
         Label::Member(name) => format!(".{name}"),
         Label::Offset(offset) => format!("+{offset}"),
@@ -40,11 +28,9 @@ pub fn label(heap: &Heap, label: &Label) -> String {
         Label::Subscript(text) => text.to_string(),
         Label::Key => "[key]".into(),
         Label::ValueFor(key) => format!("[{}]", value::short(key)),
-        Label::Association(key) => match heap.symbol_at(*key) {
-            Some(symbol) => format!(".associated({symbol})"),
-            None => ".associated".into(),
-        },
-        _ => "[…]".into(),
+        Label::Association(Some(key)) => format!(".associated({key})"),
+        Label::Association(None) => ".associated".into(),
+        Label::Element => "[…]".into(),
     }
 }
 
@@ -54,29 +40,29 @@ pub fn member<'a>(label: &'a Label) -> Option<&'a str> {
 }
 
 /// A global's symbol and image, or the place of any other word.
-pub fn word_at(heap: &Heap, address: u64) -> String {
-    match (heap.dump().place(address), heap.symbol_before(address)) {
-        (Place::Image { image, .. }, Some(Symbol { name, offset: 0 })) => {
-            format!("{name} in {}", image.name())
+pub fn location(Location { area: place, symbol }: &Location) -> String {
+    match (place, symbol) {
+        (Area::Image { image, .. }, Some(Symbol { name, offset: 0 })) => {
+            format!("{name} in {image}")
         }
-        (other, Some(Symbol { name, offset })) => {
-            format!("{}, {offset} bytes after {name}", place(other))
+        (_, Some(Symbol { name, offset })) => {
+            format!("{}, {offset} bytes after {name}", area(place))
         }
-        (Place::Heap, _) if heap.malloc().owns(address) => "malloc's own records".into(),
-        (Place::Heap, _) => "memory in no known block".into(),
-        (other, _) => place(other),
+        (Area::Heap, None) => "memory in no known block".into(),
+        (_, None) => area(place),
     }
 }
 
-pub fn root(heap: &Heap, root: Root) -> String {
+pub fn root(root: Root, at: Option<&Location>) -> String {
+    let at = at.map(location).unwrap_or_default();
     match root {
-        Root::Global(address) => format!("global {}", word_at(heap, address)),
+        Root::Global(_) => format!("global {at}"),
         Root::Register { thread, name } => format!("register {name} of thread {thread}"),
-        Root::Stack { address, .. } | Root::Memory(address) => word_at(heap, address),
+        Root::Stack { .. } | Root::Memory(_) => at,
         Root::Pool => "an autorelease pool".into(),
+        Root::Runtime => "the runtime's table of associated objects".into(),
         Root::ZoneName(zone) => format!("the name of the malloc zone at {zone:#x}"),
         Root::Zone(name) => format!("the {name} zone, whose blocks all count as held"),
-        _ => "the runtime's table of associated objects".into(),
     }
 }
 
@@ -89,7 +75,7 @@ pub struct Stage<'a> {
     pub is_sure: bool,
 }
 
-pub fn stages<'a>(heap: &Heap, hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
+pub fn stages<'a>(hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
     let runs = hops.chunk_by(|_, next| next.is_storage && next.label.is_some());
     let stage = |hops: &'a [Hop<'a>]| {
         let mut text = occupant(hops[0].occupant).into_owned();
@@ -101,7 +87,7 @@ pub fn stages<'a>(heap: &Heap, hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
                 Some(Label::Offset(_)) if index > 0 => {}
                 // How one collection holds another inside it, as an ordered set does its array.
                 Some(Label::Member(_)) if index > 0 && index + 1 < hops.len() => {}
-                Some(it) => text += &label(heap, it),
+                Some(it) => text += &label(it),
                 None => {}
             }
         }
@@ -112,8 +98,8 @@ pub fn stages<'a>(heap: &Heap, hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
 }
 
 /// Such as `Keeper._enclosure -> Enclosure._keeper -> Keeper`, for the first hops of `length`.
-pub fn closed_loop(heap: &Heap, hops: &[Hop], length: usize) -> String {
-    let stages = stages(heap, hops).into_iter().map(|stage| stage.text);
+pub fn closed_loop(hops: &[Hop], length: usize) -> String {
+    let stages = stages(hops).into_iter().map(|stage| stage.text);
     let cut = (length > hops.len()).then(|| format!("({} more)", length - hops.len()));
     let first = hops.first().map(|hop| occupant(hop.occupant).into_owned());
     Vec::from_iter(stages.chain(cut).chain(first)).join(" -> ")

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::heap::{Census, Heap, Object, Retained, State};
+use crate::graph::Object;
+use crate::heap::Heap;
+use crate::query::{Census, Retained};
+use crate::runtime::State;
 use crate::word::{FieldName, RetainCount, is_nonpointer};
 use serde::Serialize;
 

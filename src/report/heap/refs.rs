@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::heap::{Heap, Holder, Label, LikeReferences, Occupant, Reference, References, Target};
+use crate::graph::{Label, Occupant, Source};
+use crate::heap::{Heap, Target};
+use crate::query::{Holder, LikeReferences, Reference, References};
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -80,9 +82,9 @@ fn describe(heap: &Heap, holder: &Holder) -> (String, String) {
             (target::instance_of(class).into(), format!("+{offset}, if it is that large"))
         }
         Holder::Heap { occupant, label, .. } => {
-            (names::occupant(*occupant).into(), names::label(heap, label))
+            (names::occupant(*occupant).into(), names::label(label))
         }
-        Holder::Memory(address) => (names::word_at(heap, *address), String::new()),
+        Holder::Memory(address) => (names::location(&heap.locate(*address)), String::new()),
         Holder::Register(thread, name) => (format!("{name} of thread {thread}"), String::new()),
     }
 }

@@ -4,6 +4,7 @@ use std::io;
 
 use anstyle::Style;
 
+use crate::graph::{Hop, Occupant};
 use crate::report::{Count, Output};
 
 /// The first line of a group of like findings.
@@ -19,4 +20,14 @@ pub fn detail(out: &mut Output, style: Style, text: &str) -> io::Result<()> {
 /// Says how many of `all` rows lie past `top`, if any do. `noun` is such as "more class".
 pub fn left_out(all: usize, top: usize, noun: &'static str) -> Option<String> {
     (all > top).then(|| format!("and {}; --top 0 lists all", Count((all - top) as u64, noun)))
+}
+
+/// The functions of the blocks and closures among `hops`, a line each.
+pub fn functions(out: &mut Output, hops: &[Hop]) -> io::Result<()> {
+    hops.iter().try_for_each(|hop| {
+        let kind = if let Occupant::Block(..) = hop.occupant { "block" } else { "code" };
+        hop.function
+            .iter()
+            .try_for_each(|name| detail(out, Style::new(), &format!("{kind}: {name}")))
+    })
 }

@@ -2,23 +2,27 @@
 
 use std::borrow::Cow;
 
-use crate::heap::{State, Target};
+use crate::graph::Area;
+use crate::heap::Target;
 use crate::memory::Place;
+use crate::runtime::State;
 use crate::runtime::{Class, Value};
 
 use crate::report::word::tagged;
 use crate::report::{Count, value};
 
 pub fn place(place: Place) -> String {
-    match place {
-        Place::Image { image, segment, section: Some(section) } => {
-            format!("{} {segment},{section}", image.name())
-        }
-        Place::Image { image, segment, section: None } => format!("{} {segment}", image.name()),
-        Place::SharedCache => "the shared cache".into(),
-        Place::Stack(thread) => format!("the stack of thread {thread}"),
-        Place::Heap => "the heap".into(),
-        Place::Absent => "memory that is not in the dump".into(),
+    area(&place.into())
+}
+
+pub fn area(area: &Area) -> String {
+    match area {
+        Area::Image { image, section } => format!("{image} {section}"),
+        Area::SharedCache => "the shared cache".into(),
+        Area::Stack(thread) => format!("the stack of thread {thread}"),
+        Area::Malloc => "malloc's own records".into(),
+        Area::Heap => "the heap".into(),
+        Area::Absent => "memory that is not in the dump".into(),
     }
 }
 
@@ -91,6 +95,6 @@ pub fn kind_and_class<'a>(target: &'a Target) -> (&'static str, Option<&'a Class
         Target::Isa(class) => ("isa", Some(class)),
         Target::Tagged(class, _) => ("tagged", class.as_ref()),
         Target::Other(Place::Absent) => ("absent", None),
-        _ => ("memory", None),
+        Target::Block { .. } | Target::Other(_) => ("memory", None),
     }
 }

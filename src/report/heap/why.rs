@@ -1,16 +1,18 @@
 //! The path from a root to an object, and the paths to a class's instances.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::heap::{Heap, Hop, Path, PathGroup, Proof, Root, Target, Why, WhyClass};
+use crate::graph::{Hop, Proof};
+use crate::heap::{Heap, Target};
 use crate::malloc::Status;
-use anstyle::Style;
-use serde::Serialize;
+use crate::query::{Path, PathGroup, Why, WhyClass};
+use serde::{Serialize, Serializer};
 
 use super::names::{self, DOUBT, Stage};
-use super::{leaks, malloc, rows, target};
+use super::{leaks, rows, target};
 use crate::report::output::text::paragraph;
-use crate::report::{Count, Hex, Output, warn};
+use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "path")]
@@ -52,24 +54,19 @@ struct UnreachedRecord {
     certain: u64,
 }
 
-fn record<'a>(heap: &Heap, Path { root, hops, length }: &'a Path) -> PathRecord<'a> {
+fn record<'a>(Path { root, location, hops, length }: &'a Path) -> PathRecord<'a> {
     let hop = |Hop { address, occupant, label, ownership, .. }: &'a Hop| HopRecord {
         address: Hex(*address),
         class: occupant.class().and_then(|class| class.any_name()),
         ivar: label.as_ref().and_then(names::member),
         kind: label.as_ref().map(|_| ownership.name()),
         description: names::occupant(*occupant).into_owned()
-            + &label.as_ref().map(|label| names::label(heap, label)).unwrap_or_default(),
+            + &label.as_ref().map(|label| names::label(label)).unwrap_or_default(),
     };
     PathRecord {
         root: root.name(),
-        root_description: names::root(heap, *root),
-        root_address: match *root {
-            Root::Global(address) | Root::Stack { address, .. } | Root::Memory(address) => {
-                Some(Hex(address))
-            }
-            _ => None,
-        },
+        root_description: names::root(*root, location.as_ref()),
+        root_address: root.address().map(Hex),
         hops: hops.iter().map(hop).collect(),
         length: *length,
         count: None,
@@ -78,9 +75,9 @@ fn record<'a>(heap: &Heap, Path { root, hops, length }: &'a Path) -> PathRecord<
 }
 
 /// The stages of a path, with each run of like ones as its first and their number.
-fn folded<'a>(heap: &Heap, path: &'a Path) -> Vec<(Stage<'a>, usize)> {
+fn folded<'a>(path: &'a Path) -> Vec<(Stage<'a>, usize)> {
     let mut runs: Vec<(Stage, usize)> = Vec::new();
-    for stage in names::stages(heap, &path.hops) {
+    for stage in names::stages(&path.hops) {
         match runs.last_mut() {
             Some((last, count)) if last.text == stage.text => *count += 1,
             _ => runs.push((stage, 1)),
@@ -98,6 +95,25 @@ fn stage_text((stage, count): &(Stage, usize)) -> String {
     format!("{}{times}", stage.text)
 }
 
+fn one_line(path: &Path) -> String {
+    let (root, stages) = (names::root(path.root, path.location.as_ref()), folded(path));
+    Vec::from_iter([root].into_iter().chain(stages.iter().map(stage_text))).join(" -> ")
+}
+
+/// The `path` record.
+impl Serialize for Path<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        record(self).serialize(serializer)
+    }
+}
+
+/// From its root to its target on one line, with no address.
+impl Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Safe(&one_line(self)).fmt(f)
+    }
+}
+
 fn middle(Path { hops, length, .. }: &Path) -> Option<String> {
     let left_out = Count((length - hops.len()) as u64, "more hop");
     (left_out.0 > 0).then(|| format!("and {left_out} in the middle"))
@@ -106,7 +122,7 @@ fn middle(Path { hops, length, .. }: &Path) -> Option<String> {
 pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io::Result<()> {
     let &Why { retain_count, strong_holders: strong, possible_holders: possible, .. } = why;
     if out.json {
-        why.path.iter().try_for_each(|path| out.record(&record(heap, path)))?;
+        why.path.iter().try_for_each(|path| out.record(path))?;
         return out.record(&HoldersRecord {
             address: Hex(why.target.address),
             retain_count,
@@ -128,12 +144,12 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
     };
     out.title(
         Hex(why.target.address),
-        format_args!("{name}, held by {}", names::root(heap, path.root)),
+        format_args!("{name}, held by {}", names::root(path.root, path.location.as_ref())),
     )?;
     writeln!(out)?;
-    let stages = folded(heap, path);
+    let stages = folded(path);
     for run @ (stage, _) in &stages {
-        let code = names::code(heap, stage.hops[0].occupant).map(|code| format!(" in {code}"));
+        let code = stage.hops[0].function.as_ref().map(|code| format!(" in {code}"));
         let lead = format!("{:14}  ", Hex(stage.hops[0].address));
         out.hanging(&lead, out.palette.class, &(stage_text(run) + &code.unwrap_or_default()))?;
     }
@@ -201,7 +217,7 @@ pub fn class(
             out.record(&PathRecord {
                 count: Some(*count),
                 bytes: Some(*bytes),
-                ..record(heap, example)
+                ..record(example)
             })?;
         }
         return out.record(&UnreachedRecord { count: why.unreached, certain: why.certain });
@@ -219,16 +235,12 @@ pub fn class(
         ),
     };
     out.title(pattern, answer)?;
-    malloc::warn_unless_read(heap, "a path may start at a stale pointer");
     let mut has_doubt = false;
     for PathGroup { example, count, bytes } in why.groups.iter().take(top) {
-        let stages = folded(heap, example);
+        let stages = folded(example);
         has_doubt |= stages.iter().any(|(stage, _)| !stage.is_sure);
-        let text = Vec::from_iter(
-            [names::root(heap, example.root)].into_iter().chain(stages.iter().map(stage_text)),
-        );
         writeln!(out)?;
-        rows::group(out, *count, &text.join(" -> "))?;
+        rows::group(out, *count, &one_line(example))?;
         let address = example.hops.last().map_or(0, |hop| hop.address);
         rows::detail(
             out,
@@ -236,9 +248,7 @@ pub fn class(
             &format!("{}, such as {address:#x}", Count(*bytes, "byte")),
         )?;
         middle(example).iter().try_for_each(|text| rows::detail(out, out.palette.dim, text))?;
-        let mut codes =
-            stages.iter().filter_map(|(stage, _)| names::code(heap, stage.hops[0].occupant));
-        codes.try_for_each(|code| rows::detail(out, Style::new(), &format!("block: {code}")))?;
+        rows::functions(out, &example.hops)?;
     }
     let notes = [
         rows::left_out(why.groups.len(), top, "more path"),
@@ -251,10 +261,7 @@ pub fn class(
     notes.iter().flatten().try_for_each(|note| paragraph(out, 0, note))
 }
 
-pub fn nothing_alive(heap: &Heap, address: u64, target: &Target) {
-    let path = &heap.dump().path;
-    warn(format_args!(
-        "{path}: {address:#x} is in no live object and no block in use: {}",
-        target::target(target)
-    ));
+/// Why there is no answer for `address`.
+pub fn nothing_alive(address: u64, target: &Target) -> String {
+    format!("{address:#x} is in no live object and no block in use: {}", target::target(target))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::heap::State;
+use crate::runtime::State;
 use crate::runtime::{Module, StaticObject, Value};
 use serde::Serialize;
 

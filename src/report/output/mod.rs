@@ -1,4 +1,4 @@
-//! Where results and warnings go.
+//! Where results go.
 
 pub mod dot;
 mod json;
@@ -8,14 +8,11 @@ pub mod text;
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Write};
 
-use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::{Serialize, Serializer};
-use terminal_size::{Width, terminal_size_of};
 
 pub use json::write_json;
-use text::wrap;
-pub use text::{Count, Safe};
+pub use text::{Count, Safe, wrap};
 use unicode_width::UnicodeWidthStr;
 
 /// Any writer, buffered, and how to write to it.
@@ -42,15 +39,10 @@ impl<'w> Output<'w> {
         }
     }
 
-    pub fn stdout(json: bool) -> Self {
-        let stdout = io::stdout();
-        // Leaving styles out is much faster than having the stream strip them.
-        let coloured = AutoStream::choice(&stdout) != ColorChoice::Never;
-        Self {
-            width: terminal_size_of(&stdout).map(|(Width(columns), _)| columns.into()),
-            palette: if coloured { Palette::COLOURED } else { Palette::default() },
-            ..Self::new(AutoStream::always(stdout), json)
-        }
+    /// For a terminal of this `width`, if it is one, and in colour if `is_coloured`.
+    pub fn styled(self, width: Option<usize>, is_coloured: bool) -> Self {
+        let palette = if is_coloured { Palette::COLOURED } else { Palette::default() };
+        Self { width, palette, ..self }
     }
 
     pub fn record(&mut self, record: &impl Serialize) -> io::Result<()> {
@@ -142,7 +134,7 @@ pub struct Palette {
 }
 
 impl Palette {
-    const COLOURED: Self = Self {
+    pub const COLOURED: Self = Self {
         bold: Style::new().bold(),
         dim: Style::new().dimmed(),
         good: AnsiColor::Green.on_default(),
@@ -152,26 +144,6 @@ impl Palette {
         magic: AnsiColor::Magenta.on_default(),
         count: AnsiColor::Green.on_default(),
     };
-}
-
-pub fn warn(message: impl Display) {
-    diagnostic("warning", Palette::COLOURED.flag, message);
-}
-
-pub fn hint(message: impl Display) {
-    diagnostic("isa", Palette::COLOURED.bold, message);
-}
-
-pub fn error(message: impl Display) {
-    diagnostic("error", Palette::COLOURED.bad, message);
-}
-
-fn diagnostic(level: &str, style: Style, message: impl Display) {
-    let columns = terminal_size_of(io::stderr()).map_or(usize::MAX, |(Width(it), _)| it.into());
-    let indent = format!("\n{:1$}", "", level.len() + 2);
-    let lines = wrap(&message.to_string(), columns.saturating_sub(indent.len()).max(20));
-    // There is nowhere left to report a failure to write here.
-    let _ = writeln!(anstream::stderr(), "{style}{level}:{style:#} {}", lines.join(&indent));
 }
 
 /// An address or word. In JSON it is a string, because doubles lose bits.

@@ -41,12 +41,15 @@ impl Display for Count {
             "dictionary" => ("dictionar", "ies"),
             _ => (noun, if noun.ends_with('s') { "es" } else { "s" }),
         };
-        // Most counts are small, and `HumanCount` allocates.
-        match count {
-            ..1000 => write!(f, "{count}")?,
-            _ => write!(f, "{}", indicatif::HumanCount(count))?,
-        }
+        write_grouped(f, count)?;
         if noun.is_empty() { Ok(()) } else { write!(f, " {stem}{ending}") }
+    }
+}
+
+fn write_grouped(f: &mut fmt::Formatter, number: u64) -> fmt::Result {
+    match number {
+        ..1000 => write!(f, "{number}"),
+        _ => write_grouped(f, number / 1000).and_then(|()| write!(f, ",{:03}", number % 1000)),
     }
 }
 

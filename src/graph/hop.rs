@@ -1,0 +1,73 @@
+//! A block and one of its references, named as a person would name them.
+
+use std::borrow::Cow;
+
+use crate::runtime::{Class, Ownership, Value};
+
+/// What a block of the heap is.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Occupant<'h> {
+    /// A live object.
+    Object(&'h Class),
+    /// A live block, with the address of its code.
+    Block(&'h Class, Option<u64>),
+    /// An object that is dead, or that may be none.
+    Remains(&'h Class),
+    /// Something with a layout and no class, such as a `closure context`.
+    Part(&'static str),
+    /// A malloc block of this size, with no layout.
+    Bytes(u64),
+    /// Free memory.
+    Free,
+}
+
+impl<'h> Occupant<'h> {
+    /// Its class, if it is or was an object.
+    pub fn class(self) -> Option<&'h Class> {
+        match self {
+            Self::Object(class) | Self::Block(class, _) | Self::Remains(class) => Some(class),
+            _ => None,
+        }
+    }
+}
+
+/// The name of a reference within its holder.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Label<'h> {
+    /// An ivar, a property or a capture.
+    Member(Cow<'h, str>),
+    /// A word with no name, at this offset.
+    Offset(u64),
+    /// An array's element.
+    Index(u64),
+    /// An element of Swift's storage, such as `["key"]`.
+    Subscript(Box<str>),
+    /// A set's element.
+    Element,
+    /// A dictionary's key.
+    Key,
+    /// A dictionary's value, with its key.
+    ValueFor(Box<Value>),
+    /// An associated object, with the name of the global that is its key.
+    Association(Option<Box<str>>),
+}
+
+/// One block on a path.
+#[derive(Clone, Debug)]
+pub struct Hop<'h> {
+    /// Where it starts.
+    pub address: u64,
+    /// What it is.
+    pub occupant: Occupant<'h>,
+    /// Whether people think of it as the inside of what holds it, as they do a collection.
+    pub is_storage: bool,
+    /// The reference that leads on. The last hop of a path from a root has none.
+    pub label: Option<Label<'h>>,
+    /// What that reference means for its target.
+    pub ownership: Ownership,
+    /// The function that it runs if it is a block, or that the reference runs if that is a Swift
+    /// closure.
+    pub function: Option<String>,
+}

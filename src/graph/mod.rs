@@ -1,0 +1,114 @@
+//! A heap as a graph of numbered blocks, wherever it was read from.
+//!
+//! The graph itself is a few flat arrays, and the algorithms here need nothing else. Only the few
+//! nodes and edges that end up in an answer are named, by the source. Nothing here recurses.
+
+pub(crate) mod components;
+pub(crate) mod dominators;
+mod frontier;
+mod hop;
+pub(crate) mod links;
+pub(crate) mod loops;
+mod object;
+pub(crate) mod paths;
+pub(crate) mod proof;
+mod reach;
+mod root;
+pub(crate) mod routes;
+pub(crate) mod step;
+
+use std::ops::DerefMut;
+
+pub use hop::{Hop, Label, Occupant};
+pub use object::Object;
+pub use proof::Proof;
+pub use root::{Area, Location, Root};
+
+use crate::malloc::Status;
+use crate::runtime::{Class, Value};
+use crate::threads::PerThread;
+use links::Links;
+use step::{Edge, Step};
+
+/// A block's number.
+pub(crate) type Node = u32;
+/// A class's number in its source.
+pub(crate) type ClassId = u32;
+/// The class of a node that is no live object.
+pub(crate) const NO_CLASS: ClassId = ClassId::MAX;
+
+pub(crate) struct Graph {
+    /// The references that keep their targets alive, or may.
+    pub links: Links,
+    pub sizes: Vec<u64>,
+    pub classes: Vec<ClassId>,
+    /// The nodes below this are malloc's blocks in use, in address order. The rest lie where malloc
+    /// was not read, so they may be in use whatever refers to them.
+    pub allocated: Node,
+}
+
+impl Graph {
+    pub fn len(&self) -> usize {
+        self.sizes.len()
+    }
+
+    pub fn bytes_of(&self, nodes: &[Node]) -> u64 {
+        nodes.iter().map(|&node| self.sizes[node as usize]).sum()
+    }
+}
+
+/// What a graph is read from.
+pub(crate) trait Source: Sync {
+    /// How much of the heap is known as malloc's blocks.
+    fn coverage(&self) -> Status;
+    fn graph(&self) -> &Graph;
+    /// Each node that a root holds, once, with the least doubtful of its roots. Those come first.
+    fn roots(&self) -> &[(Node, Root)];
+    /// The node that holds `address`.
+    fn node_at(&self, address: u64) -> Option<Node>;
+    fn address(&self, node: Node) -> u64;
+    fn class(&self, id: ClassId) -> &Class;
+    /// Where a word outside the blocks lies.
+    fn locate(&self, address: u64) -> Location;
+    fn describer(&self) -> Box<dyn Describe<'_> + '_>;
+}
+
+/// One thread's way to learn what a source's nodes and edges are.
+pub(crate) trait Describe<'s>: Send {
+    /// What `node` is, as a step that leads nowhere yet.
+    fn node(&mut self, node: Node) -> Step<'s>;
+    /// Calls `visit` with each of its references to a node, the weak ones too.
+    fn edges(&mut self, node: Node, visit: &mut dyn FnMut(Edge));
+    fn label(&mut self, node: Node, edge: &Edge) -> Label<'s>;
+    /// The name of the function that starts at `code`.
+    fn function(&self, code: u64) -> Option<String>;
+    fn object(&mut self, node: Node) -> Option<Object<'s>>;
+    /// Its retain count, if that is known exactly.
+    fn retain_count(&mut self, node: Node) -> Option<u64>;
+    /// What it holds, if it is a string, a number or a collection.
+    fn contents(&mut self, node: Node) -> Option<Value>;
+}
+
+/// A source's graph with a describer for each thread: all that a question works from.
+pub(crate) struct Explorer<'s> {
+    pub source: &'s dyn Source,
+    pub graph: &'s Graph,
+    describers: PerThread<Box<dyn Describe<'s> + 's>>,
+}
+
+impl<'s> Explorer<'s> {
+    pub fn new(source: &'s dyn Source) -> Self {
+        Self { source, graph: source.graph(), describers: PerThread::new(|| source.describer()) }
+    }
+
+    /// This thread's. Let go of it before any parallel work, and before calling the user's code.
+    pub fn describer(&self) -> impl DerefMut<Target = Box<dyn Describe<'s> + 's>> {
+        self.describers.mine()
+    }
+
+    /// The class of `node`, if it is a live object.
+    pub fn class_of(&self, node: Node) -> Option<&'s Class> {
+        let id = self.graph.classes[node as usize];
+        (id != NO_CLASS).then(|| self.source.class(id))
+    }
+}

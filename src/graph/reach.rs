@@ -1,0 +1,54 @@
+//! What the roots reach, and where the rest begins.
+
+use fixedbitset::FixedBitSet;
+
+use super::components::{Components, for_each_component};
+use super::frontier::Frontier;
+use super::links::Link;
+use super::{Graph, Node, Root};
+
+impl Graph {
+    /// The nodes that may be in use whatever refers to them: what `roots` hold, and each object
+    /// in memory that malloc does not describe.
+    pub fn starts(&self, roots: &[(Node, Root)]) -> impl Iterator<Item = Node> {
+        roots.iter().map(|&(node, _)| node).chain(self.allocated..self.len() as Node)
+    }
+
+    /// By node, whether it is in use.
+    pub fn reached(&self, roots: &[(Node, Root)]) -> FixedBitSet {
+        self.reached_from(self.starts(roots))
+    }
+
+    pub fn reached_from(&self, starts: impl Iterator<Item = Node>) -> FixedBitSet {
+        let (mut is_reached, mut next) =
+            (FixedBitSet::with_capacity(self.len()), Frontier::new(self.len()));
+        starts.for_each(|node| next.offer(node, &mut is_reached));
+        while let level @ [_, ..] = &next.take()[..] {
+            for link in level.iter().flat_map(|&node| self.links.from(node)) {
+                next.offer(link.target(), &mut is_reached);
+            }
+        }
+        is_reached
+    }
+
+    /// The components of the nodes that are not reached, and that no other such node refers to.
+    pub fn root_leaks(&self, is_reached: impl Fn(Node) -> bool) -> Components {
+        let [mut is_done, mut is_held] = [(); 2].map(|()| FixedBitSet::with_capacity(self.len()));
+        let leaked = (0..self.len() as Node).filter(|&node| !is_reached(node));
+        let mut components = Components::default();
+        for_each_component(
+            &self.links,
+            leaked,
+            |link: Link| !is_reached(link.target()),
+            |members| {
+                let targets = members.iter().flat_map(|&node| self.links.from(node));
+                is_held
+                    .extend(targets.map(|link| link.target() as usize).filter(|&it| is_done[it]));
+                is_done.extend(members.iter().map(|&node| node as usize));
+                components.push(members);
+            },
+        );
+        components.select(|members| members.iter().all(|&node| !is_held[node as usize]));
+        components
+    }
+}

@@ -1,0 +1,106 @@
+//! A hop before it is named. Millions are compared to find the few that are worth naming.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
+
+use super::{Describe, Hop, Node, Occupant};
+use crate::runtime::{Ownership, Via};
+
+/// One reference.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub target: Node,
+    /// The address of the word. It may lie in a buffer of its holder's.
+    pub slot: u64,
+    pub ownership: Ownership,
+    pub via: Via,
+    /// Whether it is one of the graph's links.
+    pub keeps_alive: bool,
+    /// If it is the context of a Swift closure, the address of that closure's code.
+    pub closure: Option<u64>,
+}
+
+/// A node, and the edge that leads on from it.
+#[derive(Clone, Copy)]
+pub struct Step<'s> {
+    pub node: Node,
+    pub address: u64,
+    pub occupant: Occupant<'s>,
+    /// Whether people think of it as the inside of what holds it, as they do a collection.
+    pub is_storage: bool,
+    /// Whether it is the captures of a block or a closure.
+    pub is_closure: bool,
+    pub edge: Option<Edge>,
+}
+
+impl Step<'_> {
+    /// Whether it leads on as a collection does, or may: to one of any number of objects.
+    pub fn holds_elements(&self) -> bool {
+        self.is_storage
+            || self.edge.is_some_and(|edge| edge.via != Via::Offset || !edge.ownership.retains())
+    }
+
+    /// A number that is equal for steps through the same member of the same kind of holder.
+    pub fn shape(&self) -> u64 {
+        let (name, detail) = match self.occupant {
+            // Which class of array or dictionary it is makes no difference to a path through it.
+            _ if self.is_storage && self.edge.is_some() => ("storage", 0),
+            Occupant::Block(_, code) => ("block", code.unwrap_or(0)),
+            Occupant::Object(class) | Occupant::Remains(class) => ("object", class.address),
+            Occupant::Part(name) => (name, 0),
+            // Sizes tell leaked blocks apart, but not the blocks that a path runs through.
+            Occupant::Bytes(size) => ("bytes", if self.edge.is_none() { size } else { 0 }),
+            Occupant::Free => ("free", 0),
+        };
+        let has_members = self.occupant.class().is_some() && !self.is_storage || self.is_closure;
+        let member = self.edge.map(|edge| match edge.via {
+            Via::Offset if has_members => edge.slot.wrapping_sub(self.address),
+            Via::Association(key) => key,
+            _ => 0,
+        });
+        hash((name, detail, member, self.edge.and_then(|edge| edge.closure)))
+    }
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+impl<'s> dyn Describe<'s> + 's {
+    /// `node`, with its surest reference to `next`.
+    pub fn step(&mut self, node: Node, next: Node) -> Step<'s> {
+        let mut step = self.node(node);
+        self.edges(node, &mut |edge| {
+            let is_surer = step.edge.is_none_or(|best| edge.ownership < best.ownership);
+            if edge.target == next && edge.keeps_alive && is_surer {
+                step.edge = Some(edge);
+            }
+        });
+        step
+    }
+
+    /// `node` as the end of a path.
+    pub fn last_hop(&mut self, node: Node) -> Hop<'s> {
+        let step = self.node(node);
+        self.hop(&step)
+    }
+
+    pub fn hop(
+        &mut self,
+        &Step { node, address, occupant, is_storage, edge, .. }: &Step<'s>,
+    ) -> Hop<'s> {
+        let code = match occupant {
+            Occupant::Block(_, code) => code,
+            _ => edge.and_then(|edge| edge.closure),
+        };
+        Hop {
+            address,
+            occupant,
+            is_storage,
+            label: edge.map(|edge| self.label(node, &edge)),
+            ownership: edge.map_or(Ownership::Unknown, |edge| edge.ownership),
+            function: code.and_then(|code| self.function(code)),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! A dump as the source of a graph: what its nodes and edges are called.
+
+use super::Heap;
+use super::edges::Walker;
+use super::index::Cell;
+use super::nodes::Nodes;
+use crate::graph::step::{Edge, Step};
+use crate::graph::{
+    Area, ClassId, Describe, Graph, Label, Location, Node, Object, Occupant, Root, Source,
+};
+use crate::malloc::Status;
+use crate::runtime::{Class, Holder, Value, Via};
+use crate::threads::once;
+
+impl Source for Heap {
+    fn coverage(&self) -> Status {
+        if self.malloc.shows_all_leaks() { Status::Read } else { self.malloc.status }
+    }
+
+    fn graph(&self) -> &Graph {
+        &self.built().graph
+    }
+
+    fn roots(&self) -> &[(Node, Root)] {
+        once::<Vec<_>>(&self.roots, || self.find_roots())
+    }
+
+    fn node_at(&self, address: u64) -> Option<Node> {
+        Some(self.nodes().at(address & self.runtime().pointer_mask)?.0)
+    }
+
+    fn address(&self, node: Node) -> u64 {
+        self.nodes().block(node).address
+    }
+
+    fn class(&self, id: ClassId) -> &Class {
+        &self.classes.get(id).class
+    }
+
+    fn locate(&self, address: u64) -> Location {
+        let area = match self.dump().place(address).into() {
+            Area::Heap if self.malloc.owns(address) => Area::Malloc,
+            area => area,
+        };
+        Location { area, symbol: self.process.symbol_before(address) }
+    }
+
+    fn describer(&self) -> Box<dyn Describe<'_> + '_> {
+        Box::new(Describer {
+            walker: Walker::new(self, self.parts()),
+            nodes: self.nodes(),
+            last: None,
+        })
+    }
+}
+
+struct Describer<'h> {
+    walker: Walker<'h>,
+    nodes: Nodes<'h>,
+    /// Several questions about one node come in a row.
+    last: Option<(Node, Cell, Option<Holder<'h>>)>,
+}
+
+impl<'h> Describer<'h> {
+    fn read(&mut self, node: Node) -> (Cell, Option<Holder<'h>>) {
+        let (_, cell, holder) = self.last.filter(|(last, ..)| *last == node).unwrap_or_else(|| {
+            let cell = self.nodes.cell(node, &mut self.walker.index);
+            (node, cell, self.walker.holder(&cell))
+        });
+        self.last = Some((node, cell, holder));
+        (cell, holder)
+    }
+}
+
+impl<'h> Describe<'h> for Describer<'h> {
+    fn node(&mut self, node: Node) -> Step<'h> {
+        let (cell, holder) = self.read(node);
+        Step {
+            node,
+            address: cell.block.address,
+            occupant: self.walker.occupant(&cell, holder),
+            is_storage: holder.is_some_and(Holder::is_storage),
+            is_closure: holder.is_some_and(Holder::is_closure),
+            edge: None,
+        }
+    }
+
+    fn edges(&mut self, node: Node, visit: &mut dyn FnMut(Edge)) {
+        let ((cell, holder), heap) = (self.read(node), self.walker.index.heap);
+        self.walker.all(&cell, holder, |edge| {
+            let Some((target, _)) = self.nodes.at(edge.target) else { return };
+            let (keeps_alive, closure) = (heap.keeps_memory(edge), heap.process.closure_code(edge));
+            let (slot, ownership, via) = (edge.slot, edge.ownership, edge.via);
+            visit(Edge { target, slot, ownership, via, keeps_alive, closure })
+        });
+    }
+
+    fn label(&mut self, node: Node, edge: &Edge) -> Label<'h> {
+        let (cell, holder) = self.read(node);
+        self.walker.label(&cell, holder, edge.slot, edge.via)
+    }
+
+    fn function(&self, code: u64) -> Option<String> {
+        self.walker.index.heap.symbol_at(code)
+    }
+
+    fn object(&mut self, node: Node) -> Option<Object<'h>> {
+        let hit = self.read(node).0.object?;
+        Some(self.walker.index.heap.object(hit))
+    }
+
+    fn retain_count(&mut self, node: Node) -> Option<u64> {
+        let (cell, _) = self.read(node);
+        self.walker.exact_count(&cell)
+    }
+
+    fn contents(&mut self, node: Node) -> Option<Value> {
+        let (cell, holder) = self.read(node);
+        self.walker.index.heap.process.contents(holder?, cell.block.address)
+    }
+}
+
+impl<'h> Walker<'h> {
+    pub fn occupant(&self, cell: &Cell, holder: Option<Holder>) -> Occupant<'h> {
+        let heap = self.index.heap;
+        let class = cell.object.map(|hit| &heap.classes.get(hit.class).class);
+        match (class, holder) {
+            (Some(class), Some(holder @ Holder::Block)) => {
+                Occupant::Block(class, heap.process.code(holder, cell.block.address))
+            }
+            (Some(class), _) if cell.live_object().is_some() => Occupant::Object(class),
+            (Some(class), None) => Occupant::Remains(class),
+            _ if cell.is_free => Occupant::Free,
+            _ => holder
+                .and_then(Holder::name)
+                .map_or(Occupant::Bytes(cell.block.size), Occupant::Part),
+        }
+    }
+
+    /// The name of the reference in `slot`.
+    pub fn label(
+        &mut self,
+        cell: &Cell,
+        holder: Option<Holder<'h>>,
+        slot: u64,
+        via: Via,
+    ) -> Label<'h> {
+        let (heap, address) = (self.index.heap, cell.block.address);
+        match via {
+            Via::Index(index) => Label::Index(index),
+            Via::Member => Label::Element,
+            Via::Key => Label::Key,
+            Via::ValueFor(key) => Label::ValueFor(
+                self.index.target_of_object(key).contents().unwrap_or(Value::Object(key)).into(),
+            ),
+            Via::Association(key) => Label::Association(heap.symbol_at(key).map(Box::from)),
+            Via::Offset if slot == address && cell.object.is_some() => Label::Member("isa".into()),
+            Via::Offset => {
+                match holder.and_then(|holder| heap.process.slot_name(holder, address, slot)) {
+                    Some(name) if name.starts_with('[') => Label::Subscript(name.into()),
+                    Some(name) => Label::Member(name),
+                    None => Label::Offset(slot.wrapping_sub(address)),
+                }
+            }
+        }
+    }
+}

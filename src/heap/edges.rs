@@ -1,0 +1,181 @@
+//! The one answer to what a block refers to.
+
+use super::parts::Parts;
+use crate::heap::Heap;
+use crate::heap::index::{Cell, Index};
+use crate::heap::scan::pointers::{PointerFinder, may_be_unaligned_pointer};
+use crate::memory::Ranges;
+use crate::runtime::{Edge, Holder, Ownership, References, State, Via};
+use crate::word::RetainCount;
+
+/// One thread's way to follow references.
+pub struct Walker<'h> {
+    pub index: Index<'h>,
+    pub parts: &'h Parts,
+    pointers: PointerFinder<'h>,
+    unaligned_pointers: PointerFinder<'h>,
+    found: References,
+    /// By class, for those that have been met and have nothing but Objective-C ivars.
+    plain: Vec<Option<Plain<'h>>>,
+}
+
+/// What is needed for each of millions of objects, close together.
+#[derive(Clone, Copy)]
+struct Plain<'h> {
+    holder: Holder<'h>,
+    slots: &'h [(u32, Ownership)],
+}
+
+impl<'h> Walker<'h> {
+    pub fn new(heap: &'h Heap, parts: &'h Parts) -> Self {
+        let (memory, mask) = (&heap.dump().memory, heap.runtime().pointer_mask);
+        Self {
+            index: Index::new(heap),
+            parts,
+            pointers: PointerFinder::new(memory, mask, heap.block_memory(), 0),
+            unaligned_pointers: PointerFinder::new(memory, mask, heap.block_memory(), 4),
+            found: heap.process.no_references(),
+            plain: Vec::new(),
+        }
+    }
+
+    /// How to read `cell`. `None` if it has no layout.
+    #[inline(always)]
+    pub fn holder(&mut self, cell: &Cell) -> Option<Holder<'h>> {
+        let plain = cell.live_object().and_then(|hit| *self.plain.get(hit.class as usize)?);
+        plain.map(|plain| plain.holder).or_else(|| self.read_holder(cell))
+    }
+
+    fn read_holder(&mut self, cell: &Cell) -> Option<Holder<'h>> {
+        let (heap, address) = (self.index.heap, cell.block.address);
+        let told = || self.parts.at(address).first().map(|owned| owned.part);
+        let Some(hit) = cell.live_object() else {
+            return match cell.object {
+                _ if cell.is_free => None,
+                Some(_) => told().filter(|part| part.is_buffer()).map(Holder::Part),
+                None => told().map(Holder::Part).or_else(|| {
+                    heap.process.recognize_by(
+                        address,
+                        [0, 8].map(|at| self.index.recognizer().cursor.word(address + at)),
+                    )
+                }),
+            };
+        };
+        let known = heap.classes.get(hit.class);
+        let holder = heap.process.holder(known, address, hit.isa, told);
+        if let Some(slots) = heap.process.only_ivars(known) {
+            self.plain.resize(self.plain.len().max(hit.class as usize + 1), None);
+            self.plain[hit.class as usize] = Some(Plain { holder, slots });
+        }
+        Some(holder)
+    }
+
+    /// The references that the layout of `cell` describes, and its associated objects.
+    #[inline]
+    pub fn described(&mut self, cell: &Cell, holder: Option<Holder>) -> &[Edge] {
+        let (heap, address, out) = (self.index.heap, cell.block.address, &mut self.found);
+        out.clear();
+        if let Some(holder) = holder {
+            let cursor = &mut self.index.recognizer().cursor;
+            heap.process.references(holder, address, |slot| cursor.word(slot), out);
+        }
+        if let Some(hit) = cell.object.filter(|_| !cell.is_free) {
+            heap.process.add_side_table(heap.classes.get(hit.class), address, out);
+            for entry in self.parts.associations.get(&address).iter().flat_map(|it| &it.entries) {
+                let ownership =
+                    if entry.is_owned { Ownership::Associated } else { Ownership::Unmanaged };
+                out.object(entry.slot, entry.value_word, ownership, Via::Association(entry.key));
+            }
+        }
+        &out.edges
+    }
+
+    /// Calls `visit` with those that may lead to a block, and with each other word of `cell` that may.
+    #[inline(always)]
+    pub fn all(&mut self, cell: &Cell, holder: Option<Holder<'h>>, mut visit: impl FnMut(&Edge)) {
+        let (runtime, parts, block) = (self.index.heap.runtime(), self.parts, cell.block.range());
+        let unknown = |slot, word| {
+            let is_weak = !parts.weak_slots.is_empty() && parts.weak_slots.contains(&slot);
+            Edge::plain(
+                slot,
+                word & runtime.pointer_mask,
+                if is_weak { Ownership::Weak } else { Ownership::Unknown },
+            )
+        };
+        if self.has_no_layout(cell, holder) {
+            self.unaligned_pointers.for_each(block.start..block.end - 4, |slot, word| {
+                if may_be_unaligned_pointer(word, runtime.pointer_mask) {
+                    visit(&unknown(slot, word))
+                }
+            });
+        }
+        if let Some(slots) = self.only_ivars(cell, holder) {
+            return self.pointers.for_each(block.clone(), |slot, word| {
+                let ivar =
+                    slots.binary_search_by_key(&(slot - block.start), |&(offset, _)| offset.into());
+                visit(&match ivar.ok().zip(runtime.address_in(word)) {
+                    Some((ivar, target)) => Edge::plain(slot, target, slots[ivar].1),
+                    None => unknown(slot, word),
+                })
+            });
+        }
+        self.described(cell, holder).iter().for_each(&mut visit);
+        let References { edges, understood, .. } = &mut self.found;
+        let own_slots = edges.iter().filter(|edge| block.contains(&edge.slot));
+        understood.extend(own_slots.map(|edge| edge.slot..edge.slot + 8));
+        understood.sort_unstable_by_key(|range| range.start);
+        understood.push(block.end..u64::MAX);
+        let mut start = block.start;
+        for range in understood.iter() {
+            let gap = start..range.start.min(block.end);
+            if !gap.is_empty() {
+                self.pointers.for_each(gap, |slot, word| visit(&unknown(slot, word)));
+            }
+            start = start.max(range.end);
+        }
+    }
+
+    /// Whether nothing says where `cell` keeps its pointers. It may then be a packed struct.
+    #[inline(always)]
+    pub fn has_no_layout(&self, cell: &Cell, holder: Option<Holder>) -> bool {
+        !cell.is_free && holder.is_none_or(Holder::has_no_layout)
+    }
+
+    /// The ivars of known ownership, if `cell` has no other described reference. That is the
+    /// commonest case, and needs no list to be made.
+    #[inline(always)]
+    fn only_ivars(
+        &mut self,
+        cell: &Cell,
+        holder: Option<Holder<'h>>,
+    ) -> Option<&'h [(u32, Ownership)]> {
+        let Some(hit) = cell.object else { return holder.is_none().then_some(&[]) };
+        let associations = &self.parts.associations;
+        let is_plain = hit.state == State::Live
+            && (associations.is_empty() || !associations.contains_key(&hit.address));
+        self.plain
+            .get(hit.class as usize)
+            .copied()
+            .flatten()
+            .filter(|_| is_plain)
+            .map(|it| it.slots)
+    }
+
+    /// The retain count of the live object or the part in `cell`, if it is known exactly.
+    pub fn exact_count(&mut self, cell: &Cell) -> Option<u64> {
+        let heap = self.index.heap;
+        match (cell.live_object(), self.holder(cell)?) {
+            (Some(hit), _) => match heap.object(hit).retain_count? {
+                RetainCount::Exactly(count) => Some(count),
+                _ => None,
+            },
+            (None, Holder::Part(part)) => heap.process.part_count(part, cell.block.address),
+            (None, _) => None,
+        }
+    }
+
+    /// Where the last cell that was described has no references but those in its edges.
+    pub fn understood(&self) -> Ranges {
+        Ranges::new(self.found.understood.iter().cloned())
+    }
+}

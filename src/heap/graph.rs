@@ -1,0 +1,112 @@
+//! Building a dump's graph: every reference that keeps a block alive, or may.
+
+use std::convert::Infallible;
+
+use fearless_simd::{Level, dispatch};
+
+use super::Heap;
+use super::edges::Walker;
+use super::nodes::{Nodes, Portion};
+use super::scan::piece::bytes_of;
+use crate::graph::links::{Hold, Links};
+use crate::graph::{ClassId, Graph, NO_CLASS, Node};
+use crate::malloc::Block;
+use crate::runtime::{Edge, Holder, Ownership};
+use crate::threads::{PerThread, in_order, once};
+
+/// Few enough that their part of the bitmaps stays in the cache.
+const TARGETS_AT_ONCE: usize = 1024;
+
+/// A graph, or a run of its nodes.
+pub struct Built {
+    pub graph: Graph,
+    /// The nodes that are pages of an autorelease pool.
+    pub pool_pages: Vec<Node>,
+}
+
+impl Built {
+    fn with_capacity(nodes: usize, allocated: Node) -> Self {
+        let (sizes, classes) = (Vec::with_capacity(nodes), Vec::<ClassId>::with_capacity(nodes));
+        let graph = Graph { links: Links::with_capacity(nodes), sizes, classes, allocated };
+        Self { graph, pool_pages: Vec::new() }
+    }
+
+    fn append(&mut self, Self { graph, pool_pages }: Self) {
+        self.pool_pages.extend(pool_pages.iter().map(|page| self.graph.len() as Node + page));
+        self.graph.links.append(&graph.links);
+        self.graph.sizes.extend(graph.sizes);
+        self.graph.classes.extend(graph.classes);
+    }
+}
+
+impl Heap {
+    pub(super) fn built(&self) -> &Built {
+        once(&self.built, || {
+            let (nodes, parts) = (self.nodes(), self.parts());
+            let (walkers, portions) =
+                (PerThread::new(|| Walker::new(self, parts)), nodes.portions());
+            let meter = self.meter(portions.iter().map(|portion| bytes_of(portion.spans)).sum());
+            let prepare = |portion: &Portion| {
+                meter.advance(bytes_of(portion.spans));
+                build(portion, &nodes, &mut walkers.mine())
+            };
+            let mut all = Built::with_capacity(nodes.len(), self.malloc.blocks.count);
+            let Ok(()) = in_order(&portions, prepare, |run| {
+                all.append(run);
+                Ok::<_, Infallible>(())
+            });
+            all
+        })
+    }
+
+    /// An unowned reference keeps the memory of an object that has died.
+    #[inline(always)]
+    pub(super) fn keeps_memory(&self, edge: &Edge) -> bool {
+        edge.ownership.may_keep_alive()
+            || (edge.ownership == Ownership::Unowned
+                && self.process.is_dead_swift_object(edge.target))
+    }
+}
+
+fn build<'h>(portion: &Portion, nodes: &Nodes, walker: &mut Walker<'h>) -> Built {
+    let count = portion.spans.iter().map(|span| span.count as usize).sum();
+    let (heap, parts, level) = (walker.index.heap, walker.parts, Level::new());
+    let Built { graph: Graph { mut links, mut sizes, mut classes, allocated }, mut pool_pages } =
+        Built::with_capacity(count, 0);
+    let hold = |block: Block, edge: &Edge| match edge.ownership {
+        Ownership::Storage => Hold::Storage,
+        ownership if !ownership.retains() => Hold::Possible,
+        _ if parts.is_counted(block, edge) => Hold::Counted,
+        _ => Hold::Shared,
+    };
+    // The targets are numbered afterwards, in a loop whose reads do not wait for each other.
+    let (mut targets, mut ends) = (Vec::new(), Vec::new());
+    let mut flush = |targets: &mut Vec<_>, ends: &mut Vec<_>| {
+        links.extend_sparse(&dispatch!(level, _ => nodes.links_to(targets)), ends);
+        targets.clear();
+        ends.clear();
+    };
+    portion.for_each(
+        walker,
+        #[inline(always)]
+        |walker, cell| {
+            let holder = walker.holder(&cell);
+            if let Some(Holder::PoolPage) = holder {
+                pool_pages.push(sizes.len() as Node);
+            }
+            walker.all(&cell, holder, |edge| {
+                if heap.keeps_memory(edge) {
+                    targets.push((edge.target, hold(cell.block, edge)));
+                }
+            });
+            ends.push(targets.len());
+            if targets.len() >= TARGETS_AT_ONCE {
+                flush(&mut targets, &mut ends);
+            }
+            sizes.push(cell.block.size);
+            classes.push(cell.live_object().map_or(NO_CLASS, |hit| hit.class));
+        },
+    );
+    flush(&mut targets, &mut ends);
+    Built { graph: Graph { links, sizes, classes, allocated }, pool_pages }
+}

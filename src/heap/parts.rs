@@ -1,0 +1,233 @@
+//! What only a search of the whole heap can tell: who owns each buffer, closure context and
+//! association, and which words are weak references.
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use crate::heap::Heap;
+use crate::heap::index::Index;
+use crate::heap::scan::chunk::Cursor;
+use crate::heap::scan::piece::runs_of;
+use crate::malloc::Block;
+use crate::memory::Ranges;
+use crate::runtime::{
+    Edge, Holder, Keeper, Ownership, Part, References, State, TableBudget, associations,
+    undisguise, weak,
+};
+use crate::threads::{PerThread, once};
+use crate::word::FieldName;
+
+const NO_OWNER: u64 = u64::MAX;
+
+/// A block that is read as its owner says.
+#[derive(Clone, Copy, Debug)]
+pub struct Owned {
+    pub address: u64,
+    pub part: Part,
+    pub owner: u64,
+}
+
+#[derive(Default)]
+pub struct Parts {
+    /// Sorted by address and owner. Only a buffer is listed for more than one owner.
+    pub owned: Vec<Owned>,
+    /// The buffers that several collections share.
+    shared: Ranges,
+    /// By the address of the object that has them.
+    pub associations: HashMap<u64, associations::Associations>,
+    /// Addresses inside the association table's own blocks, which are always in use. Sorted.
+    pub table_slots: Vec<u64>,
+    /// The words that the runtime will clear when their target dies.
+    pub weak_slots: HashSet<u64>,
+}
+
+impl Parts {
+    /// The owners of the part that starts at `address`.
+    #[inline]
+    pub fn at(&self, address: u64) -> &[Owned] {
+        let later = &self.owned[self.owned.partition_point(|it| it.address < address)..];
+        &later[..later.partition_point(|it| it.address == address)]
+    }
+
+    /// Whether `edge`, a strong reference of the block `holder`, is part of its target's count.
+    /// Collections that share a buffer retain its elements once between them.
+    #[inline]
+    pub fn is_counted(&self, holder: Block, edge: &Edge) -> bool {
+        !self.shared.contains(edge.slot)
+            || holder.range().contains(&edge.slot)
+            || self.before(edge.slot).first().is_none_or(|it| it.owner == holder.address)
+    }
+
+    /// The owners of the last part that starts at or before `address`.
+    pub fn before(&self, address: u64) -> &[Owned] {
+        let earlier = &self.owned[..self.owned.partition_point(|it| it.address <= address)];
+        earlier.last().map_or(&[], |last| self.at(last.address))
+    }
+}
+
+impl Heap {
+    pub(crate) fn parts(&self) -> &Parts {
+        once(&self.parts, || {
+            let mut parts = self.runtime_tables();
+            let (mut found, mut unowned) = (self.parts_of_objects(), self.unowned_contexts());
+            let mut read = HashSet::default();
+            // A part can own further parts, as a closure's context owns a box.
+            while !found.is_empty() || !unowned.is_empty() {
+                // These come last, because only its owner can tell a box from a context.
+                if found.is_empty() {
+                    found = std::mem::take(&mut unowned);
+                }
+                found.par_sort_by_key(|it| (it.address, it.owner));
+                found.retain(|it| it.part.is_buffer() || read.insert(it.address));
+                let deeper = found.par_iter().map_init(
+                    || (self.process.no_references(), Cursor::new(&self.dump().memory)),
+                    |(out, cursor), it| {
+                        self.parts_of(Holder::Part(it.part), it.address, out, cursor)
+                    },
+                );
+                let deeper = deeper.flatten_iter().collect();
+                parts.owned.append(&mut std::mem::replace(&mut found, deeper));
+            }
+            parts.owned.par_sort_by_key(|it| (it.address, it.owner));
+            parts.owned.dedup_by_key(|it| (it.address, it.owner));
+            let shared = parts.owned.windows(2).filter_map(|pair| match pair[0] {
+                Owned { address, part: Part::Buffer(size), .. } if pair[1].address == address => {
+                    Some(address..address.saturating_add(size))
+                }
+                _ => None,
+            });
+            parts.shared = Ranges::new(shared);
+            parts.table_slots.sort_unstable();
+            parts
+        })
+    }
+
+    fn parts_of_objects(&self) -> Vec<Owned> {
+        let classes = self.tallies().classes.par_iter().map(|&(id, _)| id);
+        let owners: HashSet<_> =
+            classes.filter(|&id| self.process.has_parts(self.classes.get(id))).collect();
+        if owners.is_empty() {
+            return Vec::new();
+        }
+        let pass = self.pass();
+        let of_objects = pass.pieces.par_iter().flat_map_iter(|piece| {
+            let (mut out, mut cursor) =
+                (self.process.no_references(), Cursor::new(&self.dump().memory));
+            let mut found = Vec::new();
+            pass.objects(piece, |hit| {
+                if hit.state == State::Live && owners.contains(&hit.class) {
+                    let holder = self.process.holder(
+                        self.classes.get(hit.class),
+                        hit.address,
+                        hit.isa,
+                        || None,
+                    );
+                    found.extend(self.parts_of(holder, hit.address, &mut out, &mut cursor));
+                }
+            });
+            found
+        });
+        of_objects.collect()
+    }
+
+    /// Closure contexts show what they are, and one that only a global holds has no other way to.
+    fn unowned_contexts(&self) -> Vec<Owned> {
+        if !self.has_swift_objects() {
+            return Vec::new();
+        }
+        let runs = Vec::from_iter(runs_of(&self.malloc.blocks.spans));
+        let found = runs.into_par_iter().flat_map_iter(|spans| {
+            let blocks = spans.iter().flat_map(|span| span.in_use());
+            blocks.filter_map(|block| match self.process.recognize(block.address)? {
+                Holder::Part(part) => Some(Owned { address: block.address, part, owner: NO_OWNER }),
+                _ => None,
+            })
+        });
+        found.collect()
+    }
+
+    fn has_swift_objects(&self) -> bool {
+        let mut classes = self.tallies().classes.iter().map(|&(id, _)| self.classes.get(id));
+        classes.any(|known| known.counting.keeper == Keeper::Swift)
+    }
+
+    fn parts_of(
+        &self,
+        holder: Holder,
+        owner: u64,
+        out: &mut References,
+        cursor: &mut Cursor,
+    ) -> Vec<Owned> {
+        out.clear();
+        self.process.references(holder, owner, |slot| cursor.word(slot), out);
+        let parts = out.edges.iter().filter_map(|edge| {
+            // A block that Swift made does not say that its capture is a closure context.
+            let is_capture = matches!(holder, Holder::Block) && edge.ownership == Ownership::Strong;
+            let part = edge.part.or_else(|| {
+                match is_capture.then(|| self.process.recognize(edge.target))?? {
+                    Holder::Part(part) => Some(part),
+                    _ => None,
+                }
+            });
+            Some(Owned { address: edge.target, part: part?, owner })
+        });
+        parts.collect()
+    }
+
+    /// The table's unused buckets hold stale pointers, so only the used ones may be followed.
+    fn close_association_table(&self, parts: &mut Parts) {
+        let blocks =
+            parts.table_slots.iter().filter_map(|&slot| Some(self.malloc.blocks.at(slot)?.0));
+        let blocks: HashSet<_> = blocks.map(|block| (block.address, block.size)).collect();
+        parts.table_slots.extend(parts.associations.values().map(|it| it.inner.start));
+        for (address, size) in blocks {
+            if let Some(inner) = associations::inner_tables(self.process.reader(), address, size) {
+                parts.owned.push(Owned { address, part: Part::Buffer(size), owner: NO_OWNER });
+                parts.table_slots.extend(inner);
+            }
+        }
+    }
+
+    /// No symbol leads to these tables, so this looks for the disguised addresses in them.
+    fn runtime_tables(&self) -> Parts {
+        let (mut parts, reader) = (Parts::default(), self.process.reader());
+        let layout = self.runtime().format.layout;
+        let flags =
+            [FieldName::HasAssoc, FieldName::WeaklyReferenced].map(|name| layout.field(name));
+        let flags = flags.into_iter().flatten().fold(0, |all, field| all | field.mask);
+        let is_flagged = self.tallies().isa_bits & flags != 0;
+        if !is_flagged && !self.has_swift_objects() && self.runtime().packs_isa {
+            return parts;
+        }
+        let memory = self.block_memory();
+        let indexes = PerThread::new(|| Index::new(self));
+        let keys = self.search_chunks(memory, |chunk| {
+            let mut index = indexes.mine();
+            let keys = chunk.words().filter_map(|(slot, word)| {
+                let object =
+                    undisguise(word, reader.pointer_mask).filter(|&it| memory.contains(it))?;
+                let is_freed = matches!(self.malloc.blocks.at(slot), Some((_, false)));
+                let hit = index.cell_at(object).filter(|_| !is_freed)?.live_object()?;
+                (hit.address == object).then_some(slot)
+            });
+            keys.collect()
+        });
+        let mut budget = TableBudget::new(reader);
+        for &slot in &keys {
+            if let Some(found) = associations::at_bucket(reader, slot, &mut budget) {
+                let (address, size) = (found.inner.start, found.inner.end - found.inner.start);
+                parts.owned.push(Owned { address, part: Part::Buffer(size), owner: found.object });
+                parts.table_slots.push(slot);
+                parts.associations.insert(found.object, found);
+            } else if let Some(entry) = weak::at_entry(reader, slot, &mut budget) {
+                parts.weak_slots.extend(entry.slots);
+            }
+        }
+        if budget.is_exceeded() {
+            // The tables are damaged. Read as plain memory in use, they make nothing a false leak.
+            return Parts { table_slots: keys, ..Parts::default() };
+        }
+        self.close_association_table(&mut parts);
+        parts
+    }
+}

@@ -1,0 +1,103 @@
+//! How many objects of each class are there?
+
+use std::cmp::Reverse;
+
+use fixedbitset::FixedBitSet;
+
+use crate::graph::ClassId;
+use crate::heap::Heap;
+use crate::memory::LoadedImage;
+use crate::runtime::Class;
+
+/// A dump's objects by class.
+#[derive(Clone, Debug)]
+pub struct Census<'h> {
+    /// Every class with an object in any state, the most live objects first.
+    pub classes: Vec<ClassCount<'h>>,
+    pub(crate) heap: &'h Heap,
+}
+
+impl Census<'_> {
+    /// How many live objects there are.
+    pub fn live(&self) -> u64 {
+        self.classes.iter().map(|count| count.live).sum()
+    }
+
+    /// Its classes, by their ids.
+    pub(super) fn ids(&self) -> FixedBitSet {
+        self.classes.iter().map(|count| count.id as usize).collect()
+    }
+}
+
+/// The objects of one class.
+#[derive(Clone, Copy, Debug)]
+pub struct ClassCount<'h> {
+    /// The class.
+    pub class: &'h Class,
+    /// The image that it lies in. A class made at run time has none.
+    pub image: Option<&'h LoadedImage>,
+    /// How many are alive.
+    pub live: u64,
+    /// How many are freed or being freed.
+    pub dead: u64,
+    /// How many may or may not be objects.
+    pub uncertain: u64,
+    /// The bytes of the live objects' malloc blocks, for those whose block is known.
+    pub allocated: u64,
+    /// How many live objects are in no known block.
+    pub unallocated: u64,
+    extra_bytes: u64,
+    pub(super) id: ClassId,
+}
+
+impl ClassCount<'_> {
+    /// The live objects' instance sizes, added up. Their allocations are often larger.
+    pub fn bytes(&self) -> Option<u64> {
+        self.class.instance_size.map(|size| self.live * u64::from(size) + self.extra_bytes)
+    }
+
+    /// The same class with one live object, in a block of `size` bytes.
+    pub(super) fn with_one(self, size: u64) -> Self {
+        Self {
+            live: 1,
+            dead: 0,
+            uncertain: 0,
+            allocated: size,
+            unallocated: 0,
+            extra_bytes: 0,
+            ..self
+        }
+    }
+
+    /// What the live objects take: their blocks, and the instance sizes of those in no known block.
+    pub fn size(&self) -> Option<u64> {
+        match self.unallocated {
+            0 => Some(self.allocated),
+            all if all == self.live => self.bytes(),
+            some => Some(self.allocated + some * u64::from(self.class.instance_size?)),
+        }
+    }
+}
+
+impl Heap {
+    /// Counts the objects of each class.
+    pub fn census(&self) -> Census<'_> {
+        let counts = self.tallies().classes.iter().map(|&(id, tally)| {
+            let class = &self.classes.get(id).class;
+            ClassCount {
+                class,
+                image: self.dump().image_at(class.address),
+                live: tally.live,
+                dead: tally.dead,
+                uncertain: tally.uncertain,
+                allocated: tally.allocated,
+                unallocated: tally.unallocated,
+                extra_bytes: tally.extra_bytes,
+                id,
+            }
+        });
+        let mut classes = Vec::from_iter(counts);
+        classes.sort_unstable_by_key(|count| (Reverse(count.live), count.class.address));
+        Census { classes, heap: self }
+    }
+}

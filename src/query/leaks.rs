@@ -1,0 +1,215 @@
+//! Which blocks can nothing reach?
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
+
+use super::groups::{Group, by_shape};
+use super::{MallocUnknown, explore_blocks};
+use crate::graph::components::{Components, has_loop};
+use crate::graph::proof::Proven;
+use crate::graph::{Explorer, Hop, Node, Proof, Source};
+use crate::malloc::{Block, Status};
+use crate::runtime::Class;
+
+/// Leaks can share what they hold, and each counts it. After this many visits in all, and as many
+/// again for each leaked block, a shared block is counted only once more.
+const VISITS: (usize, usize) = (1 << 24, 16);
+
+/// The blocks that no root reaches.
+pub struct Leaks<'h> {
+    /// How many there are.
+    pub blocks: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    explorer: Explorer<'h>,
+    is_reached: FixedBitSet,
+    roots: Components,
+    /// The blocks and bytes that each of `roots` reaches.
+    reaches: Vec<[u64; 2]>,
+    proven: Proven,
+}
+
+/// Whether a heap has leaked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// A root reaches every block.
+    Clean,
+    /// Something leaked.
+    Leaked,
+    /// Nothing leaked in the part of the heap that was read, but that is not all of it.
+    CannotTell,
+}
+
+/// One block, or one strongly connected group, that no other leaked block refers to.
+#[derive(Clone, Debug)]
+pub struct Leak<'h> {
+    /// Its blocks, in address order.
+    pub addresses: Vec<u64>,
+    /// Whether they refer to each other.
+    pub is_cycle: bool,
+    /// How sure it is.
+    pub proof: Proof,
+    /// How many leaked blocks it reaches, its own included.
+    pub blocks: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// The block itself, or one short loop, cut at 64 hops.
+    pub path: Vec<Hop<'h>>,
+    /// How many hops that has in all.
+    pub length: usize,
+    /// The index of the hop whose reference is most likely the mistake. Breaking any ends the loop.
+    pub culprit: Option<usize>,
+}
+
+/// Leaks of one shape.
+#[derive(Clone, Debug)]
+pub struct LeakGroup<'h> {
+    /// The largest of them.
+    pub example: Leak<'h>,
+    /// How many there are.
+    pub count: u64,
+    /// The blocks that they reach. One that several reach counts for each.
+    pub blocks: u64,
+    /// Their bytes.
+    pub bytes: u64,
+}
+
+/// A block that no root reaches.
+#[derive(Clone, Copy, Debug)]
+pub struct LeakedBlock<'h> {
+    /// The block.
+    pub block: Block,
+    /// Its class, if it is a live object.
+    pub class: Option<&'h Class>,
+    /// How sure it is.
+    pub proof: Proof,
+}
+
+impl<'h> Leaks<'h> {
+    pub(super) fn new(source: &'h dyn Source) -> Result<Self, MallocUnknown> {
+        let explorer = explore_blocks(source)?;
+        let is_reached = explorer.graph.reached(source.roots());
+        let roots = explorer.graph.root_leaks(|node| is_reached[node as usize]);
+        let blocks = is_reached.count_zeroes(..) as u64;
+        let bytes = is_reached.zeroes().map(|node| explorer.graph.sizes[node]).sum();
+        let (proven, reaches) = (explorer.prove_leaks(&is_reached), Vec::new());
+        let mut leaks = Self { blocks, bytes, explorer, is_reached, roots, reaches, proven };
+        leaks.reaches = leaks.measure();
+        Ok(leaks)
+    }
+
+    /// Whether anything leaked.
+    pub fn verdict(&self) -> Verdict {
+        match (self.is_empty(), self.explorer.source.coverage()) {
+            (false, _) => Verdict::Leaked,
+            (true, Status::Read) => Verdict::Clean,
+            (true, Status::Partial | Status::Unknown) => Verdict::CannotTell,
+        }
+    }
+
+    /// How many root leaks there are.
+    pub fn len(&self) -> usize {
+        self.roots.len()
+    }
+
+    /// Whether every block is reached.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Each root leak, the most bytes first, described as it is asked for.
+    pub fn iter(&self) -> impl Iterator<Item = Leak<'h>> {
+        let mut order = Vec::from_iter(0..self.len());
+        order.sort_by_key(|&index| Reverse(self.reaches[index][1]));
+        order.into_iter().map(|index| self.describe(index))
+    }
+
+    /// By shape and certainty, the most bytes first.
+    pub fn groups(&self) -> Vec<LeakGroup<'h>> {
+        let findings = (0..self.len()).into_par_iter().map(|index| {
+            let members = self.roots.get(index);
+            let shape = match self.is_cycle(members) {
+                true => self.explorer.loop_in(members).shape(),
+                false => self.explorer.describer().node(members[0]).shape(),
+            };
+            let [blocks, bytes] = self.reaches[index];
+            ((shape, self.proven.of(members)), Group::single(index, blocks, bytes))
+        });
+        let mut groups = Vec::from_iter(by_shape(findings).into_iter().map(|group| {
+            let Group { example, count, blocks, bytes, .. } = group;
+            LeakGroup { example: self.describe(example), count, blocks, bytes }
+        }));
+        groups.sort_by_key(|group| Reverse(group.bytes));
+        groups
+    }
+
+    /// Every leaked block, in address order.
+    pub fn leaked(&self) -> impl Iterator<Item = LeakedBlock<'h>> {
+        let Explorer { source, graph, .. } = self.explorer;
+        self.is_reached.zeroes().map(|node| node as Node).map(move |node| LeakedBlock {
+            block: Block { address: source.address(node), size: graph.sizes[node as usize] },
+            class: self.explorer.class_of(node),
+            proof: self.proven.of(&[node]),
+        })
+    }
+
+    fn measure(&self) -> Vec<[u64; 2]> {
+        let (mut is_seen, mut seen) = (self.is_reached.clone(), Vec::new());
+        let mut visits_left = VISITS.0 + VISITS.1 * self.blocks as usize;
+        let reaches = self.roots.iter().map(|members| {
+            seen.clear();
+            seen.extend(members.iter().filter(|&&node| !is_seen.put(node as usize)));
+            let (mut done, mut bytes) = (0, 0);
+            while let Some(&node) = seen.get(done) {
+                let links = self.explorer.graph.links.from(node);
+                let targets = links.iter().map(|link| link.target());
+                seen.extend(targets.filter(|&target| !is_seen.put(target as usize)));
+                (done, bytes) = (done + 1, bytes + self.explorer.graph.sizes[node as usize]);
+                visits_left = visits_left.saturating_sub(1 + links.len() / 8);
+            }
+            if visits_left > 0 {
+                seen.iter().for_each(|&node| is_seen.remove(node as usize));
+            }
+            [done as u64, bytes]
+        });
+        reaches.collect()
+    }
+
+    fn is_cycle(&self, members: &[Node]) -> bool {
+        has_loop(&self.explorer.graph.links, members, |_| true)
+    }
+
+    fn describe(&self, index: usize) -> Leak<'h> {
+        let (members, explorer) = (self.roots.get(index), &self.explorer);
+        let (is_cycle, [blocks, bytes]) = (self.is_cycle(members), self.reaches[index]);
+        let (path, length, culprit) = if is_cycle {
+            let found = explorer.loop_in(members);
+            let (path, culprit) = (found.hops(explorer), found.culprit());
+            let culprit = path.iter().position(|hop| Some(hop.address) == culprit);
+            let last = path.iter().rposition(|hop| hop.ownership.retains() && !hop.is_storage);
+            (path, found.length, culprit.or(last))
+        } else {
+            (vec![explorer.describer().last_hop(members[0])], 1, None)
+        };
+        let addresses = members.iter().map(|&node| explorer.source.address(node)).collect();
+        Leak {
+            addresses,
+            is_cycle,
+            proof: self.proven.of(members),
+            blocks,
+            bytes,
+            path,
+            length,
+            culprit,
+        }
+    }
+}
+
+impl fmt::Debug for Leaks<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,45 @@
+//! The questions that can be asked of a heap, a file for each.
+//!
+//! Those about what keeps a block alive are written over the [graph](crate::graph), whatever its
+//! source. The cheap ones are answered for a dump in one pass over its memory, with no graph.
+
+mod census;
+mod cycles;
+mod diff;
+mod dump;
+mod export;
+mod groups;
+mod leaks;
+mod refs;
+mod retained;
+mod warning;
+mod why;
+
+pub use census::{Census, ClassCount};
+pub use cycles::{Cycle, CycleGroup, Cycles};
+pub use diff::{Change, diff};
+pub use dump::NotFollowed;
+pub use dump::inspect::{Inspection, Register};
+pub use dump::verify::DumpReport;
+pub use export::{Snapshot, SnapshotEdge, SnapshotNode};
+pub use leaks::{Leak, LeakGroup, LeakedBlock, Leaks, Verdict};
+pub use refs::{Holder, LikeReferences, Reference, ReferenceKind, References};
+pub use retained::Retained;
+pub use warning::{NameSource, Warning};
+pub use why::{Path, PathGroup, Why, WhyClass};
+
+use crate::graph::{Explorer, Source};
+use crate::malloc::Status;
+
+/// A question needs malloc's blocks, and no zone could be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("malloc's records could not be read, so it is not known which memory is in use")]
+pub struct MallocUnknown;
+
+/// For a question that needs to know which blocks are in use.
+fn explore_blocks(source: &dyn Source) -> Result<Explorer<'_>, MallocUnknown> {
+    match source.coverage() {
+        Status::Unknown => Err(MallocUnknown),
+        Status::Read | Status::Partial => Ok(Explorer::new(source)),
+    }
+}

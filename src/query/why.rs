@@ -1,0 +1,159 @@
+//! What keeps this alive?
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::Census;
+use crate::graph::links::Hold;
+use crate::graph::paths::Tree;
+use crate::graph::routes::Routes;
+use crate::graph::step::Step;
+use crate::graph::{Explorer, Hop, Location, Node, Proof, Root, Source};
+
+/// The hops of a path that are described: half from each end.
+const MAX_HOPS: usize = 100_000;
+
+/// A chain of references from a root.
+#[derive(Clone, Debug)]
+pub struct Path<'h> {
+    /// What holds the first hop.
+    pub root: Root,
+    /// Where that lies, if it is a word in memory.
+    pub location: Option<Location>,
+    /// From the root's end to the target itself. Past 100,000 hops, or 128 in a group's example,
+    /// the middle is left out.
+    pub hops: Vec<Hop<'h>>,
+    /// How many hops it has in all.
+    pub length: usize,
+}
+
+/// What keeps one block alive.
+#[derive(Clone, Debug)]
+pub struct Why<'h> {
+    /// The block.
+    pub target: Hop<'h>,
+    /// The path with the fewest references of unknown kind, and of those the shortest. `None` if
+    /// no root reaches the block.
+    pub path: Option<Path<'h>>,
+    /// If none does and malloc was read there, how sure it is that the block has leaked.
+    pub proof: Option<Proof>,
+    /// Its retain count, if that is known exactly.
+    pub retain_count: Option<u64>,
+    /// How many references to it are known to be part of that count.
+    pub strong_holders: u64,
+    /// How many other words on the heap may be.
+    pub possible_holders: u64,
+}
+
+/// What keeps the instances of some classes alive.
+#[derive(Clone, Debug)]
+pub struct WhyClass<'h> {
+    /// The commonest first.
+    pub groups: Vec<PathGroup<'h>>,
+    /// How many instances no root reaches.
+    pub unreached: u64,
+    /// How many of those have certainly leaked.
+    pub certain: u64,
+}
+
+/// Instances that are held through the same members of the same classes.
+#[derive(Clone, Debug)]
+pub struct PathGroup<'h> {
+    /// The path of one of them.
+    pub example: Path<'h>,
+    /// How many there are.
+    pub count: u64,
+    /// The bytes of their own blocks.
+    pub bytes: u64,
+}
+
+impl<'h> Why<'h> {
+    pub(super) fn new(source: &'h dyn Source, address: u64) -> Option<Self> {
+        let (explorer, roots) = (Explorer::new(source), source.roots());
+        let (graph, node) = (explorer.graph, source.node_at(address)?);
+        let holders = || {
+            let links = graph.links.all().par_iter().filter(|link| link.target() == node);
+            let holds: Vec<_> = links.map(|link| link.hold()).collect();
+            let count = |passes: fn(&&Hold) -> bool| holds.iter().filter(passes).count() as u64;
+            (
+                count(|&&it| it == Hold::Counted),
+                count(|it| matches!(it, Hold::Possible | Hold::Storage)),
+            )
+        };
+        let (tree, (strong_holders, possible_holders)) =
+            rayon::join(|| Tree::new(&graph.links, roots, Some(node)), holders);
+        let path = tree.path_to(node).map(|(root, nodes)| {
+            let is_shown = |&at: &usize| at < MAX_HOPS / 2 || nodes.len() - at <= MAX_HOPS / 2;
+            let steps = (0..nodes.len()).filter(is_shown).map(|at| match nodes.get(at + 1) {
+                Some(&next) => explorer.describer().step(nodes[at], next),
+                None => explorer.describer().node(node),
+            });
+            Path::new(&explorer, root, &Vec::from_iter(steps), nodes.len())
+        });
+        let is_leak = path.is_none() && node < graph.allocated;
+        let proof = is_leak.then(|| explorer.prove_leaks(&graph.reached(roots)).of(&[node]));
+        let mut describer = explorer.describer();
+        let (target, retain_count) = (describer.last_hop(node), describer.retain_count(node));
+        Some(Self { target, path, proof, retain_count, strong_holders, possible_holders })
+    }
+}
+
+/// The instances that share a route.
+struct Tally {
+    /// The depth and the node of the one with the shortest path, and its place in the routes.
+    example: (u32, Node, usize),
+    count: u64,
+    bytes: u64,
+}
+
+impl<'h> WhyClass<'h> {
+    pub(super) fn new(source: &'h dyn Source, census: &Census) -> Self {
+        let (explorer, roots, wanted) = (Explorer::new(source), source.roots(), census.ids());
+        let graph = explorer.graph;
+        let is_wanted = |node: Node| wanted.contains(graph.classes[node as usize] as usize);
+        let tree = Tree::new(&graph.links, roots, None);
+        let instances = (0..graph.len() as Node).filter(|&node| is_wanted(node));
+        let (reached, unreached): (Vec<Node>, Vec<_>) =
+            instances.partition(|&node| tree.reaches(node));
+        let proven = (!unreached.is_empty()).then(|| explorer.prove_leaks(&graph.reached(roots)));
+        let is_certain = |&&node: &&Node| proven.iter().any(|it| it.of(&[node]) == Proof::Counts);
+        let certain = unreached.iter().filter(is_certain).count() as u64;
+
+        let routes = Routes::new(&explorer, &tree, &reached);
+        let mut tallies = HashMap::<_, Tally>::default();
+        for (index, (visit, route)) in
+            routes.iter().enumerate().filter(|(_, (it, _))| is_wanted(it.node))
+        {
+            let (node, example) = (visit.node as usize, (visit.depth, visit.node, index));
+            let tally = tallies.entry((route, graph.classes[node]));
+            let tally = tally.or_insert(Tally { example, count: 0, bytes: 0 });
+            tally.example = tally.example.min(example);
+            tally.count += 1;
+            tally.bytes += graph.sizes[node];
+        }
+        let mut tallies = Vec::from_iter(tallies.into_values());
+        tallies.sort_by_key(|tally| (Reverse(tally.count), tally.example.1));
+        let examples = routes.paths(&explorer, tallies.iter().map(|tally| tally.example.2));
+        let groups = tallies.par_iter().zip(examples).filter_map(|(tally, steps)| {
+            let (root, length) = (tree.root_of(steps[0].node)?, tally.example.0 as usize + 1);
+            let example = Path::new(&explorer, root, &steps, length);
+            Some(PathGroup { example, count: tally.count, bytes: tally.bytes })
+        });
+        Self { groups: groups.collect(), unreached: unreached.len() as u64, certain }
+    }
+}
+
+impl<'h> Path<'h> {
+    fn new(explorer: &Explorer<'h>, root: Root, steps: &[Step<'h>], length: usize) -> Self {
+        let location = root.address().map(|address| explorer.source.locate(address));
+        let mut describer = explorer.describer();
+        Self {
+            root,
+            location,
+            hops: steps.iter().map(|step| describer.hop(step)).collect(),
+            length,
+        }
+    }
+}
