@@ -5,8 +5,10 @@
 
 mod bitmap;
 mod bytes;
+mod disk;
 mod dump;
 mod error;
+mod file;
 mod file_kind;
 mod header;
 mod image;
@@ -22,6 +24,7 @@ pub(crate) use bitmap::{list_set_bits, low_bits, set_bits};
 pub(crate) use bytes::{Bytes, u32_at, u64_at};
 pub use dump::{Dump, DumpOptions, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
+pub use file::File;
 pub use header::{Cpu, Header, Section, Segment};
 pub use image::Image;
 pub use image::container::{find_images, may_hold_images};
