@@ -5,7 +5,7 @@ use std::sync::RwLock;
 use foldhash::{HashMap, HashMapExt, HashSet};
 use rayon::prelude::*;
 
-use super::scan::chunk::Cursor;
+use super::scan::slice::Cursor;
 use crate::graph::ClassId;
 use crate::malloc::{Block, Malloc};
 use crate::memory::Ranges;

@@ -9,7 +9,7 @@ use crate::graph::{
     Area, ClassId, Describe, Graph, Label, Location, Node, Object, Occupant, Root, Source,
 };
 use crate::malloc::Status;
-use crate::runtime::{Class, Holder, Value, Via};
+use crate::runtime::{Class, Schema, Value, Via};
 use crate::threads::once;
 
 impl Source for Heap {
@@ -58,36 +58,36 @@ struct Describer<'h> {
     walker: Walker<'h>,
     nodes: Nodes<'h>,
     /// Several questions about one node come in a row.
-    last: Option<(Node, Cell, Option<Holder<'h>>)>,
+    last: Option<(Node, Cell, Option<Schema<'h>>)>,
 }
 
 impl<'h> Describer<'h> {
-    fn read(&mut self, node: Node) -> (Cell, Option<Holder<'h>>) {
-        let (_, cell, holder) = self.last.filter(|(last, ..)| *last == node).unwrap_or_else(|| {
+    fn read(&mut self, node: Node) -> (Cell, Option<Schema<'h>>) {
+        let (_, cell, schema) = self.last.filter(|(last, ..)| *last == node).unwrap_or_else(|| {
             let cell = self.nodes.cell(node, &mut self.walker.index);
-            (node, cell, self.walker.holder(&cell))
+            (node, cell, self.walker.schema(&cell))
         });
-        self.last = Some((node, cell, holder));
-        (cell, holder)
+        self.last = Some((node, cell, schema));
+        (cell, schema)
     }
 }
 
 impl<'h> Describe<'h> for Describer<'h> {
     fn node(&mut self, node: Node) -> Step<'h> {
-        let (cell, holder) = self.read(node);
+        let (cell, schema) = self.read(node);
         Step {
             node,
             address: cell.block.address,
-            occupant: self.walker.occupant(&cell, holder),
-            is_storage: holder.is_some_and(Holder::is_storage),
-            is_closure: holder.is_some_and(Holder::is_closure),
+            occupant: self.walker.occupant(&cell, schema),
+            is_storage: schema.is_some_and(Schema::is_storage),
+            is_closure: schema.is_some_and(Schema::is_closure),
             edge: None,
         }
     }
 
     fn edges(&mut self, node: Node, visit: &mut dyn FnMut(Edge)) {
-        let ((cell, holder), heap) = (self.read(node), self.walker.index.heap);
-        self.walker.all(&cell, holder, |edge| {
+        let ((cell, schema), heap) = (self.read(node), self.walker.index.heap);
+        self.walker.all(&cell, schema, |edge| {
             let Some((target, _)) = self.nodes.at(edge.target) else { return };
             let (keeps_alive, closure) = (heap.keeps_memory(edge), heap.process.closure_code(edge));
             let (slot, ownership, via) = (edge.slot, edge.ownership, edge.via);
@@ -96,8 +96,8 @@ impl<'h> Describe<'h> for Describer<'h> {
     }
 
     fn label(&mut self, node: Node, edge: &Edge) -> Label<'h> {
-        let (cell, holder) = self.read(node);
-        self.walker.label(&cell, holder, edge.slot, edge.via)
+        let (cell, schema) = self.read(node);
+        self.walker.label(&cell, schema, edge.slot, edge.via)
     }
 
     fn function(&self, code: u64) -> Option<String> {
@@ -115,24 +115,24 @@ impl<'h> Describe<'h> for Describer<'h> {
     }
 
     fn contents(&mut self, node: Node) -> Option<Value> {
-        let (cell, holder) = self.read(node);
-        self.walker.index.heap.process.contents(holder?, cell.block.address)
+        let (cell, schema) = self.read(node);
+        self.walker.index.heap.process.contents(schema?, cell.block.address)
     }
 }
 
 impl<'h> Walker<'h> {
-    pub fn occupant(&self, cell: &Cell, holder: Option<Holder>) -> Occupant<'h> {
+    pub fn occupant(&self, cell: &Cell, schema: Option<Schema>) -> Occupant<'h> {
         let heap = self.index.heap;
         let class = cell.object.map(|hit| &heap.classes.get(hit.class).class);
-        match (class, holder) {
-            (Some(class), Some(holder @ Holder::Block)) => {
-                Occupant::Block(class, heap.process.code(holder, cell.block.address))
+        match (class, schema) {
+            (Some(class), Some(schema @ Schema::Block)) => {
+                Occupant::Block(class, heap.process.code(schema, cell.block.address))
             }
             (Some(class), _) if cell.live_object().is_some() => Occupant::Object(class),
             (Some(class), None) => Occupant::Remains(class),
             _ if cell.is_free => Occupant::Free,
-            _ => holder
-                .and_then(Holder::name)
+            _ => schema
+                .and_then(Schema::name)
                 .map_or(Occupant::Bytes(cell.block.size), Occupant::Part),
         }
     }
@@ -141,7 +141,7 @@ impl<'h> Walker<'h> {
     pub fn label(
         &mut self,
         cell: &Cell,
-        holder: Option<Holder<'h>>,
+        schema: Option<Schema<'h>>,
         slot: u64,
         via: Via,
     ) -> Label<'h> {
@@ -156,7 +156,7 @@ impl<'h> Walker<'h> {
             Via::Association(key) => Label::Association(heap.symbol_at(key).map(Box::from)),
             Via::Offset if slot == address && cell.object.is_some() => Label::Member("isa".into()),
             Via::Offset => {
-                match holder.and_then(|holder| heap.process.slot_name(holder, address, slot)) {
+                match schema.and_then(|schema| heap.process.slot_name(schema, address, slot)) {
                     Some(name) if name.starts_with('[') => Label::Subscript(name.into()),
                     Some(name) => Label::Member(name),
                     None => Label::Offset(slot.wrapping_sub(address)),

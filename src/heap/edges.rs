@@ -5,7 +5,7 @@ use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
 use crate::heap::scan::pointers::{PointerFinder, may_be_unaligned_pointer};
 use crate::memory::Ranges;
-use crate::runtime::{Edge, Holder, Ownership, References, State, Via};
+use crate::runtime::{Ownership, RawEdge, RawEdges, Schema, State, Via};
 use crate::word::RetainCount;
 
 /// One thread's way to follow references.
@@ -14,7 +14,7 @@ pub struct Walker<'h> {
     pub parts: &'h Parts,
     pointers: PointerFinder<'h>,
     unaligned_pointers: PointerFinder<'h>,
-    found: References,
+    found: RawEdges,
     /// By class, for those that have been met and have nothing but Objective-C ivars.
     plain: Vec<Option<Plain<'h>>>,
 }
@@ -22,7 +22,7 @@ pub struct Walker<'h> {
 /// What is needed for each of millions of objects, close together.
 #[derive(Clone, Copy)]
 struct Plain<'h> {
-    holder: Holder<'h>,
+    schema: Schema<'h>,
     slots: &'h [(u32, Ownership)],
 }
 
@@ -34,26 +34,26 @@ impl<'h> Walker<'h> {
             parts,
             pointers: PointerFinder::new(memory, mask, heap.block_memory(), 0),
             unaligned_pointers: PointerFinder::new(memory, mask, heap.block_memory(), 4),
-            found: heap.process.no_references(),
+            found: heap.process.no_edges(),
             plain: Vec::new(),
         }
     }
 
     /// How to read `cell`. `None` if it has no layout.
     #[inline(always)]
-    pub fn holder(&mut self, cell: &Cell) -> Option<Holder<'h>> {
+    pub fn schema(&mut self, cell: &Cell) -> Option<Schema<'h>> {
         let plain = cell.live_object().and_then(|hit| *self.plain.get(hit.class as usize)?);
-        plain.map(|plain| plain.holder).or_else(|| self.read_holder(cell))
+        plain.map(|plain| plain.schema).or_else(|| self.read_schema(cell))
     }
 
-    fn read_holder(&mut self, cell: &Cell) -> Option<Holder<'h>> {
+    fn read_schema(&mut self, cell: &Cell) -> Option<Schema<'h>> {
         let (heap, address) = (self.index.heap, cell.block.address);
         let told = || self.parts.at(address).first().map(|owned| owned.part);
         let Some(hit) = cell.live_object() else {
             return match cell.object {
                 _ if cell.is_free => None,
-                Some(_) => told().filter(|part| part.is_buffer()).map(Holder::Part),
-                None => told().map(Holder::Part).or_else(|| {
+                Some(_) => told().filter(|part| part.is_buffer()).map(Schema::Part),
+                None => told().map(Schema::Part).or_else(|| {
                     heap.process.recognize_by(
                         address,
                         [0, 8].map(|at| self.index.recognizer().cursor.word(address + at)),
@@ -62,22 +62,22 @@ impl<'h> Walker<'h> {
             };
         };
         let known = heap.classes.get(hit.class);
-        let holder = heap.process.holder(known, address, hit.isa, told);
+        let schema = heap.process.schema(known, address, hit.isa, told);
         if let Some(slots) = heap.process.only_ivars(known) {
             self.plain.resize(self.plain.len().max(hit.class as usize + 1), None);
-            self.plain[hit.class as usize] = Some(Plain { holder, slots });
+            self.plain[hit.class as usize] = Some(Plain { schema, slots });
         }
-        Some(holder)
+        Some(schema)
     }
 
     /// The references that the layout of `cell` describes, and its associated objects.
     #[inline]
-    pub fn described(&mut self, cell: &Cell, holder: Option<Holder>) -> &[Edge] {
+    pub fn described(&mut self, cell: &Cell, schema: Option<Schema>) -> &[RawEdge] {
         let (heap, address, out) = (self.index.heap, cell.block.address, &mut self.found);
         out.clear();
-        if let Some(holder) = holder {
+        if let Some(schema) = schema {
             let cursor = &mut self.index.recognizer().cursor;
-            heap.process.references(holder, address, |slot| cursor.word(slot), out);
+            heap.process.references(schema, address, |slot| cursor.word(slot), out);
         }
         if let Some(hit) = cell.object.filter(|_| !cell.is_free) {
             heap.process.add_side_table(heap.classes.get(hit.class), address, out);
@@ -92,35 +92,40 @@ impl<'h> Walker<'h> {
 
     /// Calls `visit` with those that may lead to a block, and with each other word of `cell` that may.
     #[inline(always)]
-    pub fn all(&mut self, cell: &Cell, holder: Option<Holder<'h>>, mut visit: impl FnMut(&Edge)) {
+    pub fn all(
+        &mut self,
+        cell: &Cell,
+        schema: Option<Schema<'h>>,
+        mut visit: impl FnMut(&RawEdge),
+    ) {
         let (runtime, parts, block) = (self.index.heap.runtime(), self.parts, cell.block.range());
         let unknown = |slot, word| {
             let is_weak = !parts.weak_slots.is_empty() && parts.weak_slots.contains(&slot);
-            Edge::plain(
+            RawEdge::plain(
                 slot,
                 word & runtime.pointer_mask,
                 if is_weak { Ownership::Weak } else { Ownership::Unknown },
             )
         };
-        if self.has_no_layout(cell, holder) {
+        if self.has_no_layout(cell, schema) {
             self.unaligned_pointers.for_each(block.start..block.end - 4, |slot, word| {
                 if may_be_unaligned_pointer(word, runtime.pointer_mask) {
                     visit(&unknown(slot, word))
                 }
             });
         }
-        if let Some(slots) = self.only_ivars(cell, holder) {
+        if let Some(slots) = self.only_ivars(cell, schema) {
             return self.pointers.for_each(block.clone(), |slot, word| {
                 let ivar =
                     slots.binary_search_by_key(&(slot - block.start), |&(offset, _)| offset.into());
                 visit(&match ivar.ok().zip(runtime.address_in(word)) {
-                    Some((ivar, target)) => Edge::plain(slot, target, slots[ivar].1),
+                    Some((ivar, target)) => RawEdge::plain(slot, target, slots[ivar].1),
                     None => unknown(slot, word),
                 })
             });
         }
-        self.described(cell, holder).iter().for_each(&mut visit);
-        let References { edges, understood, .. } = &mut self.found;
+        self.described(cell, schema).iter().for_each(&mut visit);
+        let RawEdges { edges, understood, .. } = &mut self.found;
         let own_slots = edges.iter().filter(|edge| block.contains(&edge.slot));
         understood.extend(own_slots.map(|edge| edge.slot..edge.slot + 8));
         understood.sort_unstable_by_key(|range| range.start);
@@ -137,8 +142,8 @@ impl<'h> Walker<'h> {
 
     /// Whether nothing says where `cell` keeps its pointers. It may then be a packed struct.
     #[inline(always)]
-    pub fn has_no_layout(&self, cell: &Cell, holder: Option<Holder>) -> bool {
-        !cell.is_free && holder.is_none_or(Holder::has_no_layout)
+    pub fn has_no_layout(&self, cell: &Cell, schema: Option<Schema>) -> bool {
+        !cell.is_free && schema.is_none_or(Schema::has_no_layout)
     }
 
     /// The ivars of known ownership, if `cell` has no other described reference. That is the
@@ -147,9 +152,9 @@ impl<'h> Walker<'h> {
     fn only_ivars(
         &mut self,
         cell: &Cell,
-        holder: Option<Holder<'h>>,
+        schema: Option<Schema<'h>>,
     ) -> Option<&'h [(u32, Ownership)]> {
-        let Some(hit) = cell.object else { return holder.is_none().then_some(&[]) };
+        let Some(hit) = cell.object else { return schema.is_none().then_some(&[]) };
         let associations = &self.parts.associations;
         let is_plain = hit.state == State::Live
             && (associations.is_empty() || !associations.contains_key(&hit.address));
@@ -164,12 +169,12 @@ impl<'h> Walker<'h> {
     /// The retain count of the live object or the part in `cell`, if it is known exactly.
     pub fn exact_count(&mut self, cell: &Cell) -> Option<u64> {
         let heap = self.index.heap;
-        match (cell.live_object(), self.holder(cell)?) {
+        match (cell.live_object(), self.schema(cell)?) {
             (Some(hit), _) => match heap.object(hit).retain_count? {
                 RetainCount::Exactly(count) => Some(count),
                 _ => None,
             },
-            (None, Holder::Part(part)) => heap.process.part_count(part, cell.block.address),
+            (None, Schema::Part(part)) => heap.process.part_count(part, cell.block.address),
             (None, _) => None,
         }
     }

@@ -6,12 +6,12 @@ use fearless_simd::{Level, dispatch};
 
 use super::Heap;
 use super::edges::Walker;
-use super::nodes::{Nodes, Portion};
+use super::nodes::{NodeRun, Nodes};
 use super::scan::piece::bytes_of;
 use crate::graph::links::{Hold, Links};
 use crate::graph::{ClassId, Graph, NO_CLASS, Node};
 use crate::malloc::Block;
-use crate::runtime::{Edge, Holder, Ownership};
+use crate::runtime::{Ownership, RawEdge, Schema};
 use crate::threads::{PerThread, in_order, once};
 
 /// Few enough that their part of the bitmaps stays in the cache.
@@ -43,15 +43,14 @@ impl Heap {
     pub(super) fn built(&self) -> &Built {
         once(&self.built, || {
             let (nodes, parts) = (self.nodes(), self.parts());
-            let (walkers, portions) =
-                (PerThread::new(|| Walker::new(self, parts)), nodes.portions());
-            let meter = self.meter(portions.iter().map(|portion| bytes_of(portion.spans)).sum());
-            let prepare = |portion: &Portion| {
-                meter.advance(bytes_of(portion.spans));
-                build(portion, &nodes, &mut walkers.mine())
+            let (walkers, pieces) = (PerThread::new(|| Walker::new(self, parts)), nodes.pieces());
+            let meter = self.meter(pieces.iter().map(|(_, spans)| bytes_of(spans)).sum());
+            let prepare = |&piece: &NodeRun| {
+                meter.advance(bytes_of(piece.1));
+                build(piece, &nodes, &mut walkers.mine())
             };
             let mut all = Built::with_capacity(nodes.len(), self.malloc.blocks.count);
-            let Ok(()) = in_order(&portions, prepare, |run| {
+            let Ok(()) = in_order(&pieces, prepare, |run| {
                 all.append(run);
                 Ok::<_, Infallible>(())
             });
@@ -61,19 +60,19 @@ impl Heap {
 
     /// An unowned reference keeps the memory of an object that has died.
     #[inline(always)]
-    pub(super) fn keeps_memory(&self, edge: &Edge) -> bool {
+    pub(super) fn keeps_memory(&self, edge: &RawEdge) -> bool {
         edge.ownership.may_keep_alive()
             || (edge.ownership == Ownership::Unowned
                 && self.process.is_dead_swift_object(edge.target))
     }
 }
 
-fn build<'h>(portion: &Portion, nodes: &Nodes, walker: &mut Walker<'h>) -> Built {
-    let count = portion.spans.iter().map(|span| span.count as usize).sum();
+fn build<'h>(piece: NodeRun, nodes: &Nodes, walker: &mut Walker<'h>) -> Built {
+    let count = piece.1.iter().map(|span| span.count as usize).sum();
     let (heap, parts, level) = (walker.index.heap, walker.parts, Level::new());
     let Built { graph: Graph { mut links, mut sizes, mut classes, allocated }, mut pool_pages } =
         Built::with_capacity(count, 0);
-    let hold = |block: Block, edge: &Edge| match edge.ownership {
+    let hold = |block: Block, edge: &RawEdge| match edge.ownership {
         Ownership::Storage => Hold::Storage,
         ownership if !ownership.retains() => Hold::Possible,
         _ if parts.is_counted(block, edge) => Hold::Counted,
@@ -86,15 +85,16 @@ fn build<'h>(portion: &Portion, nodes: &Nodes, walker: &mut Walker<'h>) -> Built
         targets.clear();
         ends.clear();
     };
-    portion.for_each(
+    nodes.for_each(
+        piece,
         walker,
         #[inline(always)]
         |walker, cell| {
-            let holder = walker.holder(&cell);
-            if let Some(Holder::PoolPage) = holder {
+            let schema = walker.schema(&cell);
+            if let Some(Schema::PoolPage) = schema {
                 pool_pages.push(sizes.len() as Node);
             }
-            walker.all(&cell, holder, |edge| {
+            walker.all(&cell, schema, |edge| {
                 if heap.keeps_memory(edge) {
                     targets.push((edge.target, hold(cell.block, edge)));
                 }

@@ -1,9 +1,9 @@
 //! What is at an address of the heap. It reads only the memory around that address.
 
 use super::Heap;
-use super::scan::chunk::STRIDE;
 use super::scan::recognizer::{Hit, Recognizer};
 use super::scan::searcher::Searcher;
+use super::scan::slice::STRIDE;
 use crate::malloc::Block;
 use crate::runtime::State;
 

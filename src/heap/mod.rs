@@ -28,7 +28,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 pub use gaps::Gaps;
-pub use scan::survey::UnreadableKind;
+pub use scan::sample::UnreadableKind;
 pub use target::Target;
 
 use crate::graph::{Node, Root};
@@ -72,12 +72,12 @@ impl Heap {
             Status::Read => Ranges::new([]),
             _ => dump.heap().without(&malloc.owned),
         };
-        let sample = |size| scan::sample::sample(&dump, &malloc, &undescribed, size);
-        let mut evidence = sample(48);
+        let gather = |size| scan::evidence::gather(&dump, &malloc, &undescribed, size);
+        let mut evidence = gather(48);
         let mut runtime = Runtime::infer(&dump, hints, &evidence);
         // A magic shows in a few words. The retain-count rule is a vote, and needs many.
         if let Reason::Objects { .. } = runtime.rule_reason {
-            evidence = sample(2048);
+            evidence = gather(2048);
             runtime = Runtime::infer(&dump, hints, &evidence);
         }
         let process = Process::new(dump, runtime);
@@ -98,7 +98,7 @@ impl Heap {
             roots: OnceLock::new(),
             progress: None,
         };
-        heap.survey();
+        heap.sample_objects();
         heap
     }
 

@@ -10,9 +10,9 @@ use crate::graph::links::{Hold, Link};
 use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
 use crate::heap::scan::batch::Batch;
-use crate::heap::scan::chunk::{Chunk, STRIDE};
 use crate::heap::scan::pass::Pass;
 use crate::heap::scan::piece::{Piece, runs_of};
+use crate::heap::scan::slice::{STRIDE, Slice};
 use crate::malloc::{Block, Blocks, Span};
 use crate::runtime::{Setting, State};
 use crate::threads::once;
@@ -22,11 +22,8 @@ pub struct Nodes<'h> {
     found: &'h Blocks,
 }
 
-/// Nodes with consecutive numbers, for one thread to take.
-pub struct Portion<'n> {
-    pub spans: &'n [Span],
-    is_allocated: bool,
-}
+/// The nodes of one piece: the number of the first, and the spans that have them.
+pub type NodeRun<'n> = (Node, &'n [Span]);
 
 impl Heap {
     pub(crate) fn nodes(&self) -> Nodes<'_> {
@@ -35,7 +32,7 @@ impl Heap {
             if !self.undescribed.is_empty() {
                 let (parts, pass) = (self.parts(), self.pass());
                 spans.par_extend(pass.pieces.par_iter().filter_map(|piece| match *piece {
-                    Piece::Chunk(chunk) => span_of(self, parts, &pass, chunk),
+                    Piece::Slice(slice) => span_of(self, parts, &pass, slice),
                     Piece::Spans(_) => None,
                 }));
             }
@@ -47,7 +44,7 @@ impl Heap {
     }
 }
 
-impl Nodes<'_> {
+impl<'h> Nodes<'h> {
     pub fn len(&self) -> usize {
         self.allocated.count as usize + self.found.count as usize
     }
@@ -97,29 +94,24 @@ impl Nodes<'_> {
     }
 
     /// In the order of their numbers.
-    pub fn portions(&self) -> Vec<Portion<'_>> {
-        let allocated =
-            runs_of(&self.allocated.spans).map(|spans| Portion { spans, is_allocated: true });
-        let found = runs_of(&self.found.spans).map(|spans| Portion { spans, is_allocated: false });
-        allocated.chain(found).collect()
+    pub fn pieces(&self) -> Vec<NodeRun<'h>> {
+        let number = |blocks: &'h Blocks, first| {
+            runs_of(&blocks.spans).map(move |spans| (first + spans[0].first, spans))
+        };
+        number(self.allocated, 0).chain(number(self.found, self.allocated.count)).collect()
     }
 
-    pub fn first_of(&self, portion: &Portion) -> Node {
-        portion.spans[0].first + if portion.is_allocated { 0 } else { self.allocated.count }
-    }
-}
-
-impl Portion<'_> {
-    /// Calls `visit` with each cell, in order.
+    /// Calls `visit` with each cell of a piece, in order.
     #[inline]
-    pub fn for_each<'h>(
+    pub fn for_each<'w>(
         &self,
-        walker: &mut Walker<'h>,
-        mut visit: impl FnMut(&mut Walker<'h>, Cell),
+        (first, spans): NodeRun,
+        walker: &mut Walker<'w>,
+        mut visit: impl FnMut(&mut Walker<'w>, Cell),
     ) {
         let mut words = Batch::new();
-        for span in self.spans.iter().filter(|span| span.count > 0) {
-            if !self.is_allocated {
+        for span in spans.iter().filter(|span| span.count > 0) {
+            if !self.is_allocated(first) {
                 span.in_use().for_each(|block| {
                     let cell = cell(block, false, &mut walker.index);
                     visit(walker, cell)
@@ -149,16 +141,16 @@ fn cell(block: Block, is_allocated: bool, index: &mut Index) -> Cell {
     Cell { block, object, is_free: false }
 }
 
-/// The live objects and the parts that start in `chunk`. Each ends with it, or where the next starts.
-fn span_of(heap: &Heap, parts: &Parts, pass: &Pass, chunk: Chunk) -> Option<Span> {
+/// The live objects and the parts that start in `slice`. Each ends with it, or where the next starts.
+fn span_of(heap: &Heap, parts: &Parts, pass: &Pass, slice: Slice) -> Option<Span> {
     let (index, mut blocks) = (Index::new(heap), Vec::new());
-    pass.objects(&Piece::Chunk(chunk), |hit| {
+    pass.objects(&Piece::Slice(slice), |hit| {
         if hit.state == State::Live {
             blocks.push(index.cell_around(hit).block);
         }
     });
-    let (owned, end) = (&parts.owned, chunk.address + chunk.len());
-    let later = &owned[owned.partition_point(|it| it.address < chunk.address)..];
+    let (owned, end) = (&parts.owned, slice.address + slice.len());
+    let later = &owned[owned.partition_point(|it| it.address < slice.address)..];
     for part in later.iter().take_while(|it| it.address < end) {
         let size = heap.process.part_size(part.part, part.address);
         let size = size.filter(|_| part.address.is_multiple_of(STRIDE as u64));
@@ -167,10 +159,10 @@ fn span_of(heap: &Heap, parts: &Parts, pass: &Pass, chunk: Chunk) -> Option<Span
     blocks.sort_by_key(|block| block.address);
     blocks.dedup_by_key(|block| block.address);
 
-    let quantum = |address: u64| (address.min(end) - chunk.address).div_ceil(STRIDE as u64) as u32;
+    let quantum = |address: u64| (address.min(end) - slice.address).div_ceil(STRIDE as u64) as u32;
     let limits = blocks.iter().skip(1).map(|next| next.address).chain([end]);
     let runs = blocks.iter().zip(limits).map(|(block, limit)| {
         quantum(block.address)..quantum(block.address.saturating_add(block.size).min(limit))
     });
-    (!blocks.is_empty()).then(|| Span::from_runs(chunk.address, STRIDE as u64, quantum(end), runs))
+    (!blocks.is_empty()).then(|| Span::from_runs(slice.address, STRIDE as u64, quantum(end), runs))
 }

@@ -3,7 +3,7 @@
 use super::Heap;
 use super::scan::recognizer::Hit;
 use crate::graph::Object;
-use crate::runtime::{Holder, State, Value};
+use crate::runtime::{Schema, State, Value};
 use crate::word::RetainCount;
 
 impl Heap {
@@ -21,12 +21,12 @@ impl Heap {
 
     /// What a live string, number or collection holds.
     pub fn contents(&self, object: &Object) -> Option<Value> {
-        let read = || self.process.contents(self.holder_of(object), object.address);
+        let read = || self.process.contents(self.schema_of(object), object.address);
         (object.state == State::Live).then(read)?
     }
 
-    pub(crate) fn holder_of(&self, object: &Object) -> Holder<'_> {
-        self.process.holder(self.classes.get(object.id), object.address, object.isa, || None)
+    pub(crate) fn schema_of(&self, object: &Object) -> Schema<'_> {
+        self.process.schema(self.classes.get(object.id), object.address, object.isa, || None)
     }
 
     /// The size of the object's ivars, or of a block with its captures.

@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use crate::heap::Heap;
 use crate::heap::index::Index;
-use crate::heap::scan::chunk::Cursor;
 use crate::heap::scan::piece::runs_of;
+use crate::heap::scan::slice::Cursor;
 use crate::malloc::Block;
 use crate::memory::Ranges;
 use crate::runtime::{
-    Edge, Holder, Keeper, Ownership, Part, References, State, TableBudget, associations,
+    Keeper, Ownership, Part, RawEdge, RawEdges, Schema, State, TableBudget, associations,
     undisguise, weak,
 };
 use crate::threads::{PerThread, once};
@@ -52,7 +52,7 @@ impl Parts {
     /// Whether `edge`, a strong reference of the block `holder`, is part of its target's count.
     /// Collections that share a buffer retain its elements once between them.
     #[inline]
-    pub fn is_counted(&self, holder: Block, edge: &Edge) -> bool {
+    pub fn is_counted(&self, holder: Block, edge: &RawEdge) -> bool {
         !self.shared.contains(edge.slot)
             || holder.range().contains(&edge.slot)
             || self.before(edge.slot).first().is_none_or(|it| it.owner == holder.address)
@@ -80,9 +80,9 @@ impl Heap {
                 found.par_sort_by_key(|it| (it.address, it.owner));
                 found.retain(|it| it.part.is_buffer() || read.insert(it.address));
                 let deeper = found.par_iter().map_init(
-                    || (self.process.no_references(), Cursor::new(&self.dump().memory)),
+                    || (self.process.no_edges(), Cursor::new(&self.dump().memory)),
                     |(out, cursor), it| {
-                        self.parts_of(Holder::Part(it.part), it.address, out, cursor)
+                        self.parts_of(Schema::Part(it.part), it.address, out, cursor)
                     },
                 );
                 let deeper = deeper.flatten_iter().collect();
@@ -111,18 +111,17 @@ impl Heap {
         }
         let pass = self.pass();
         let of_objects = pass.pieces.par_iter().flat_map_iter(|piece| {
-            let (mut out, mut cursor) =
-                (self.process.no_references(), Cursor::new(&self.dump().memory));
+            let (mut out, mut cursor) = (self.process.no_edges(), Cursor::new(&self.dump().memory));
             let mut found = Vec::new();
             pass.objects(piece, |hit| {
                 if hit.state == State::Live && owners.contains(&hit.class) {
-                    let holder = self.process.holder(
+                    let schema = self.process.schema(
                         self.classes.get(hit.class),
                         hit.address,
                         hit.isa,
                         || None,
                     );
-                    found.extend(self.parts_of(holder, hit.address, &mut out, &mut cursor));
+                    found.extend(self.parts_of(schema, hit.address, &mut out, &mut cursor));
                 }
             });
             found
@@ -139,7 +138,7 @@ impl Heap {
         let found = runs.into_par_iter().flat_map_iter(|spans| {
             let blocks = spans.iter().flat_map(|span| span.in_use());
             blocks.filter_map(|block| match self.process.recognize(block.address)? {
-                Holder::Part(part) => Some(Owned { address: block.address, part, owner: NO_OWNER }),
+                Schema::Part(part) => Some(Owned { address: block.address, part, owner: NO_OWNER }),
                 _ => None,
             })
         });
@@ -153,19 +152,19 @@ impl Heap {
 
     fn parts_of(
         &self,
-        holder: Holder,
+        schema: Schema,
         owner: u64,
-        out: &mut References,
+        out: &mut RawEdges,
         cursor: &mut Cursor,
     ) -> Vec<Owned> {
         out.clear();
-        self.process.references(holder, owner, |slot| cursor.word(slot), out);
+        self.process.references(schema, owner, |slot| cursor.word(slot), out);
         let parts = out.edges.iter().filter_map(|edge| {
             // A block that Swift made does not say that its capture is a closure context.
-            let is_capture = matches!(holder, Holder::Block) && edge.ownership == Ownership::Strong;
+            let is_capture = matches!(schema, Schema::Block) && edge.ownership == Ownership::Strong;
             let part = edge.part.or_else(|| {
                 match is_capture.then(|| self.process.recognize(edge.target))?? {
-                    Holder::Part(part) => Some(part),
+                    Schema::Part(part) => Some(part),
                     _ => None,
                 }
             });
@@ -201,9 +200,9 @@ impl Heap {
         }
         let memory = self.block_memory();
         let indexes = PerThread::new(|| Index::new(self));
-        let keys = self.search_chunks(memory, |chunk| {
+        let keys = self.search_slices(memory, |slice| {
             let mut index = indexes.mine();
-            let keys = chunk.words().filter_map(|(slot, word)| {
+            let keys = slice.words().filter_map(|(slot, word)| {
                 let object =
                     undisguise(word, reader.pointer_mask).filter(|&it| memory.contains(it))?;
                 let is_freed = matches!(self.malloc.blocks.at(slot), Some((_, false)));

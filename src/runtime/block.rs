@@ -2,7 +2,7 @@
 
 use bitfield_struct::bitfield;
 
-use super::{Ivar, Ownership, Part, Reader, References, Type, Via};
+use super::{Ivar, MemoryReader, Ownership, Part, RawEdges, Type, Via};
 
 const HEADER_SIZE: u32 = 32;
 const MAX_SIZE: u32 = 1 << 16;
@@ -57,7 +57,7 @@ impl Block {
     }
 
     /// The address of its code. Swift's blocks share a thunk, so for them it is their closure's.
-    pub fn code(reader: Reader, address: u64) -> Option<u64> {
+    pub fn code(reader: MemoryReader, address: u64) -> Option<u64> {
         let flags = BlockFlags(reader.memory.u64(address.checked_add(8)?)?);
         let is_swift = holds_swift_context(reader, address, flags)
             && Self::read(reader, address)
@@ -65,7 +65,7 @@ impl Block {
         reader.follow(address + if is_swift { u64::from(Self::SWIFT_CONTEXT) - 8 } else { 16 })
     }
 
-    pub fn read(reader: Reader, address: u64) -> Option<Self> {
+    pub fn read(reader: MemoryReader, address: u64) -> Option<Self> {
         let memory = reader.memory;
         let flags = BlockFlags(memory.u64(address.checked_add(8)?)?);
         let descriptor = reader.follow(address + 24)?;
@@ -91,14 +91,14 @@ impl Block {
     }
 
     /// A capture that is no object may be a C pointer, so it is not marked as understood.
-    pub fn references(&self, reader: Reader, address: u64, out: &mut References) {
+    pub fn references(&self, reader: MemoryReader, address: u64, out: &mut RawEdges) {
         out.understood.push(address..address + u64::from(HEADER_SIZE));
         add_captures(reader, address, self.captures.as_deref().unwrap_or_default(), out);
     }
 }
 
 /// A block that C or C++ made has the same flags, so what it holds must tell.
-fn holds_swift_context(reader: Reader, address: u64, flags: BlockFlags) -> bool {
+fn holds_swift_context(reader: MemoryReader, address: u64, flags: BlockFlags) -> bool {
     const CONTEXT_KINDS: [u64; 2] = [0x400, 0x500];
     let is_context = || {
         let metadata = reader.follow(reader.follow(address + u64::from(Block::SWIFT_CONTEXT))?)?;
@@ -140,7 +140,7 @@ pub(crate) struct ByRef {
 
 impl ByRef {
     /// `None` unless a live one is at `address`.
-    pub fn read(reader: Reader, address: u64) -> Option<Self> {
+    pub fn read(reader: MemoryReader, address: u64) -> Option<Self> {
         let memory = reader.memory;
         if memory.u64(address)? != 0 || memory.u64(address + 8)? & reader.pointer_mask != address {
             return None;
@@ -174,7 +174,7 @@ impl ByRef {
         Some(Self { size, retain_count: flags.refcount(), captures, header_size })
     }
 
-    pub fn references(&self, reader: Reader, address: u64, out: &mut References) {
+    pub fn references(&self, reader: MemoryReader, address: u64, out: &mut RawEdges) {
         out.understood.push(address..address + u64::from(self.header_size));
         add_captures(reader, address, &self.captures, out);
     }
@@ -201,7 +201,7 @@ impl Run {
 }
 
 /// Reads a layout that is either three nibbles or a string.
-fn runs(reader: Reader, slot: u64) -> Option<Vec<Run>> {
+fn runs(reader: MemoryReader, slot: u64) -> Option<Vec<Run>> {
     match reader.memory.u64(slot)? {
         inline @ ..0x1000 => Some(
             [(Run::STRONG, 8), (Run::BYREF, 4), (Run::WEAK, 0)]
@@ -240,7 +240,7 @@ fn captures(runs: Vec<Run>, mut start: u32, size: u32) -> Vec<Ivar> {
     captures
 }
 
-fn add_captures(reader: Reader, address: u64, captures: &[Ivar], out: &mut References) {
+fn add_captures(reader: MemoryReader, address: u64, captures: &[Ivar], out: &mut RawEdges) {
     for capture in captures {
         let slot = address + u64::from(capture.offset);
         let (Some(word), Some(ownership)) = (reader.memory.u64(slot), capture.ownership) else {

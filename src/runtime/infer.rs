@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Class, Reader, Reason, Runtime};
+use super::{Class, MemoryReader, Reason, Runtime};
 use crate::memory::{Dump, Memory, low_bits};
 use crate::word::tagged::{Knowledge, Permutation, Scheme};
 use crate::word::{CountRule, Family, Format, Hints, Layout, Os, Platform};
@@ -25,12 +25,12 @@ pub(crate) struct Evidence {
 
 impl Evidence {
     /// Masks that need no knowledge of the layout: an address is no wider than the dump's highest.
-    pub fn reader(dump: &Dump) -> Reader<'_> {
+    pub fn reader(dump: &Dump) -> MemoryReader<'_> {
         let bits = address_bits(dump);
         let class_bits =
             if bits > LARGE_DEVICE_ADDRESS_BITS { bits } else { bits.min(DEVICE_ADDRESS_BITS) };
         let pointer_mask = low_bits(bits.max(DEVICE_ADDRESS_BITS));
-        Reader { memory: &dump.memory, class_mask: low_bits(class_bits) & !7, pointer_mask }
+        MemoryReader { memory: &dump.memory, class_mask: low_bits(class_bits) & !7, pointer_mask }
     }
 
     /// With no packed isa whose class is in the dump, words that share a magic still show the layout.
@@ -47,7 +47,7 @@ impl Evidence {
 
     /// Old runtimes pack every class's own isa. Later ones still pack a few, such as `NSProxy`'s,
     /// and they have flags in each class's cache.
-    fn packs_classes(&self, reader: Reader) -> bool {
+    fn packs_classes(&self, reader: MemoryReader) -> bool {
         let is_old = |(class, metaclass): &&(Class, Class)| {
             class.has_packed_isa && reader.cache_flags_offset(metaclass).is_none()
         };

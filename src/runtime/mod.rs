@@ -52,11 +52,11 @@ pub use objc::types::Type;
 pub(crate) use objc::verify::verify_dump;
 pub use objc::verify::{Finding, GraphReport, Problem, verify_modules};
 pub(crate) use objc::{TableBudget, associations, pool, undisguise, weak};
-pub(crate) use objects::Holder;
+pub(crate) use objects::Schema;
 pub(crate) use process::Process;
-pub(crate) use reader::Reader;
+pub(crate) use reader::MemoryReader;
 pub use references::Ownership;
-pub(crate) use references::{Edge, Part, References, Via};
+pub(crate) use references::{Part, RawEdge, RawEdges, Via};
 pub use swift::{Property, SwiftClass, demangle};
 pub use value::{Member, Value};
 
@@ -111,8 +111,8 @@ pub enum Reason {
 }
 
 impl Runtime {
-    pub(crate) fn reader<'m>(&self, memory: &'m Memory) -> Reader<'m> {
-        Reader { memory, class_mask: self.format.class_mask, pointer_mask: self.pointer_mask }
+    pub(crate) fn reader<'m>(&self, memory: &'m Memory) -> MemoryReader<'m> {
+        MemoryReader { memory, class_mask: self.format.class_mask, pointer_mask: self.pointer_mask }
     }
 
     /// The address in a reference, or `None` if it is nil or a tagged pointer.

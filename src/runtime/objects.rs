@@ -5,14 +5,14 @@ use std::borrow::Cow;
 use super::known_class::Anatomy;
 use super::liveness::Keeper;
 use super::{
-    Block, ByRef, Class, Edge, Ivar, KnownClass, Member, Ownership, Part, Process, References,
+    Block, ByRef, Class, Ivar, KnownClass, Member, Ownership, Part, Process, RawEdge, RawEdges,
     Value, Via, class_of, constant_string, foundation, pool, swift,
 };
 use crate::word::is_nonpointer;
 
 /// How to read one block of the heap.
 #[derive(Clone, Copy)]
-pub(crate) enum Holder<'k> {
+pub(crate) enum Schema<'k> {
     Object(&'k Anatomy),
     /// An object of a block class.
     Block,
@@ -20,7 +20,7 @@ pub(crate) enum Holder<'k> {
     PoolPage,
 }
 
-impl Holder<'_> {
+impl Schema<'_> {
     /// What to call it, if it has no class.
     pub fn name(self) -> Option<&'static str> {
         match self {
@@ -62,10 +62,10 @@ impl Holder<'_> {
         matches!(self, Self::Block | Self::Object(Anatomy { foundation: None, swift: None, .. }))
     }
 
-    fn swift(&self) -> Option<swift::Holder<'_>> {
+    fn swift(&self) -> Option<swift::Instance<'_>> {
         match self {
-            Self::Object(anatomy) => anatomy.swift.as_ref().map(swift::Holder::Object),
-            Self::Part(Part::Swift(part)) => Some(swift::Holder::Part(*part)),
+            Self::Object(anatomy) => anatomy.swift.as_ref().map(swift::Instance::Object),
+            Self::Part(Part::Swift(part)) => Some(swift::Instance::Part(*part)),
             _ => None,
         }
     }
@@ -75,21 +75,21 @@ impl Process {
     /// For the object at `address`. `told` gives what a reference to it says that it is, which
     /// counts for Swift's storage when the dump lacks the types in its class.
     #[inline]
-    pub fn holder<'k>(
+    pub fn schema<'k>(
         &self,
         known: &'k KnownClass,
         address: u64,
         isa: u64,
         told: impl FnOnce() -> Option<Part>,
-    ) -> Holder<'k> {
+    ) -> Schema<'k> {
         if self.is_block(known, address, isa) {
-            return Holder::Block;
+            return Schema::Block;
         }
         let anatomy = self.anatomy(known);
         let lacks_types = known.counting.keeper == Keeper::Swift && anatomy.swift.is_none();
         match lacks_types.then(told).flatten() {
-            Some(part @ Part::Swift(_)) => Holder::Part(part),
-            _ => Holder::Object(anatomy),
+            Some(part @ Part::Swift(_)) => Schema::Part(part),
+            _ => Schema::Object(anatomy),
         }
     }
 
@@ -104,23 +104,23 @@ impl Process {
     }
 
     /// For a block with no isa, if its first words show what it is.
-    pub fn recognize(&self, address: u64) -> Option<Holder<'static>> {
+    pub fn recognize(&self, address: u64) -> Option<Schema<'static>> {
         let memory = &self.dump.memory;
         self.recognize_by(address, [memory.u64(address)?, memory.u64(address + 8)?])
     }
 
     /// The same, given its first two words. They rule out most blocks with no other read.
     #[inline]
-    pub fn recognize_by(&self, address: u64, [first, second]: [u64; 2]) -> Option<Holder<'static>> {
+    pub fn recognize_by(&self, address: u64, [first, second]: [u64; 2]) -> Option<Schema<'static>> {
         let reader = self.reader();
         match first {
             0 if second & reader.pointer_mask != address => None,
-            0 => ByRef::read(reader, address).map(|_| Holder::Part(Part::ByRef)),
+            0 => ByRef::read(reader, address).map(|_| Schema::Part(Part::ByRef)),
             _ if pool::may_start_page(first) => {
-                pool::page_at(reader, address).map(|_| Holder::PoolPage)
+                pool::page_at(reader, address).map(|_| Schema::PoolPage)
             }
             _ if first < 0x1000 || !self.has_swift_count(address, second) => None,
-            _ => self.swift.recognize(reader, address).map(|part| Holder::Part(Part::Swift(part))),
+            _ => self.swift.recognize(reader, address).map(|part| Schema::Part(Part::Swift(part))),
         }
     }
 
@@ -138,7 +138,7 @@ impl Process {
         let storage = layout.and_then(Option::as_ref).filter(|layout| layout.is_storage());
         storage
             .and_then(|layout| {
-                self.swift.size(self.reader(), swift::Holder::Object(layout), address)
+                self.swift.size(self.reader(), swift::Instance::Object(layout), address)
             })
             .or_else(|| self.instance_size(known, address, isa).map(u64::from))
     }
@@ -147,7 +147,9 @@ impl Process {
         match part {
             Part::Buffer(size) => Some(size),
             Part::ByRef => ByRef::read(self.reader(), address).map(|byref| byref.size.into()),
-            Part::Swift(part) => self.swift.size(self.reader(), swift::Holder::Part(part), address),
+            Part::Swift(part) => {
+                self.swift.size(self.reader(), swift::Instance::Part(part), address)
+            }
         }
     }
 
@@ -165,21 +167,21 @@ impl Process {
         }
     }
 
-    /// Adds what the holder at `address` refers to. `word` gives the word at an address in it.
+    /// Adds what the block at `address` refers to. `word` gives the word at an address in it.
     #[inline]
     pub fn references(
         &self,
-        holder: Holder,
+        schema: Schema,
         address: u64,
         mut word: impl FnMut(u64) -> u64,
-        out: &mut References,
+        out: &mut RawEdges,
     ) {
         let reader = self.reader();
-        if let Some(swift) = holder.swift() {
+        if let Some(swift) = schema.swift() {
             self.swift.references(reader, swift, address, out);
         }
-        match holder {
-            Holder::Object(anatomy) => {
+        match schema {
+            Schema::Object(anatomy) => {
                 anatomy.foundation.iter().for_each(|it| it.references(reader, address, out));
                 let described = out.edges.len();
                 for &(offset, ownership) in &anatomy.slots {
@@ -189,17 +191,17 @@ impl Process {
                     }
                 }
             }
-            Holder::Block => {
+            Schema::Block => {
                 Block::read(reader, address).inspect(|it| it.references(reader, address, out));
             }
-            Holder::Part(Part::ByRef) => {
+            Schema::Part(Part::ByRef) => {
                 ByRef::read(reader, address).inspect(|it| it.references(reader, address, out));
             }
-            Holder::Part(Part::Buffer(size)) => {
+            Schema::Part(Part::Buffer(size)) => {
                 out.understood.push(address..address.saturating_add(size))
             }
-            Holder::Part(Part::Swift(_)) => {}
-            Holder::PoolPage => {
+            Schema::Part(Part::Swift(_)) => {}
+            Schema::PoolPage => {
                 pool::page_at(reader, address).inspect(|page| page.references(reader, out));
             }
         }
@@ -214,17 +216,17 @@ impl Process {
 
     /// Adds the reference to that table, unless the object's layout already has.
     #[inline]
-    pub fn add_side_table(&self, known: &KnownClass, address: u64, out: &mut References) {
+    pub fn add_side_table(&self, known: &KnownClass, address: u64, out: &mut RawEdges) {
         let is_new = |&table: &u64| out.edges.iter().all(|edge| edge.target != table);
         if let Some(target) = self.side_table(known, address).filter(is_new) {
-            out.edges.push(Edge::plain(address + 8, target, Ownership::Storage));
+            out.edges.push(RawEdge::plain(address + 8, target, Ownership::Storage));
         }
     }
 
     /// What a string, a number or a collection holds.
-    pub fn contents(&self, holder: Holder, address: u64) -> Option<Value> {
-        match (holder, holder.swift()) {
-            (Holder::Object(Anatomy { foundation: Some(layout), .. }), _) => {
+    pub fn contents(&self, schema: Schema, address: u64) -> Option<Value> {
+        match (schema, schema.swift()) {
+            (Schema::Object(Anatomy { foundation: Some(layout), .. }), _) => {
                 let url = layout.url_string(self.reader(), address).map(|word| self.url(word));
                 url.or_else(|| layout.value(self.reader(), address))
             }
@@ -234,21 +236,21 @@ impl Process {
     }
 
     /// The address of a block's code.
-    pub fn code(&self, holder: Holder, address: u64) -> Option<u64> {
-        matches!(holder, Holder::Block).then(|| Block::code(self.reader(), address))?
+    pub fn code(&self, schema: Schema, address: u64) -> Option<u64> {
+        matches!(schema, Schema::Block).then(|| Block::code(self.reader(), address))?
     }
 
     /// The address of the code of the Swift closure that `edge` is the context of.
-    pub fn closure_code(&self, edge: &Edge) -> Option<u64> {
+    pub fn closure_code(&self, edge: &RawEdge) -> Option<u64> {
         edge.is_context.then(|| self.reader().follow(edge.slot - 8))?
     }
 
     /// The ivars, stored properties or captures, in the order of their offsets.
-    pub fn members(&self, holder: Holder, address: u64) -> Vec<Member> {
-        let ivars = self.ivars(holder, address);
+    pub fn members(&self, schema: Schema, address: u64) -> Vec<Member> {
+        let ivars = self.ivars(schema, address);
         let mut members =
             Vec::from_iter(ivars.iter().map(|(owner, ivar)| self.member(address, owner, ivar)));
-        if let Some(swift) = holder.swift() {
+        if let Some(swift) = schema.swift() {
             members.extend(self.swift.members(self.reader(), swift, address));
         }
         members
@@ -257,7 +259,7 @@ impl Process {
     /// The name of the member that holds `slot`, such as `_name`, `_range+8` or `[2]`.
     pub fn slot_name<'k>(
         &self,
-        holder: Holder<'k>,
+        schema: Schema<'k>,
         address: u64,
         slot: u64,
     ) -> Option<Cow<'k, str>> {
@@ -270,22 +272,22 @@ impl Process {
                 (name, into) => format!("{name}+{into}").into(),
             })
         }
-        let of_ivar = match self.ivars(holder, address) {
+        let of_ivar = match self.ivars(schema, address) {
             Cow::Borrowed(ivars) => find(ivars, offset),
             Cow::Owned(ivars) => find(&ivars, offset).map(|name| name.into_owned().into()),
         };
         of_ivar.or_else(|| {
-            self.swift.slot_name(self.reader(), holder.swift()?, address, slot).map(Cow::from)
+            self.swift.slot_name(self.reader(), schema.swift()?, address, slot).map(Cow::from)
         })
     }
 
-    fn ivars<'k>(&self, holder: Holder<'k>, address: u64) -> Cow<'k, [(String, Ivar)]> {
-        let (owner, captures) = match holder {
-            Holder::Object(anatomy) => return anatomy.ivars[..].into(),
-            Holder::Block => {
+    fn ivars<'k>(&self, schema: Schema<'k>, address: u64) -> Cow<'k, [(String, Ivar)]> {
+        let (owner, captures) = match schema {
+            Schema::Object(anatomy) => return anatomy.ivars[..].into(),
+            Schema::Block => {
                 ("the block", Block::read(self.reader(), address).and_then(|it| it.captures))
             }
-            Holder::Part(Part::ByRef) => {
+            Schema::Part(Part::ByRef) => {
                 ("the variable", ByRef::read(self.reader(), address).map(|it| it.captures))
             }
             _ => ("", None),

@@ -6,7 +6,7 @@ use super::objc::class_list::class_list;
 use super::objc::flags::BITS;
 use super::objc::side_tables::SideTables;
 use super::objc::symbols::name_by_symbol;
-use super::{Class, CountVote, Fault, Reader, References, Runtime, foundation, swift};
+use super::{Class, CountVote, Fault, MemoryReader, RawEdges, Runtime, foundation, swift};
 use crate::memory::{Dump, Memory, Symbol};
 use crate::word::{Format, is_usual_address};
 
@@ -30,13 +30,13 @@ impl Process {
     }
 
     #[inline]
-    pub fn reader(&self) -> Reader<'_> {
+    pub fn reader(&self) -> MemoryReader<'_> {
         self.runtime.reader(&self.dump.memory)
     }
 
     /// An empty list, for this process's pointers.
-    pub fn no_references(&self) -> References {
-        References::new(self.runtime.scheme(), self.runtime.pointer_mask)
+    pub fn no_edges(&self) -> RawEdges {
+        RawEdges::new(self.runtime.scheme(), self.runtime.pointer_mask)
     }
 
     /// Whatever reads as a class at `address`, with a name from any source.

@@ -10,7 +10,7 @@ impl Process {
         match known.counting.keeper {
             Keeper::Swift => {
                 let storage = self.swift.storage_of_class(self.reader(), known.class.address);
-                Some(storage.map_or("Swift objects", swift::Part::name))
+                Some(storage.map_or("Swift objects", swift::SwiftPart::name))
             }
             Keeper::Block => Some("blocks"),
             Keeper::Foundation(Counter::Dispatch) => Some("dispatch and XPC objects"),
@@ -30,7 +30,7 @@ impl Process {
         }
         if known.counting.keeper == Keeper::Swift {
             let storage = self.swift.storage_of_class(reader, known.class.address);
-            let size = |part| self.swift.size(reader, swift::Holder::Part(part), address);
+            let size = |part| self.swift.size(reader, swift::Instance::Part(part), address);
             return Some(storage.is_none_or(|part| size(part).is_some()));
         }
         if !known.class.name.as_deref().is_some_and(foundation::has_contents) {

@@ -4,7 +4,7 @@ use crate::memory::{Memory, Pointer};
 
 /// Reads memory through one process's masks.
 #[derive(Clone, Copy)]
-pub(crate) struct Reader<'m> {
+pub(crate) struct MemoryReader<'m> {
     pub memory: &'m Memory,
     /// Takes the class out of a packed isa. 0 in a file, where no isa is packed.
     pub class_mask: u64,
@@ -12,7 +12,7 @@ pub(crate) struct Reader<'m> {
     pub pointer_mask: u64,
 }
 
-impl<'m> Reader<'m> {
+impl<'m> MemoryReader<'m> {
     pub fn for_file(memory: &'m Memory) -> Self {
         Self { memory, class_mask: 0, pointer_mask: u64::MAX }
     }

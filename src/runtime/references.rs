@@ -65,7 +65,7 @@ impl Ownership {
 
 /// One reference.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Edge {
+pub(crate) struct RawEdge {
     /// The address of the word. It may lie in the holder's buffer rather than in the holder.
     pub slot: u64,
     /// Where it leads, with no signature or flags.
@@ -78,7 +78,7 @@ pub(crate) struct Edge {
     pub is_context: bool,
 }
 
-impl Edge {
+impl RawEdge {
     /// One that is named by its offset, and says nothing of how to read its target.
     #[inline(always)]
     pub fn plain(slot: u64, target: u64, ownership: Ownership) -> Self {
@@ -111,7 +111,7 @@ pub(crate) enum Part {
     /// A `__block` variable.
     ByRef,
     /// A closure context, a box, a side table, or a collection's storage.
-    Swift(swift::Part),
+    Swift(swift::SwiftPart),
 }
 
 impl Part {
@@ -121,20 +121,20 @@ impl Part {
 
     /// Whether it holds the pointer of an `unowned` reference to an Objective-C object.
     pub fn is_unowned_cell(self) -> bool {
-        self == Self::Swift(swift::Part::UnownedCell)
+        self == Self::Swift(swift::SwiftPart::UnownedCell)
     }
 }
 
 /// Collects the references of one holder.
-pub(crate) struct References {
-    pub edges: Vec<Edge>,
+pub(crate) struct RawEdges {
+    pub edges: Vec<RawEdge>,
     /// The parts of the holder whose references are all in `edges`. Any other word may be one.
     pub understood: Vec<Range<u64>>,
     scheme: Scheme,
     pointer_mask: u64,
 }
 
-impl References {
+impl RawEdges {
     pub fn new(scheme: Scheme, pointer_mask: u64) -> Self {
         Self { edges: Vec::new(), understood: Vec::new(), scheme, pointer_mask }
     }
@@ -148,7 +148,7 @@ impl References {
     #[inline]
     pub fn object(&mut self, slot: u64, word: u64, ownership: Ownership, via: Via) {
         if word != 0 && !self.scheme.marks(word) {
-            self.edges.push(Edge {
+            self.edges.push(RawEdge {
                 slot,
                 target: word & self.pointer_mask,
                 ownership,
@@ -163,7 +163,7 @@ impl References {
     pub fn part(&mut self, slot: u64, word: u64, ownership: Ownership, part: Part) {
         if word != 0 {
             let target = word & self.pointer_mask;
-            self.edges.push(Edge {
+            self.edges.push(RawEdge {
                 slot,
                 target,
                 ownership,

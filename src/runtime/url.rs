@@ -32,7 +32,7 @@ impl Process {
                 return layout.value(reader, address);
             }
             let storage = self.swift.storage_of_class(reader, class.address)?;
-            self.swift.value(reader, swift::Holder::Part(storage), address)
+            self.swift.value(reader, swift::Instance::Part(storage), address)
         };
         // A constant's class may be out of sight.
         let constant = || constant_string(reader, address);

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::Reader;
+use super::MemoryReader;
 use crate::memory::u64_at;
 
 /// Words as they are stored.
 pub(super) struct Words<'m>(Cow<'m, [u8]>);
 
-impl<'m> Reader<'m> {
+impl<'m> MemoryReader<'m> {
     /// `None` unless all `count` are in the dump.
     pub(super) fn words(&self, address: u64, count: u64) -> Option<Words<'m>> {
         let length = count.checked_mul(8)?;

@@ -5,8 +5,8 @@
 
 use prefetch_index::prefetch_index;
 
-use super::chunk::{Chunk, STRIDE};
 use super::recognizer::{Hit, Recognizer};
+use super::slice::{STRIDE, Slice};
 use super::verdicts::{Keys, Verdict, Verdicts};
 use crate::malloc::{Block, Boundary, Span};
 use crate::memory::u64_at;
@@ -120,7 +120,7 @@ impl Batch {
             let quanta = if this.in_use() { next.quantum() - this.quantum() } else { 0 };
             (self.places[at], self.sizes[at]) = (this.quantum(), u64::from(quanta) * step);
         }
-        let near = recognizer.cursor.chunk_at(self.address(0));
+        let near = recognizer.cursor.slice_at(self.address(0));
         let first_offset = self.start.wrapping_sub(near.address);
         for (isa, &place) in self.isas.iter_mut().zip(&self.places[..length]) {
             let offset = first_offset.wrapping_add(u64::from(place) * step);
@@ -142,17 +142,17 @@ impl Batch {
         });
     }
 
-    /// Judges the words of `chunk` at these multiples of the stride, as far as their isas settle it.
+    /// Judges the words of `slice` at these multiples of the stride, as far as their isas settle it.
     #[inline(always)]
-    pub fn of_words(&mut self, recognizer: &Recognizer, chunk: Chunk, places: &[u32]) {
-        (self.start, self.step, self.length) = (chunk.address, STRIDE as u64, places.len());
+    pub fn of_words(&mut self, recognizer: &Recognizer, slice: Slice, places: &[u32]) {
+        (self.start, self.step, self.length) = (slice.address, STRIDE as u64, places.len());
         self.places[..places.len()].copy_from_slice(places);
-        self.isas.iter_mut().zip(places).for_each(|(isa, &place)| *isa = chunk.word(place).1);
-        self.look_up(recognizer.keys, &recognizer.anywhere, chunk);
+        self.isas.iter_mut().zip(places).for_each(|(isa, &place)| *isa = slice.word(place).1);
+        self.look_up(recognizer.keys, &recognizer.anywhere, slice);
     }
 
     #[inline(always)]
-    fn look_up(&mut self, keys: Keys, known: &Verdicts, near: Chunk) {
+    fn look_up(&mut self, keys: Keys, known: &Verdicts, near: Slice) {
         let (length, step, first_slot) = (self.len(), self.step, known.first_slot());
         let ahead = self.start.wrapping_sub(near.address).wrapping_add(AHEAD * step);
         for at in 0..length {

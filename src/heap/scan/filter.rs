@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch, mask32x16, u8x64, u32x16, u64x8};
 
 use prefetch_index::prefetch_index;
 
-use super::chunk::{Chunk, STRIDE};
+use super::slice::{STRIDE, Slice};
 use crate::memory::{Ranges, list_set_bits, low_bits};
 use crate::word::is_nonpointer;
 
@@ -98,12 +98,12 @@ impl Filter {
         }
     }
 
-    /// Tests the word at every `STEP` bytes of `chunk`, and calls `visit` with the indexes of those
+    /// Tests the word at every `STEP` bytes of `slice`, and calls `visit` with the indexes of those
     /// that pass, in order.
     #[inline]
-    pub fn find<const STEP: usize>(&self, chunk: Chunk, mut visit: impl FnMut(&mut [u32])) {
+    pub fn find<const STEP: usize>(&self, slice: Slice, mut visit: impl FnMut(&mut [u32])) {
         let mut found = [0; Self::MAX_FOUND + 4];
-        let (mut groups, mut first) = (chunk.bytes.chunks(GROUP * STEP * GROUPS_AT_ONCE), 0);
+        let (mut groups, mut first) = (slice.bytes.chunks(GROUP * STEP * GROUPS_AT_ONCE), 0);
         let (mut bitmap, mut next, mut count) = ([0; GROUPS_AT_ONCE], GROUPS_AT_ONCE, 0);
         let mut is_done = false;
         while !is_done {
@@ -204,7 +204,7 @@ mod tests {
             let range = |granule: &u64| mask + 1 - ((granule + 1) << 16)..mask + 1 - (granule << 16);
             let words = granules.iter().map(|(granule, noise)| range(granule).start | noise & (!mask | 0xffff));
             let buffer: Vec<u8> = std::iter::repeat_n(0, skip).chain(words.flat_map(u64::to_le_bytes)).collect();
-            let piece = Chunk { address: 0, bytes: &buffer[skip..buffer.len().saturating_sub(cut).max(skip)] };
+            let piece = Slice { address: 0, bytes: &buffer[skip..buffer.len().saturating_sub(cut).max(skip)] };
             let packed = Packed { magic: Bits { mask: 3 << 50, value: 1 << 50 }, dead: Bits { mask: 3 << 60, value: 0 } };
             let [others, flagged] = [others, flagged].map(|granules| Vec::from_iter(granules.iter().map(range)));
 

@@ -5,17 +5,17 @@ use foldhash::HashSet;
 
 use super::batch::Batch;
 use super::filter::Bits;
+use super::isa_filter::IsaFilter;
 use super::piece::{Piece, pieces};
 use super::recognizer::{Hit, Recognizer};
 use super::searcher::Searcher;
-use super::sieve::Sieve;
 use crate::heap::Heap;
 use crate::threads::{Meter, PerThread};
 
 pub struct Pass<'h> {
     /// In address order.
     pub pieces: Vec<Piece<'h>>,
-    sieve: Sieve,
+    filter: IsaFilter,
     searchers: PerThread<(Searcher<'h>, Box<Batch>)>,
     level: Level,
     meter: Meter<'h>,
@@ -44,7 +44,7 @@ impl<'h> Pass<'h> {
         Self {
             meter: heap.meter(pieces.iter().map(Piece::len).sum()),
             pieces,
-            sieve: Sieve::new(&recognizer(), watched),
+            filter: IsaFilter::new(&recognizer(), watched),
             searchers: PerThread::new(|| {
                 (Searcher::new(recognizer(), &heap.undescribed), Batch::new())
             }),
@@ -72,7 +72,7 @@ impl<'h> Pass<'h> {
                     });
                 }
             }),
-            Piece::Chunk(chunk) => _ = searcher.search(None, chunk, Some(&self.sieve), visit),
+            Piece::Slice(slice) => _ = searcher.search(None, slice, Some(&self.filter), visit),
         }
         self.meter.advance(piece.len());
     }

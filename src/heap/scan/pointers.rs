@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use std::ops::Range;
 
-use super::chunk::{Chunk, Cursor};
 use super::filter::{Filter, Packed};
+use super::slice::{Cursor, Slice};
 use crate::heap::Heap;
 use crate::memory::{Memory, Ranges, low_bits, set_bits};
 
@@ -23,7 +23,7 @@ pub struct PointerFinder<'h> {
     filter: Filter,
     cursor: Cursor<'h>,
     /// What the dump has of the page that was tested last, and where that page or gap ends.
-    page: Chunk<'h>,
+    page: Slice<'h>,
     end: u64,
     bitmap: [u64; PAGE as usize / 8 / 64],
     /// Where in each eight bytes its words start.
@@ -44,7 +44,7 @@ impl<'h> PointerFinder<'h> {
         Self {
             filter,
             cursor: Cursor::new(memory),
-            page: Chunk { address: 0, bytes: &[] },
+            page: Slice { address: 0, bytes: &[] },
             end: 0,
             bitmap: [0; _],
             phase,
@@ -74,7 +74,7 @@ impl<'h> PointerFinder<'h> {
 
     fn test_page(&mut self, address: u64) {
         let aligned = address - self.phase;
-        let (region, region_end) = (self.cursor.chunk_at(aligned), self.cursor.end());
+        let (region, region_end) = (self.cursor.slice_at(aligned), self.cursor.end());
         let start = (aligned & !(PAGE - 1)).max(region.address.next_multiple_of(8));
         let end = match region.bytes {
             [] => region_end,
@@ -82,7 +82,7 @@ impl<'h> PointerFinder<'h> {
         };
         let rest = region.bytes.get((start + self.phase - region.address) as usize..);
         let bytes = rest.map_or(&[][..], |rest| &rest[..rest.len().min((end - start) as usize)]);
-        self.page = Chunk { address: start + self.phase, bytes };
+        self.page = Slice { address: start + self.phase, bytes };
         self.end = end.checked_next_multiple_of(8).map_or(end, |end| end + self.phase);
         self.filter.mark_words(self.page.bytes, &mut self.bitmap);
     }
@@ -101,44 +101,44 @@ impl Heap {
         // The mask drops memory tags, signatures and an autorelease pool's repeat count.
         let mask = self.runtime().pointer_mask;
         let filter = Filter::new(mask, targets, Packed::NONE, &Ranges::new([]));
-        self.search_chunks(memory, |chunk| {
+        self.search_slices(memory, |slice| {
             let mut found = Vec::new();
             let mut add = |(slot, word): (u64, u64)| {
                 if slot.is_multiple_of(8) || may_be_unaligned_pointer(word, mask) {
                     found.extend(judge(slot, word & mask).map(|it| (slot, it)));
                 }
             };
-            let mut search = |chunk: Chunk| {
-                filter.find::<8>(chunk, |indexes| {
+            let mut search = |slice: Slice| {
+                filter.find::<8>(slice, |indexes| {
                     indexes
                         .iter()
-                        .filter_map(|&it| chunk.word_at(8 * u64::from(it)))
+                        .filter_map(|&it| slice.word_at(8 * u64::from(it)))
                         .for_each(&mut add)
                 })
             };
-            search(chunk);
+            search(slice);
             if alignment == Alignment::Four {
-                // The last word reaches into the next chunk.
-                let bytes = self.dump().memory.bytes(chunk.address + 4, chunk.bytes.len());
-                search(Chunk { address: chunk.address + 4, bytes: &bytes });
+                // The last word reaches into the next slice.
+                let bytes = self.dump().memory.bytes(slice.address + 4, slice.bytes.len());
+                search(Slice { address: slice.address + 4, bytes: &bytes });
                 found.sort_by_key(|&(slot, _)| slot);
             }
             found.into_iter().map(|(_, it)| it).collect()
         })
     }
 
-    /// What `search` finds in each chunk of `memory`, in address order.
-    pub(crate) fn search_chunks<T: Send>(
+    /// What `search` finds in each slice of `memory`, in address order.
+    pub(crate) fn search_slices<T: Send>(
         &self,
         memory: &Ranges,
-        search: impl Fn(Chunk) -> Vec<T> + Sync,
+        search: impl Fn(Slice) -> Vec<T> + Sync,
     ) -> Vec<T> {
-        let chunks =
-            Vec::from_iter(memory.iter().flat_map(|it| Chunk::all_in(&self.dump().memory, it, 8)));
-        let meter = self.meter(chunks.iter().map(|chunk| chunk.len()).sum());
-        let found = chunks.into_par_iter().flat_map_iter(|chunk| {
-            meter.advance(chunk.len());
-            search(chunk)
+        let slices =
+            Vec::from_iter(memory.iter().flat_map(|it| Slice::all_in(&self.dump().memory, it, 8)));
+        let meter = self.meter(slices.iter().map(|slice| slice.len()).sum());
+        let found = slices.into_par_iter().flat_map_iter(|slice| {
+            meter.advance(slice.len());
+            search(slice)
         });
         found.collect()
     }

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::chunk::Cursor;
 use super::filter::{Bits, Packed};
-use super::verdicts::{Entry, Keys, Verdict, Verdicts};
+use super::slice::Cursor;
+use super::verdicts::{Keys, KnownIsa, Verdict, Verdicts};
 use crate::graph::ClassId;
 use crate::heap::classes::Classes;
 use crate::malloc::Block;
@@ -122,8 +122,8 @@ impl<'h> Recognizer<'h> {
     }
 
     #[inline(never)]
-    fn judge_block(&mut self, address: u64, isa: u64) -> Entry {
-        let mut entry = Entry { key: self.keys.of(isa), verdict: Verdict::NO_OBJECT, size: 0 };
+    fn judge_block(&mut self, address: u64, isa: u64) -> KnownIsa {
+        let mut entry = KnownIsa { key: self.keys.of(isa), verdict: Verdict::NO_OBJECT, size: 0 };
         let Some(pointer) = self.class_pointer(isa) else { return entry };
         // Many blocks start with a pointer to another, and following them all would be slow.
         let is_expected = self.classes.is_expected_at(pointer);
@@ -189,7 +189,7 @@ impl<'h> Recognizer<'h> {
     pub fn settle(&mut self, isa: u64, verdict: Verdict) {
         let key = self.keys.of(isa);
         if self.anywhere.get(key).is_none() {
-            self.anywhere.insert(Entry { key, verdict, size: 0 });
+            self.anywhere.insert(KnownIsa { key, verdict, size: 0 });
         }
     }
 

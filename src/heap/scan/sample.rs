@@ -1,133 +1,167 @@
-//! A sample of a dump's objects, taken before its layout is known.
+//! A sample of the objects whose form changes with the system: which form their counts have, and
+//! whether they can be read at all.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::chunk::{Cursor, STRIDE};
-use super::filter::{Bits, Filter, Packed};
-use super::piece::{Piece, pieces, scattered};
-use crate::malloc::Malloc;
-use crate::memory::{Dump, Ranges};
-use crate::runtime::{Class, Evidence, Reader};
-use crate::word::is_nonpointer;
+use super::pass::Pass;
+use super::piece::{Piece, scattered};
+use super::recognizer::Hit;
+use crate::heap::Heap;
+use crate::memory::Place;
+use crate::runtime::{CountVote, Counter, Keeper, Setting, State};
+use crate::word::is_usual_address;
 
-/// Neighbours are alike, so the sample comes from at least this many pieces.
-const SPREAD: usize = 4;
-/// After this many pieces, any sample will do.
-const PATIENCE: usize = 256;
-/// From one piece.
-const MOST_ORPHANS: usize = 64;
+/// The sample ends once it has met so many objects, or has taken so many pieces.
+const ENOUGH_OBJECTS: usize = 8192;
+const ENOUGH_PIECES: usize = 252;
+/// How many objects of one kind are checked.
+const CHECKED: usize = 32;
+/// One or two may have been caught in the middle of a change.
+const FEWEST_FAILURES: usize = 3;
 
-/// About `size` packed words, if the dump has that many, and the classes that were met.
-pub fn sample(dump: &Dump, malloc: &Malloc, undescribed: &Ranges, size: usize) -> Evidence {
-    let (reader, pieces) = (Evidence::reader(dump), pieces(&dump.memory, malloc, undescribed));
-    let everywhere =
-        Ranges::new(dump.memory.regions().iter().map(|it| it.range()).chain(dump.image_data()));
-    let image_data = Ranges::new(dump.image_data());
-    let mut evidence = Sampler::new(reader, &image_data, &everywhere).take(&pieces, size);
-    evidence.fall_back_on_orphans();
-    if !evidence.pairs.is_empty() || !image_data.is_empty() {
-        return evidence;
-    }
-    // With no packed isa and no image to start from, any pointer may be the first class.
-    Sampler::new(reader, &everywhere, &everywhere).take(&pieces, size)
+/// A kind of object that the reader claims to know, and cannot read in this dump.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnreadableKind<'h> {
+    /// A class's name, or words such as `Array storage`.
+    pub name: &'h str,
+    /// How many of those that were checked failed.
+    pub failed: usize,
+    /// How many were checked.
+    pub checked: usize,
 }
 
-struct Sampler<'a> {
-    reader: Reader<'a>,
-    /// Where a raw isa is believed to lead.
-    class_data: &'a Ranges,
-    packed: Packed,
-    filter: Filter,
-}
-
-/// What one piece shows.
-#[derive(Default)]
-struct Share {
-    packed: Vec<u64>,
-    /// Odd words that lead to image data which the dump lacks.
-    orphans: Vec<u64>,
-    /// Each pointer that was tried, with its class and metaclass if it has them.
-    tried: HashMap<u64, Option<Box<(Class, Class)>>>,
-}
-
-impl<'a> Sampler<'a> {
-    fn new(reader: Reader<'a>, class_data: &'a Ranges, everywhere: &Ranges) -> Self {
-        // Every layout has a magic or a count above the class.
-        let dead = Bits { mask: !reader.class_mask & u64::MAX << 32, value: 0 };
-        let packed = Packed { magic: Bits::ALWAYS, dead };
-        let filter = Filter::new(reader.class_mask, class_data, packed, everywhere);
-        Self { reader, class_data, packed, filter }
+impl Heap {
+    /// The form of the retain counts of each family that the process has objects of.
+    pub fn count_votes(&self) -> &[CountVote] {
+        &self.process.count_votes
     }
 
-    fn take(&self, pieces: &[Piece], size: usize) -> Evidence {
-        let order = scattered(pieces);
-        let (mut evidence, mut done) = (Evidence::default(), 0);
-        while done < order.len()
-            && evidence.packed.len() < size
-            && (done < PATIENCE || evidence.pairs.is_empty())
-        {
-            let batch = &order[done..order.len().min(2 * done + SPREAD)];
-            let shares = batch.par_iter().map(|piece| {
-                let Share { packed, orphans, tried } =
-                    self.share_of(piece, (size / SPREAD).min(64).max(size / pieces.len()));
-                (packed, orphans, Vec::from_iter(tried.into_values().flatten().map(|pair| *pair)))
+    /// The kinds of which most objects fail their checks, going by a sample. Such objects have no
+    /// value or no count, and what they refer to is `unknown`.
+    pub fn unreadable_kinds(&self) -> Vec<UnreadableKind<'_>> {
+        let (mut kinds, mut by_kind) = (HashMap::default(), BTreeMap::<_, Vec<_>>::new());
+        for hit in &self.sample {
+            let kind_of = || self.process.kind_of(self.classes.get(hit.class));
+            if let Some(kind) = *kinds.entry(hit.class).or_insert_with(kind_of) {
+                by_kind.entry(kind).or_default().push(hit);
+            }
+        }
+        let kinds = by_kind.into_iter().map(|(name, hits)| {
+            let spread = hits.iter().step_by(hits.len().div_ceil(CHECKED));
+            let verdicts = Vec::from_iter(spread.filter_map(|hit| self.is_readable(hit)));
+            let failed = verdicts.iter().filter(|&&is_readable| !is_readable).count();
+            UnreadableKind { name, failed, checked: verdicts.len() }
+        });
+        kinds.filter(|it| it.failed >= FEWEST_FAILURES && 2 * it.failed > it.checked).collect()
+    }
+
+    /// Takes the sample, and has it decide the forms. Until then, a count says only what it would
+    /// say in any form.
+    pub(crate) fn sample_objects(&mut self) {
+        let sample = self.take_sample();
+        let votes = Counter::ALL.map(|counter| self.vote(counter, &sample));
+        self.process.count_votes = votes.into_iter().filter(|vote| vote.sampled > 0).collect();
+        self.sample = sample;
+    }
+
+    fn take_sample(&self) -> Vec<Hit> {
+        let pass = Pass::new(self, &HashSet::default());
+        let (mut sample, mut done) = (Vec::new(), 0);
+        let objects_in = |pieces: &[&Piece], is_wanted: &(dyn Fn(&Hit) -> bool + Sync)| {
+            let hits = pieces.par_iter().flat_map_iter(|piece| {
+                let mut hits = Vec::new();
+                pass.objects(piece, |hit| hits.extend(is_wanted(&hit).then_some(hit)));
+                hits
             });
-            for (packed, orphans, pairs) in shares.collect::<Vec<_>>() {
-                evidence.packed.extend(packed);
-                evidence.orphans.extend(orphans);
-                evidence.pairs.extend(pairs);
-            }
-            done += batch.len();
-        }
-        evidence.pairs.sort_by_key(|(class, _)| class.address);
-        evidence.pairs.dedup_by_key(|(class, _)| class.address);
-        evidence
-    }
-
-    fn share_of(&self, piece: &Piece, enough: usize) -> Share {
-        let mut share = Share::default();
-        let mut offer = |word| {
-            if share.packed.len() < enough {
-                self.offer(word, &mut share);
-            }
-            share.packed.len() < enough
+            hits.collect::<Vec<_>>()
         };
-        match *piece {
-            Piece::Spans(spans) => {
-                let mut cursor = Cursor::new(self.reader.memory);
-                let blocks = spans.iter().flat_map(|span| span.in_use());
-                blocks.map(|block| cursor.word(block.address)).all(offer);
-            }
-            Piece::Chunk(chunk) => {
-                chunk.split(4 << 10).all(|page| {
-                    let mut wants_more = true;
-                    self.filter.find::<STRIDE>(page, |found| {
-                        wants_more =
-                            found.iter().all(|&index| offer(page.word(index).1)) && wants_more;
-                    });
-                    wants_more
-                });
+        let order = scattered(&pass.pieces);
+        let mut next_batch = || {
+            let batch = &order[done..order.len().min(2 * done + 4)];
+            done += batch.len();
+            (!batch.is_empty()).then_some((batch, done))
+        };
+        while let Some((batch, done)) = next_batch() {
+            sample.extend(objects_in(batch, &|_| true));
+            if sample.len() >= ENOUGH_OBJECTS || done >= ENOUGH_PIECES {
+                break;
             }
         }
-        share
+        // A family may have few objects in a large heap, and each needs the form.
+        let mut sought = Vec::from(Counter::ALL);
+        loop {
+            sought.retain(|&it| self.vote(it, &sample).form.is_none() && self.has_classes_of(it));
+            let Some((batch, _)) = next_batch().filter(|_| !sought.is_empty()) else {
+                return sample;
+            };
+            let is_sought =
+                |hit: &Hit| sought.iter().any(|&it| self.keeper(hit) == Keeper::Foundation(it));
+            sample.extend(objects_in(batch, &is_sought));
+        }
     }
 
-    fn offer(&self, word: u64, share: &mut Share) {
-        let (reader, pointer) = (self.reader, word & self.reader.class_mask);
-        if !self.packed.includes(word) && !self.class_data.contains(pointer) {
-            return;
-        }
-        let pair = share
-            .tried
-            .entry(pointer)
-            .or_insert_with(|| reader.realized_pair(pointer).map(Box::new));
-        let is_lacking =
-            || self.class_data.contains(pointer) && !reader.memory.top_layer_holds(pointer);
-        if pair.is_some() && is_nonpointer(word) {
-            share.packed.push(word);
-        } else if is_nonpointer(word) && share.orphans.len() < MOST_ORPHANS && is_lacking() {
-            share.orphans.push(word);
-        }
+    fn keeper(&self, hit: &Hit) -> Keeper {
+        self.classes.get(hit.class).counting.keeper
     }
+
+    fn has_classes_of(&self, counter: Counter) -> bool {
+        let dump = self.dump();
+        let libraries = dump.images.iter().filter(|image| counter.is_in_library(&image.name()));
+        let libraries = Vec::from_iter(libraries.map(|image| image.address));
+        let is_in_library =
+            |class| dump.image_at(class).is_some_and(|it| libraries.contains(&it.address));
+        let classes =
+            self.classes.linked.iter().filter(|&&it| !libraries.is_empty() && is_in_library(it));
+        let mut ids = classes.filter_map(|&class| self.classes.lookup(&self.process, class));
+        ids.any(|id| self.classes.get(id).counting.keeper == Keeper::Foundation(counter))
+    }
+
+    fn vote(&self, counter: Counter, sample: &[Hit]) -> CountVote {
+        let words = sample.iter().filter_map(|hit| {
+            let word = self.process.count_word(counter, self.keeper(hit), hit.address, hit.isa)?;
+            Some((word, setting_of(hit)))
+        });
+        CountVote::of(counter, &Vec::from_iter(words))
+    }
+
+    /// `None` if it is dead, may be no object, or may fail for what the dump lacks.
+    fn is_readable(&self, hit: &Hit) -> Option<bool> {
+        let (known, setting) = (self.classes.get(hit.class), setting_of(hit));
+        let words = [hit.isa, self.dump().memory.u64(hit.address + 8)?];
+        let state = self.process.state(known.counting, hit.address, words, setting)?;
+        if state == State::Dead || (state == State::Uncertain && setting == Setting::Unknown) {
+            return None;
+        }
+        let is_readable = self.process.is_readable(known, hit.address, state)?;
+        (is_readable || !self.lacks_part_of(hit)).then_some(is_readable)
+    }
+
+    /// Whether the dump lacks some of the object, or of what one of its fields points to.
+    fn lacks_part_of(&self, hit: &Hit) -> bool {
+        /// Every field that is checked lies within this.
+        const FIELDS: u64 = 128;
+        let (memory, mask) = (&self.dump().memory, self.runtime().pointer_mask);
+        let is_absent = |address| memory.rest(address).is_empty();
+        let is_lacking = |address| match self.malloc.blocks.at(address) {
+            Some((block, _)) => is_absent(address) || is_absent(block.range().end - 1),
+            None => {
+                let is_in_image =
+                    matches!(self.dump().place(address), Place::Image { .. } | Place::SharedCache);
+                is_absent(address) && (is_in_image || self.malloc.lacks_pages)
+            }
+        };
+        let size = if hit.size == 0 { FIELDS } else { hit.size.min(FIELDS) };
+        let mut fields = (8..size).step_by(8).map(|at| memory.u64(hit.address + at));
+        is_lacking(hit.address)
+            || fields.any(|word| {
+                word.is_none_or(|word| is_usual_address(word & mask) && is_lacking(word & mask))
+            })
+    }
+}
+
+fn setting_of(hit: &Hit) -> Setting {
+    if hit.size == 0 { Setting::Unknown } else { Setting::BlockInUse }
 }

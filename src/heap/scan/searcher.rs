@@ -5,12 +5,12 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 
 use super::batch::Batch;
-use super::chunk::{Chunk, STRIDE};
+use super::isa_filter::IsaFilter;
 use super::recognizer::{Hit, Pointee, Recognizer};
-use super::sieve::Sieve;
+use super::slice::{STRIDE, Slice};
 use super::verdicts::Verdict;
 use crate::memory::Ranges;
-use crate::runtime::{Keeper, Reader, Setting, State};
+use crate::runtime::{Keeper, MemoryReader, Setting, State};
 use crate::word::{is_nonpointer, is_usual_address};
 
 /// How far into an object a word is still known to be one of its fields.
@@ -42,29 +42,29 @@ impl<'h> Searcher<'h> {
     /// Calls `visit` with each object that starts in `range`, in address order. It tries every word,
     /// which suits a few pages.
     pub fn search_range(&mut self, range: Range<u64>, mut visit: impl FnMut(Hit)) {
-        for chunk in self.chunks_in(range) {
-            self.search(None, chunk, None, |batch| batch.hits().for_each(&mut visit));
+        for slice in self.slices_in(range) {
+            self.search(None, slice, None, |batch| batch.hits().for_each(&mut visit));
         }
     }
 
-    fn chunks_in(&self, range: Range<u64>) -> impl Iterator<Item = Chunk<'h>> + use<'h> {
+    fn slices_in(&self, range: Range<u64>) -> impl Iterator<Item = Slice<'h>> + use<'h> {
         let memory = &self.recognizer.process.dump.memory;
-        self.memory.within(range).flat_map(|range| Chunk::all_in(memory, range, STRIDE as u64))
+        self.memory.within(range).flat_map(|range| Slice::all_in(memory, range, STRIDE as u64))
     }
 
-    /// Calls `visit` with the words of `chunk` that pass the sieve, judged. `previous` is the last
-    /// sure object before the chunk, if that is known. Gives the same for the end of the chunk.
+    /// Calls `visit` with the words of `slice` that pass the filter, judged. `previous` is the last
+    /// sure object before the slice, if that is known. Gives the same for the end of the slice.
     #[inline]
     pub fn search(
         &mut self,
         mut previous: Option<Option<Hit>>,
-        chunk: Chunk,
-        sieve: Option<&Sieve>,
+        slice: Slice,
+        filter: Option<&IsaFilter>,
         mut visit: impl FnMut(&Batch),
     ) -> Option<Option<Hit>> {
         let mut batch = self.spare_batches.pop().unwrap_or_else(Batch::new);
         let mut judge = |places: &[u32]| {
-            dispatch!(self.level, _ => batch.of_words(&self.recognizer, chunk, places));
+            dispatch!(self.level, _ => batch.of_words(&self.recognizer, slice, places));
             let mut done = 0;
             batch.settle(|batch, index| {
                 let hit = self.examine(batch.address(index), batch.isas()[index])?;
@@ -75,15 +75,15 @@ impl<'h> Searcher<'h> {
                     .last_sure(batch, std::mem::replace(&mut done, index)..index)
                     .map(Some)
                     .or(previous);
-                let owner = previous.get_or_insert_with(|| self.look_back(chunk.address, sieve));
+                let owner = previous.get_or_insert_with(|| self.look_back(slice.address, filter));
                 owner.is_none_or(|owner| !self.covers(owner, hit.address)).then_some(hit)
             });
             previous = self.last_sure(&batch, done..batch.len()).map(Some).or(previous);
             visit(&batch);
         };
-        match sieve {
-            Some(sieve) => sieve.find(chunk, &mut judge),
-            None => Vec::from_iter(0..(chunk.len() as u32 + 8) / STRIDE as u32)
+        match filter {
+            Some(filter) => filter.find(slice, &mut judge),
+            None => Vec::from_iter(0..(slice.len() as u32 + 8) / STRIDE as u32)
                 .chunks(Batch::SIZE)
                 .for_each(judge),
         }
@@ -112,18 +112,18 @@ impl<'h> Searcher<'h> {
 
     /// The last sure object before `end`, as a search from the start of the heap would have it.
     #[cold]
-    fn look_back(&mut self, end: u64, sieve: Option<&Sieve>) -> Option<Hit> {
+    fn look_back(&mut self, end: u64, filter: Option<&IsaFilter>) -> Option<Hit> {
         let resumed = self.looked_back.filter(|&(from, _)| end.wrapping_sub(from) <= REACH);
         let mut found = None;
         for distance in [1 << 8, 1 << 12, REACH] {
             let (start, mut previous) = resumed.unwrap_or((end.saturating_sub(distance), None));
             // What lies before a packed isa has no bearing on what follows it.
             let mut is_settled = resumed.is_some();
-            for chunk in self.chunks_in(start..end) {
+            for slice in self.slices_in(start..end) {
                 // Through `dyn`, because `search` and this call each other.
                 let visit: &mut dyn FnMut(&Batch) =
                     &mut |batch| is_settled |= batch.hits().any(is_packed_and_live);
-                previous = self.search(Some(previous), chunk, sieve, visit).flatten();
+                previous = self.search(Some(previous), slice, filter, visit).flatten();
             }
             found = previous;
             if is_settled {
@@ -170,7 +170,8 @@ impl<'h> Searcher<'h> {
         let as_isa = Some(slot).filter(|_| pointee == Pointee::Metaclass);
         // Outside the images, only Swift puts a class at an odd multiple of 8.
         let may_be_compiled = classes.image_data.is_empty();
-        let as_superclass = Reader::class_with_superclass_at(slot, may_be_compiled, &mut word);
+        let as_superclass =
+            MemoryReader::class_with_superclass_at(slot, may_be_compiled, &mut word);
         let reader = process.reader();
         let candidates =
             [as_isa, as_superclass].map(|it| it.filter(|&it| reader.may_be_class(it, &mut word)));
@@ -187,7 +188,7 @@ impl<'h> Searcher<'h> {
         let image_data = &classes.image_data;
         let may_lack =
             |ro| if image_data.is_empty() { is_usual_address(ro) } else { image_data.contains(ro) };
-        Reader::may_be_link(|offset| cursor.word(hit.address.saturating_sub(offset)) as u32)
+        MemoryReader::may_be_link(|offset| cursor.word(hit.address.saturating_sub(offset)) as u32)
             && process.reader().is_link(&classes.get(hit.class).class, hit.address, may_lack)
     }
 }

@@ -44,7 +44,7 @@ pub struct Tally {
 
 /// What one thread has counted.
 #[derive(Default)]
-struct Share {
+struct Counts {
     /// By verdict: how many words, and the bytes of their blocks.
     in_blocks: Vec<[u64; 2]>,
     elsewhere: Vec<[u64; 2]>,
@@ -111,41 +111,42 @@ impl Heap {
     }
 
     fn count(&self, pass: &Pass, watched: HashSet<u64>) -> Tallies {
-        let (shares, level) = (PerThread::new(Share::default), Level::new());
+        let (per_thread, level) = (PerThread::new(Counts::default), Level::new());
         pass.pieces.par_iter().with_max_len(4).for_each(|piece| {
-            let share = &mut *shares.mine();
+            let thread = &mut *per_thread.mine();
             let is_in_blocks = matches!(piece, Piece::Spans(_));
             pass.batches(
                 piece,
-                |batch| dispatch!(level, _ => self.count_batch(batch, is_in_blocks, share)),
+                |batch| dispatch!(level, _ => self.count_batch(batch, is_in_blocks, thread)),
             );
         });
         let (mut tallies, mut isa_bits) = (vec![Tally::default(); self.classes.len()], 0);
-        for share in shares.into_all() {
+        for thread in per_thread.into_all() {
             for (class, tally) in (0..).zip(&mut tallies) {
                 let of = |counts: &[[u64; 2]], state| {
                     counts.get(Verdict::new(class, state).index()).copied().unwrap_or_default()
                 };
-                let count = |state| of(&share.in_blocks, state)[0] + of(&share.elsewhere, state)[0];
+                let count =
+                    |state| of(&thread.in_blocks, state)[0] + of(&thread.elsewhere, state)[0];
                 tally.live += count(State::Live);
                 tally.dead += count(State::Dead);
                 tally.uncertain += count(State::Uncertain);
-                tally.allocated += of(&share.in_blocks, State::Live)[1];
-                tally.unallocated += of(&share.elsewhere, State::Live)[0];
+                tally.allocated += of(&thread.in_blocks, State::Live)[1];
+                tally.unallocated += of(&thread.elsewhere, State::Live)[0];
             }
-            share
+            thread
                 .extra_bytes
                 .into_iter()
                 .for_each(|(id, bytes)| tallies[id as usize].extra_bytes += bytes);
-            isa_bits |= share.isa_bits;
+            isa_bits |= thread.isa_bits;
         }
         let classes = (0..).zip(tallies).filter(|(_, it)| it.live + it.dead + it.uncertain > 0);
         Tallies { classes: classes.collect(), watched, isa_bits }
     }
 
     #[inline(always)]
-    fn count_batch(&self, batch: &Batch, is_in_blocks: bool, share: &mut Share) {
-        let counts = if is_in_blocks { &mut share.in_blocks } else { &mut share.elsewhere };
+    fn count_batch(&self, batch: &Batch, is_in_blocks: bool, thread: &mut Counts) {
+        let counts = if is_in_blocks { &mut thread.in_blocks } else { &mut thread.elsewhere };
         let last = batch.verdicts().iter().map(|verdict| verdict.index()).max().unwrap_or(0);
         if last >= counts.len() {
             let expected = Verdict::new(self.classes.linked.len() as ClassId, State::Live).index();
@@ -164,7 +165,7 @@ impl Heap {
         }
         rest.iter().zip(rest_sizes).for_each(|(&verdict, &size)| add(verdict, size));
         let isas = batch.verdicts().iter().zip(batch.isas());
-        share.isa_bits |=
+        thread.isa_bits |=
             isas.fold(0, |bits, (verdict, &isa)| bits | if verdict.is_live() { isa } else { 0 });
 
         // A block is as large as its captures make it.
@@ -176,7 +177,7 @@ impl Heap {
             let size = self.process.instance_size(known, address, isa).unwrap_or(0);
             if let Some(extra @ 1..) = known.class.instance_size.map(|own| size.saturating_sub(own))
             {
-                *share.extra_bytes.entry(class).or_default() += u64::from(extra);
+                *thread.extra_bytes.entry(class).or_default() += u64::from(extra);
             }
         }
     }

@@ -44,7 +44,7 @@ impl Verdict {
 
 /// The verdict on every isa with one key.
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct KnownIsa {
     pub key: u64,
     pub verdict: Verdict,
     /// The least that an instance's block can hold.
@@ -56,7 +56,7 @@ pub struct Verdicts {
     /// Indexes into `entries`. There is a power of two of them.
     slots: Vec<u16>,
     /// The first is for the key 0, and stands for an empty slot too.
-    entries: Vec<Entry>,
+    entries: Vec<KnownIsa>,
 }
 
 /// Gives equal keys to the words that are the same to the runtime, but for flags and counts.
@@ -94,7 +94,7 @@ impl Verdicts {
     const SLOTS_PER_ENTRY: usize = 8;
 
     pub fn new() -> Self {
-        let entries = vec![Entry { key: 0, verdict: Verdict::NO_OBJECT, size: 0 }];
+        let entries = vec![KnownIsa { key: 0, verdict: Verdict::NO_OBJECT, size: 0 }];
         Self { slots: vec![0; 64], entries }
     }
 
@@ -106,12 +106,12 @@ impl Verdicts {
     }
 
     #[inline(always)]
-    pub fn in_slot(&self, slot: u32) -> Entry {
+    pub fn in_slot(&self, slot: u32) -> KnownIsa {
         self.entries[usize::from(self.slots[slot as usize])]
     }
 
     #[inline]
-    pub fn get(&self, key: u64) -> Option<Entry> {
+    pub fn get(&self, key: u64) -> Option<KnownIsa> {
         Some(self.in_slot(self.slot_of(key))).filter(|entry| entry.key == key)
     }
 
@@ -127,7 +127,7 @@ impl Verdicts {
     }
 
     /// Any number of words can lead to no class, so a full table starts afresh.
-    pub fn insert(&mut self, entry: Entry) {
+    pub fn insert(&mut self, entry: KnownIsa) {
         if self.entries.len() > u16::MAX.into() {
             *self = Self::new();
         }
@@ -151,13 +151,17 @@ mod tests {
 
     use super::*;
 
-    fn entry(key: u64) -> Entry {
-        Entry { key, verdict: Verdict::new(key as u16 as ClassId, State::Live), size: key as u32 }
+    fn entry(key: u64) -> KnownIsa {
+        KnownIsa {
+            key,
+            verdict: Verdict::new(key as u16 as ClassId, State::Live),
+            size: key as u32,
+        }
     }
 
     fn has(table: &Verdicts, key: u64) -> bool {
         let is_right =
-            |found: &Entry| (found.verdict, found.size) == (entry(key).verdict, entry(key).size);
+            |found: &KnownIsa| (found.verdict, found.size) == (entry(key).verdict, entry(key).size);
         table.get(key).inspect(|found| assert!(is_right(found), "{key:#x}")).is_some()
     }
 

@@ -12,7 +12,7 @@ use crate::heap::scan::pointers::Alignment;
 use crate::malloc::Block;
 use crate::memory::{Place, Ranges};
 use crate::query::{Holder, Reference, ReferenceKind, References};
-use crate::runtime::{Edge, Ownership, State};
+use crate::runtime::{Ownership, RawEdge, State};
 
 /// Swift keeps the case of an enum in the low bits of a reference.
 const FLAG_BITS: u64 = 7;
@@ -136,16 +136,16 @@ impl Explainer<'_, '_> {
         let owners = Vec::from_iter(owners.filter_map(|it| self.walker.index.cell_at(it.owner)));
         let mut explained = HashSet::default();
         for holder in owners.iter().chain([cell]) {
-            let layout = self.walker.holder(holder);
-            let edges = self.walker.described(holder, layout).iter().copied();
+            let schema = self.walker.schema(holder);
+            let edges = self.walker.described(holder, schema).iter().copied();
             let inside = edges.filter(|edge| cell.block.range().contains(&edge.slot));
             for edge in Vec::from_iter(inside.filter(|edge| self.targets.contains(&edge.target))) {
                 explained.insert(edge.slot);
                 self.add(holder, &edge, ReferenceKind::Held(edge.ownership));
             }
         }
-        let layout = self.walker.holder(cell);
-        let may_be_packed = self.walker.has_no_layout(cell, layout);
+        let schema = self.walker.schema(cell);
+        let may_be_packed = self.walker.has_no_layout(cell, schema);
         let is_left = |(slot, target): &(u64, u64)| {
             let is_packed = may_be_packed && slot + 8 <= cell.block.range().end;
             self.targets.contains(target)
@@ -158,7 +158,7 @@ impl Explainer<'_, '_> {
             others.retain(|&(slot, _)| !understood.contains(slot));
         }
         for (slot, target) in others {
-            let kind = match (cell.object, layout) {
+            let kind = match (cell.object, schema) {
                 _ if cell.is_free || cell.object.is_some_and(|it| it.state == State::Dead) => {
                     ReferenceKind::Freed
                 }
@@ -168,14 +168,14 @@ impl Explainer<'_, '_> {
                 (None, None) => ReferenceKind::Memory,
                 _ => ReferenceKind::Held(Ownership::Unknown),
             };
-            self.add(cell, &Edge::plain(slot, target, Ownership::Unknown), kind);
+            self.add(cell, &RawEdge::plain(slot, target, Ownership::Unknown), kind);
         }
     }
 
-    fn add(&mut self, cell: &Cell, edge: &Edge, kind: ReferenceKind) {
-        let (heap, holder) = (self.walker.index.heap, self.walker.holder(cell));
+    fn add(&mut self, cell: &Cell, edge: &RawEdge, kind: ReferenceKind) {
+        let (heap, holder) = (self.walker.index.heap, self.walker.schema(cell));
         // A dead object's ivars still have their names.
-        let names = holder.or_else(|| Some(heap.holder_of(&heap.object(cell.object?))));
+        let names = holder.or_else(|| Some(heap.schema_of(&heap.object(cell.object?))));
         let (occupant, label) = (
             self.walker.occupant(cell, holder),
             self.walker.label(cell, names, edge.slot, edge.via),

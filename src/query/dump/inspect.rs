@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::heap::index::Index;
 use crate::heap::{Heap, Target};
 use crate::memory::Place;
-use crate::runtime::{Class, Holder, Member, State, Value};
+use crate::runtime::{Class, Member, Schema, State, Value};
 
 /// Everything about one address.
 #[derive(Clone, Debug)]
@@ -106,19 +106,19 @@ impl Heap {
     }
 
     fn add_members(&self, inspection: &mut Inspection) {
-        let (holder, address) = match inspection.target {
-            Target::Object { object, .. } => (Some(self.holder_of(&object)), object.address),
+        let (schema, address) = match inspection.target {
+            Target::Object { object, .. } => (Some(self.schema_of(&object)), object.address),
             Target::Block { block, is_free: false, .. } => {
                 (self.process.recognize(block.address), block.address)
             }
             _ => return,
         };
-        if let Some(holder) = holder {
-            inspection.members = self.process.members(holder, address);
-            inspection.code = self.process.code(holder, address);
+        if let Some(schema) = schema {
+            inspection.members = self.process.members(schema, address);
+            inspection.code = self.process.code(schema, address);
         }
-        match (holder, &inspection.target) {
-            (Some(Holder::Object(anatomy)), Target::Object { object, contents: None, .. })
+        match (schema, &inspection.target) {
+            (Some(Schema::Object(anatomy)), Target::Object { object, contents: None, .. })
                 if object.state == State::Live =>
             {
                 inspection.unread.clone_from(&anatomy.unread)

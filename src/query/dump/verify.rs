@@ -8,11 +8,11 @@ use crate::graph::Label;
 use crate::heap::Heap;
 use crate::heap::edges::Walker;
 use crate::heap::index::Cell;
-use crate::heap::nodes::{Nodes, Portion};
+use crate::heap::nodes::{NodeRun, Nodes};
 use crate::heap::scan::pass::Pass;
 use crate::heap::scan::piece::bytes_of;
 use crate::heap::scan::recognizer::{Hit, Pointee};
-use crate::runtime::{Edge, Finding, GraphReport, Holder, Problem, State, verify_dump};
+use crate::runtime::{Finding, GraphReport, Problem, RawEdge, Schema, State, verify_dump};
 use crate::threads::PerThread;
 use crate::word::{FieldName, RetainCount, is_nonpointer};
 
@@ -95,21 +95,16 @@ impl Heap {
         let (walkers, nodes) = (PerThread::new(|| Walker::new(self, self.parts())), self.nodes());
         // Only an object in a malloc block is sure not to be a copy, so only those are counted.
         let holders = Vec::from_iter((0..self.malloc.blocks.count).map(|_| AtomicU32::new(0)));
-        let portions = nodes.portions();
-        let meter = self.meter(portions.iter().map(|portion| bytes_of(portion.spans)).sum());
-        let of_targets = portions.par_iter().flat_map_iter(|portion| {
-            meter.advance(bytes_of(portion.spans));
-            self.check_targets(portion, &nodes, &mut walkers.mine(), &holders)
+        let pieces = nodes.pieces();
+        let meter = self.meter(pieces.iter().map(|(_, spans)| bytes_of(spans)).sum());
+        let of_targets = pieces.par_iter().flat_map_iter(|&piece| {
+            meter.advance(bytes_of(piece.1));
+            self.check_targets(piece, &nodes, &mut walkers.mine(), &holders)
         });
         let mut failures: Vec<_> = of_targets.collect();
-        let of_counts =
-            portions.par_iter().filter(|portion| nodes.is_allocated(nodes.first_of(portion)));
-        failures.par_extend(of_counts.flat_map_iter(|portion| {
-            self.check_counts(
-                portion,
-                &mut walkers.mine(),
-                &holders[nodes.first_of(portion) as usize..],
-            )
+        let of_counts = pieces.par_iter().filter(|(first, _)| nodes.is_allocated(*first));
+        failures.par_extend(of_counts.flat_map_iter(|&piece| {
+            self.check_counts(piece, &nodes, &mut walkers.mine(), &holders[piece.0 as usize..])
         }));
         failures
     }
@@ -117,18 +112,18 @@ impl Heap {
     /// Checks what each strong reference leads to, and adds it to the `holders` of that node.
     fn check_targets<'h>(
         &'h self,
-        portion: &Portion,
+        piece: NodeRun,
         nodes: &Nodes,
         walker: &mut Walker<'h>,
         holders: &[AtomicU32],
     ) -> Vec<Finding> {
-        let (is_allocated, parts) = (nodes.is_allocated(nodes.first_of(portion)), walker.parts);
-        let (mut failures, mut edges) = (Vec::new(), Vec::<Edge>::new());
-        portion.for_each(walker, |walker, cell| {
-            let Some(holder) = walker.holder(&cell) else { return };
+        let (is_allocated, parts) = (nodes.is_allocated(piece.0), walker.parts);
+        let (mut failures, mut edges) = (Vec::new(), Vec::<RawEdge>::new());
+        nodes.for_each(piece, walker, |walker, cell| {
+            let Some(schema) = walker.schema(&cell) else { return };
             edges.clear();
             edges.extend(
-                walker.described(&cell, Some(holder)).iter().filter(|it| it.ownership.retains()),
+                walker.described(&cell, Some(schema)).iter().filter(|it| it.ownership.retains()),
             );
             for edge in &edges {
                 let node = nodes.at(edge.target).filter(|&(_, start)| start == edge.target);
@@ -136,8 +131,8 @@ impl Heap {
                 count
                     .filter(|_| is_allocated && parts.is_counted(cell.block, edge))
                     .inspect(|it| _ = it.fetch_add(1, Relaxed));
-                if edge.part.is_none() && (node.is_none() || holder.holds_only_objects()) {
-                    failures.extend(self.check_target(walker, &cell, holder, edge));
+                if edge.part.is_none() && (node.is_none() || schema.holds_only_objects()) {
+                    failures.extend(self.check_target(walker, &cell, schema, edge));
                 }
             }
         });
@@ -148,8 +143,8 @@ impl Heap {
         &'h self,
         walker: &mut Walker<'h>,
         cell: &Cell,
-        holder: Holder<'h>,
-        edge: &Edge,
+        schema: Schema<'h>,
+        edge: &RawEdge,
     ) -> Option<Finding> {
         let (memory, format, target) = (&self.dump().memory, self.runtime().format, edge.target);
         let recognizer = walker.index.recognizer();
@@ -158,7 +153,7 @@ impl Heap {
             && self.malloc.blocks.number_at(target).is_none()
             && self.malloc.blocks.at(target).is_some();
         let has_word = memory.top_layer_holds(target) && memory.top_layer_holds(target + 7);
-        let must_have_isa = holder.holds_only_objects() && has_word;
+        let must_have_isa = schema.holds_only_objects() && has_word;
         if !is_freed && (recognizer.is_known_isa(isa) || !must_have_isa) {
             return None;
         }
@@ -174,8 +169,8 @@ impl Heap {
         } else {
             return None;
         };
-        let owner = walker.occupant(cell, Some(holder)).class()?.display_name();
-        let member = match walker.label(cell, Some(holder), edge.slot, edge.via) {
+        let owner = walker.occupant(cell, Some(schema)).class()?.display_name();
+        let member = match walker.label(cell, Some(schema), edge.slot, edge.via) {
             Label::Member(name) => name,
             Label::Association(_) => "associated".into(),
             _ => format!("+{}", edge.slot.wrapping_sub(cell.block.address)).into(),
@@ -186,13 +181,14 @@ impl Heap {
 
     fn check_counts(
         &self,
-        portion: &Portion,
+        piece: NodeRun,
+        nodes: &Nodes,
         walker: &mut Walker,
         holders: &[AtomicU32],
     ) -> Vec<Finding> {
         let (mut failures, mut holders) =
             (Vec::new(), holders.iter().map(|it| u64::from(it.load(Relaxed))));
-        portion.for_each(walker, |walker, cell| {
+        nodes.for_each(piece,walker, |walker, cell| {
             // Whatever is alive has a count of at least one.
             let Some(holders) = holders.next().filter(|&holders| holders > 1) else { return };
             if let Some(count) = walker.exact_count(&cell).filter(|&count| count < holders) {

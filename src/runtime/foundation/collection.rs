@@ -4,7 +4,7 @@ use super::field::Location;
 use super::rows::Form;
 use crate::memory::Pointer;
 use crate::runtime::words::Words;
-use crate::runtime::{Ownership, Part, Reader, References, Value, Via};
+use crate::runtime::{MemoryReader, Ownership, Part, RawEdges, Value, Via};
 
 /// What CF's hash tables store in place of 0 and -1, which mark their unused slots.
 const CF_ZERO: u64 = 0xa7ba_adb1;
@@ -18,7 +18,7 @@ pub(super) struct Slots<'m> {
 
 impl<'m> Slots<'m> {
     /// `None` unless they are all in the dump.
-    pub fn read(reader: Reader<'m>, location: Location, count: u64) -> Option<Self> {
+    pub fn read(reader: MemoryReader<'m>, location: Location, count: u64) -> Option<Self> {
         // Even a buffer with no slots is somewhere.
         if count == 0 && location.pointer.is_some() && location.address != 0 {
             reader.memory.u64(location.address)?;
@@ -30,7 +30,7 @@ impl<'m> Slots<'m> {
         &self.words
     }
 
-    fn claim(&self, out: &mut References) {
+    fn claim(&self, out: &mut RawEdges) {
         let (Location { address, pointer }, size) = (self.location, 8 * self.words.count());
         match pointer {
             Some(slot) => {
@@ -84,7 +84,7 @@ struct Slot {
     word: u64,
 }
 
-struct Entry {
+struct Item {
     key: Option<Slot>,
     value: Slot,
 }
@@ -107,7 +107,7 @@ impl<'m> Collection<'m> {
 
     /// The same, for one that can hold nothing but objects.
     pub fn of_objects(self) -> Option<Self> {
-        let holds_objects = self.entries().all(|Entry { key, value }| {
+        let holds_objects = self.entries().all(|Item { key, value }| {
             may_be_object(value.word) && key.is_none_or(|key| may_be_object(key.word))
         });
         holds_objects.then_some(self)?.counted()
@@ -120,7 +120,7 @@ impl<'m> Collection<'m> {
         }
     }
 
-    fn entries(&self) -> impl Iterator<Item = Entry> {
+    fn entries(&self) -> impl Iterator<Item = Item> {
         let capacity = self.capacity();
         let (start, length) = match self.occupancy {
             Occupancy::Run { start } => (start.min(capacity), self.count.min(capacity)),
@@ -130,7 +130,7 @@ impl<'m> Collection<'m> {
         indexes.map(|index| self.entry(index)).filter(|entry| self.is_occupied(entry))
     }
 
-    fn entry(&self, index: u64) -> Entry {
+    fn entry(&self, index: u64) -> Item {
         let slot = |slots: &Slots, index| Slot {
             address: slots.location.address + 8 * index,
             word: slots.words.get(index),
@@ -141,10 +141,10 @@ impl<'m> Collection<'m> {
             Keys::Interleaved => (Some(slot(&self.slots, 2 * index)), 2 * index + 1),
             Keys::FirstHalf => (Some(slot(&self.slots, index)), self.capacity() + index),
         };
-        Entry { key, value: slot(&self.slots, value) }
+        Item { key, value: slot(&self.slots, value) }
     }
 
-    fn is_occupied(&self, entry: &Entry) -> bool {
+    fn is_occupied(&self, entry: &Item) -> bool {
         let (key, value) = (entry.key.unwrap_or(entry.value).word, entry.value.word);
         match self.occupancy {
             Occupancy::Run { .. } => true,
@@ -163,7 +163,7 @@ impl<'m> Collection<'m> {
         }
     }
 
-    pub fn value(&self, reader: Reader) -> Value {
+    pub fn value(&self, reader: MemoryReader) -> Value {
         // A constant's slots may come from a file, in which they still wait for the loader.
         let shown = |slot: Slot| match reader.memory.pointer(slot.address) {
             Some(Pointer::Address(word)) => Value::Object(self.stored(word)),
@@ -184,8 +184,8 @@ impl<'m> Collection<'m> {
         Value::Pairs { count, first: first.collect() }
     }
 
-    pub fn references(&self, out: &mut References) {
-        for (index, Entry { key, value }) in (0..).zip(self.entries()) {
+    pub fn references(&self, out: &mut RawEdges) {
+        for (index, Item { key, value }) in (0..).zip(self.entries()) {
             let via = match key {
                 Some(key) => {
                     let word = self.stored(key.word);

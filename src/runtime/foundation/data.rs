@@ -2,7 +2,7 @@
 
 use super::count::CfInfo;
 use super::field::{Instance, Location, Role};
-use crate::runtime::{Ownership, Reader, References, Value, Via};
+use crate::runtime::{MemoryReader, Ownership, RawEdges, Value, Via};
 
 /// The bytes of a data object. A program may keep pointers in them, so they are never ruled out.
 #[derive(Clone, Copy)]
@@ -54,13 +54,13 @@ impl Data {
         })
     }
 
-    pub fn value(self, reader: Reader) -> Value {
+    pub fn value(self, reader: MemoryReader) -> Value {
         let shown = self.length.min(Value::MAX_BYTES as u64) as usize;
         let first = reader.memory.bytes(self.location.address, shown).into_owned();
         Value::Bytes { length: self.length, first }
     }
 
-    pub fn references(self, out: &mut References) {
+    pub fn references(self, out: &mut RawEdges) {
         if let Some(slot) = self.location.pointer.filter(|_| self.owns_buffer) {
             out.object(slot, self.location.address, Ownership::Storage, Via::Offset);
             out.understood.push(slot..slot + 8);

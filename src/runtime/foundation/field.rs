@@ -1,7 +1,7 @@
 //! Where an object keeps each part of its contents.
 
 use crate::memory::u64_at;
-use crate::runtime::{Ivar, Reader, Type};
+use crate::runtime::{Ivar, MemoryReader, Type};
 
 /// What a field is for, whatever a release calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,7 +174,7 @@ impl Fields {
 /// One object, read through the fields of its class.
 #[derive(Clone, Copy)]
 pub(super) struct Instance<'a> {
-    pub reader: Reader<'a>,
+    pub reader: MemoryReader<'a>,
     pub address: u64,
     pub fields: &'a Fields,
     /// From `address` to the end of its region, so that a field needs no search.
@@ -191,7 +191,7 @@ pub(super) struct Location {
 
 impl<'a> Instance<'a> {
     /// `None` unless `address` is in the dump, which makes it safe to add offsets to.
-    pub fn new(reader: Reader<'a>, address: u64, fields: &'a Fields) -> Option<Self> {
+    pub fn new(reader: MemoryReader<'a>, address: u64, fields: &'a Fields) -> Option<Self> {
         let bytes = reader.memory.rest(address);
         (!bytes.is_empty()).then_some(Self { reader, address, fields, bytes })
     }

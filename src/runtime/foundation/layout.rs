@@ -7,10 +7,10 @@ use super::count::CfInfo;
 use super::data::Data;
 use super::field::{Declared, Fields, Instance, Role};
 use super::library::Library;
-use super::rows::{Form, ROWS, Row, Shape};
+use super::rows::{Arrangement, Form, ROWS, Row};
 use super::text::Text;
 use super::{cf_collections, ns_collections, number};
-use crate::runtime::{Class, Ivar, Ownership, Reader, References, Type, Value, Via};
+use crate::runtime::{Class, Ivar, MemoryReader, Ownership, RawEdges, Type, Value, Via};
 
 /// The text of ivar names and types that is read for one class.
 const IVAR_BUDGET: usize = 1 << 14;
@@ -22,12 +22,12 @@ pub(crate) struct Layout {
     pub class: u64,
     /// More than one only if the class lists no ivars, and several of its forms have its size.
     /// An instance is read in the first whose checks it passes.
-    forms: Vec<(Shape, Fields)>,
+    forms: Vec<(Arrangement, Fields)>,
     root_class: u64,
     library: Library,
 }
 
-enum Contents<'m> {
+enum Decoded<'m> {
     Plain(Value),
     Text(Text),
     Data(Data),
@@ -41,13 +41,13 @@ enum Contents<'m> {
 /// An instance that has passed the checks of its shape.
 struct Checked<'a> {
     object: Instance<'a>,
-    shape: Shape,
-    contents: Contents<'a>,
+    shape: Arrangement,
+    contents: Decoded<'a>,
 }
 
 impl Layout {
     /// For the first of `lineage`, which goes on with its superclasses.
-    pub fn of(reader: Reader, lineage: &[Class], library: Library) -> Option<Self> {
+    pub fn of(reader: MemoryReader, lineage: &[Class], library: Library) -> Option<Self> {
         // Other subclasses may keep their contents in their own way.
         let is_observed = lineage.first()?.name.as_ref()?.starts_with("NSKVONotifying_");
         let class = lineage.get(usize::from(is_observed))?;
@@ -74,33 +74,33 @@ impl Layout {
     }
 
     /// `None` if the object fails the layout's checks.
-    pub fn value(&self, reader: Reader, address: u64) -> Option<Value> {
+    pub fn value(&self, reader: MemoryReader, address: u64) -> Option<Value> {
         let Checked { object, shape, contents } = self.check(reader, address)?;
         match contents {
-            Contents::Inner => self.value_within(object, shape),
+            Decoded::Inner => self.value_within(object, shape),
             contents => contents.value(reader),
         }
     }
 
     /// The word of the string that a URL keeps its text in. `None` for any other object.
-    pub fn url_string(&self, reader: Reader, address: u64) -> Option<u64> {
-        self.forms.first().filter(|(shape, _)| *shape == Shape::Url)?;
+    pub fn url_string(&self, reader: MemoryReader, address: u64) -> Option<u64> {
+        self.forms.first().filter(|(shape, _)| *shape == Arrangement::Url)?;
         self.check(reader, address)?.object.get(Role::Items)
     }
 
     /// Whether the object passes the layout's checks. `None` if they would take long, or if it
     /// keeps its contents in another object, which an empty one may lack.
-    pub fn is_readable(&self, reader: Reader, address: u64) -> Option<bool> {
+    pub fn is_readable(&self, reader: MemoryReader, address: u64) -> Option<bool> {
         /// A count beyond these is more likely garbage, and fails at once.
         const SLOW_COUNTS: Range<u64> = 1 << 16..1 << 26;
         let (shape, fields) = self.forms.first()?;
         let count = Instance::new(reader, address, fields)?.get(Role::Count);
         let is_slow = count.is_some_and(|count| SLOW_COUNTS.contains(&count));
-        (!is_slow && *shape != Shape::Wrapper).then(|| self.check(reader, address).is_some())
+        (!is_slow && *shape != Arrangement::Wrapper).then(|| self.check(reader, address).is_some())
     }
 
     /// Adds nothing if the object fails the layout's checks.
-    pub fn references(&self, reader: Reader, address: u64, out: &mut References) {
+    pub fn references(&self, reader: MemoryReader, address: u64, out: &mut RawEdges) {
         let Some(Checked { object, shape, contents }) = self.check(reader, address) else { return };
         let plain_words = object.fields.plain_words.iter().map(|offset| address + offset);
         out.understood.extend(plain_words.map(|word| word..word + 8));
@@ -108,11 +108,11 @@ impl Layout {
             out.understood.push(address..address + end);
         }
         match contents {
-            Contents::Plain(_) | Contents::Constant(_) => {}
-            Contents::Text(text) => text.references(object, out),
-            Contents::Data(data) => data.references(out),
-            Contents::Collection(collection) => collection.references(out),
-            Contents::Inner => add_inner_objects(object, out),
+            Decoded::Plain(_) | Decoded::Constant(_) => {}
+            Decoded::Text(text) => text.references(object, out),
+            Decoded::Data(data) => data.references(out),
+            Decoded::Collection(collection) => collection.references(out),
+            Decoded::Inner => add_inner_objects(object, out),
         }
     }
 
@@ -120,7 +120,7 @@ impl Layout {
     pub fn amend(&self, ivars: &mut Vec<Ivar>) {
         let Some((shape, fields)) = self.forms.first() else { return };
         let offset = |role| fields.get(role).map(|field| field.offset() as u32);
-        if *shape == Shape::Url {
+        if *shape == Arrangement::Url {
             let members =
                 [(Role::Items, "_string", "NSString"), (Role::Companion, "_base", "NSURL")];
             let ivar = |(role, name, class): (_, &str, &str)| {
@@ -137,48 +137,54 @@ impl Layout {
         }
     }
 
-    fn check<'a>(&'a self, reader: Reader<'a>, address: u64) -> Option<Checked<'a>> {
+    fn check<'a>(&'a self, reader: MemoryReader<'a>, address: u64) -> Option<Checked<'a>> {
         self.forms.iter().find_map(|&(shape, ref fields)| {
             let object = Instance::new(reader, address, fields)?;
             Some(Checked { object, shape, contents: self.contents(object, shape)? })
         })
     }
 
-    fn contents<'a>(&self, object: Instance<'a>, shape: Shape) -> Option<Contents<'a>> {
-        use Contents::{Collection, Constant, Inner, Plain};
+    fn contents<'a>(&self, object: Instance<'a>, shape: Arrangement) -> Option<Decoded<'a>> {
+        use Decoded::{Collection, Constant, Inner, Plain};
         let has_inner = || object.get(Role::Items).is_some_and(|word| word != 0);
         Some(match shape {
-            Shape::List(form) => Collection(ns_collections::list(object, form)?.of_objects()?),
-            Shape::ConstantList(form) => Constant(ns_collections::list(object, form)?),
-            Shape::Empty(Form::Dictionary) => Plain(Value::Pairs { count: 0, first: Vec::new() }),
-            Shape::Empty(_) => Plain(Value::Elements { count: 0, first: Vec::new() }),
-            Shape::HashedSet => Collection(ns_collections::hashed_set(object, self.root_class)?),
-            Shape::HashedPairs => Collection(ns_collections::hashed_pairs(object)?),
-            Shape::HashedColumns => Collection(ns_collections::hashed_columns(object)?),
-            Shape::Slices(form) => Collection(ns_collections::slices(object, form)?),
-            Shape::CfArray => Collection(cf_collections::array(object)?),
-            Shape::CfHash => Collection(cf_collections::hash(object)?),
-            Shape::CfType => Collection(cf_collections::bare_hash(object)?),
-            Shape::Wrapper | Shape::Subdata => has_inner().then_some(Inner)?,
-            Shape::Url => CfInfo::of(object).and(has_inner().then_some(Inner))?,
-            Shape::CfString => Contents::Text(Text::of_cf_string(object)?),
-            Shape::PathString => Contents::Text(Text::of_path(object)?),
-            Shape::CfNumber => Plain(number::cf_number(object, self.library)?),
-            Shape::Boolean => Plain(number::boolean(object, self.library)?),
-            Shape::Integer => Plain(number::integer(object)?),
-            Shape::Float => Plain(number::float(object)?),
-            Shape::Decimal => Plain(number::decimal(object)?),
-            Shape::Date => Plain(number::date(object)?),
-            Shape::Data => Contents::Data(Data::read(object, false)?),
-            Shape::OwnedData => Contents::Data(Data::read(object, true)?),
-            Shape::EmptyData => Contents::Data(Data::empty(object)),
-            Shape::CfData => Contents::Data(Data::of_cf_data(object)?),
-            Shape::DispatchData => Contents::Data(Data::of_dispatch_data(object)?),
+            Arrangement::List(form) => {
+                Collection(ns_collections::list(object, form)?.of_objects()?)
+            }
+            Arrangement::ConstantList(form) => Constant(ns_collections::list(object, form)?),
+            Arrangement::Empty(Form::Dictionary) => {
+                Plain(Value::Pairs { count: 0, first: Vec::new() })
+            }
+            Arrangement::Empty(_) => Plain(Value::Elements { count: 0, first: Vec::new() }),
+            Arrangement::HashedSet => {
+                Collection(ns_collections::hashed_set(object, self.root_class)?)
+            }
+            Arrangement::HashedPairs => Collection(ns_collections::hashed_pairs(object)?),
+            Arrangement::HashedColumns => Collection(ns_collections::hashed_columns(object)?),
+            Arrangement::Slices(form) => Collection(ns_collections::slices(object, form)?),
+            Arrangement::CfArray => Collection(cf_collections::array(object)?),
+            Arrangement::CfHash => Collection(cf_collections::hash(object)?),
+            Arrangement::CfType => Collection(cf_collections::bare_hash(object)?),
+            Arrangement::Wrapper | Arrangement::Subdata => has_inner().then_some(Inner)?,
+            Arrangement::Url => CfInfo::of(object).and(has_inner().then_some(Inner))?,
+            Arrangement::CfString => Decoded::Text(Text::of_cf_string(object)?),
+            Arrangement::PathString => Decoded::Text(Text::of_path(object)?),
+            Arrangement::CfNumber => Plain(number::cf_number(object, self.library)?),
+            Arrangement::Boolean => Plain(number::boolean(object, self.library)?),
+            Arrangement::Integer => Plain(number::integer(object)?),
+            Arrangement::Float => Plain(number::float(object)?),
+            Arrangement::Decimal => Plain(number::decimal(object)?),
+            Arrangement::Date => Plain(number::date(object)?),
+            Arrangement::Data => Decoded::Data(Data::read(object, false)?),
+            Arrangement::OwnedData => Decoded::Data(Data::read(object, true)?),
+            Arrangement::EmptyData => Decoded::Data(Data::empty(object)),
+            Arrangement::CfData => Decoded::Data(Data::of_cf_data(object)?),
+            Arrangement::DispatchData => Decoded::Data(Data::of_dispatch_data(object)?),
         })
     }
 
     /// The value of an object that keeps its contents in another. It goes only one object deep.
-    fn value_within(&self, object: Instance, shape: Shape) -> Option<Value> {
+    fn value_within(&self, object: Instance, shape: Arrangement) -> Option<Value> {
         let (reader, word) = (object.reader, object.get(Role::Items)?);
         let address = word & reader.pointer_mask;
         let layout = reader.memory.pointer(address).and_then(|isa| {
@@ -187,8 +193,8 @@ impl Layout {
         });
         let inner = layout.as_ref().and_then(|layout| layout.check(reader, address));
         match (shape, inner.map(|inner| inner.contents)) {
-            (Shape::Wrapper, Some(Contents::Collection(inner))) => Some(inner.value(reader)),
-            (Shape::Subdata, Some(Contents::Data(data))) => {
+            (Arrangement::Wrapper, Some(Decoded::Collection(inner))) => Some(inner.value(reader)),
+            (Arrangement::Subdata, Some(Decoded::Data(data))) => {
                 Some(data.part(object.get(Role::Start)?, object.get(Role::Count)?)?.value(reader))
             }
             _ => None,
@@ -196,8 +202,8 @@ impl Layout {
     }
 }
 
-impl Contents<'_> {
-    fn value(self, reader: Reader) -> Option<Value> {
+impl Decoded<'_> {
+    fn value(self, reader: MemoryReader) -> Option<Value> {
         match self {
             Self::Plain(value) => Some(value),
             Self::Text(text) => {
@@ -211,17 +217,17 @@ impl Contents<'_> {
 }
 
 /// The bytes at the start of a CF object that hold flags and numbers, which can look like pointers.
-fn plain_header_size(shape: Shape) -> Option<u64> {
+fn plain_header_size(shape: Arrangement) -> Option<u64> {
     match shape {
-        Shape::CfData => Some(16),
-        Shape::Url | Shape::CfNumber => Some(24),
-        Shape::CfArray => Some(32),
-        Shape::CfHash | Shape::CfType => Some(40),
+        Arrangement::CfData => Some(16),
+        Arrangement::Url | Arrangement::CfNumber => Some(24),
+        Arrangement::CfArray => Some(32),
+        Arrangement::CfHash | Arrangement::CfType => Some(40),
         _ => None,
     }
 }
 
-fn add_inner_objects(object: Instance, out: &mut References) {
+fn add_inner_objects(object: Instance, out: &mut RawEdges) {
     // Copies that share their inner objects may have retained them only once.
     let is_shared = object.get(Role::Cow).is_some_and(|cow| cow != 0);
     let ownership = if is_shared { Ownership::Unknown } else { Ownership::Strong };

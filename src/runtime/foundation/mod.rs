@@ -20,12 +20,12 @@ pub(crate) use count::is_usual_info;
 pub use count::{CountForm, Counter};
 pub(crate) use layout::Layout;
 pub(crate) use library::Library;
-use rows::{ROWS, Shape};
+use rows::{Arrangement, ROWS};
 pub use vote::CountVote;
 
 /// Whether every instance of the class with this name is expected to have a value.
 pub(crate) fn has_contents(name: &str) -> bool {
-    let is_read_in_part = |shape| matches!(shape, Shape::CfType | Shape::DispatchData);
+    let is_read_in_part = |shape| matches!(shape, Arrangement::CfType | Arrangement::DispatchData);
     ROWS.iter().any(|row| row.classes.contains(&name) && !is_read_in_part(row.shape))
 }
 

@@ -3,7 +3,7 @@
 use super::collection::{Collection, Keys, Occupancy, Slots};
 use super::field::{Instance, Role};
 use super::rows::Form;
-use crate::runtime::{Ownership, Reader};
+use crate::runtime::{MemoryReader, Ownership};
 
 /// The sizes of hash tables, by index. CF's own tables use them too.
 #[rustfmt::skip]
@@ -81,7 +81,7 @@ pub(super) fn hashed_set(object: Instance, root_class: u64) -> Option<Collection
 }
 
 /// The marker is a static NSObject, so its isa is raw. The dump may lack its page.
-fn may_be_marker(reader: Reader, word: u64, root_class: u64) -> bool {
+fn may_be_marker(reader: MemoryReader, word: u64, root_class: u64) -> bool {
     let is_address = word & (!reader.pointer_mask | 7) == 0;
     is_address && reader.pointer(word).is_none_or(|isa| isa.address() == Some(root_class))
 }

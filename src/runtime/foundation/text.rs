@@ -4,7 +4,7 @@ use bitfield_struct::bitfield;
 
 use super::count::CfInfo;
 use super::field::{Instance, Location, Role};
-use crate::runtime::{Ownership, Part, Reader, References, Value};
+use crate::runtime::{MemoryReader, Ownership, Part, RawEdges, Value};
 
 #[bitfield(u8)]
 struct StringFlags {
@@ -71,7 +71,7 @@ impl Text {
     }
 
     /// The address after the last character. `None` unless the dump has that character.
-    fn end(&self, reader: Reader) -> Option<u64> {
+    fn end(&self, reader: MemoryReader) -> Option<u64> {
         let size = self.length.checked_mul(1 + u64::from(self.is_utf16))?;
         let end = self.start().checked_add(size)?;
         (size == 0 || !reader.memory.rest(end - 1).is_empty()).then_some(end)
@@ -82,7 +82,7 @@ impl Text {
     }
 
     /// As much as is shown, and whether there is more.
-    pub fn start_of(&self, reader: Reader) -> Option<(String, bool)> {
+    pub fn start_of(&self, reader: MemoryReader) -> Option<(String, bool)> {
         // Room for one character more than is kept, each of up to four bytes.
         const MAX_SIZE: u64 = 4 * (Value::MAX_TEXT as u64 + 1);
         let size = (self.end(reader)? - self.start()).min(MAX_SIZE) as usize;
@@ -98,7 +98,7 @@ impl Text {
         Some((text, cut.is_some()))
     }
 
-    pub fn references(&self, object: Instance, out: &mut References) {
+    pub fn references(&self, object: Instance, out: &mut RawEdges) {
         let Some(end) = self.end(object.reader) else { return };
         let Location { address, pointer } = self.location;
         match pointer {

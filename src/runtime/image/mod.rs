@@ -9,7 +9,7 @@ pub(super) mod swift_lineage;
 use super::objc::class_list::class_list;
 use super::swift::{self, SwiftClass};
 use crate::memory::{Error, Image, Memory, Pointer};
-use crate::runtime::{Class, ClassRef, Fault, Reader, StaticObject, Unreadable, Value};
+use crate::runtime::{Class, ClassRef, Fault, MemoryReader, StaticObject, Unreadable, Value};
 use crate::word::{self, Family, Format, Hints, Platform};
 
 /// An image, loaded at its own addresses.
@@ -26,8 +26,8 @@ impl Module {
         Ok(Self { memory: image.load()?, image })
     }
 
-    pub(in crate::runtime) fn reader(&self) -> Reader<'_> {
-        Reader::for_file(&self.memory)
+    pub(in crate::runtime) fn reader(&self) -> MemoryReader<'_> {
+        MemoryReader::for_file(&self.memory)
     }
 
     pub(in crate::runtime) fn class_addresses(&self) -> impl Iterator<Item = u64> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::memory::{Header, Memory, Pointer};
-use crate::runtime::{ClassRef, Reader, Value, block};
+use crate::runtime::{ClassRef, MemoryReader, Value, block};
 
 /// An object in an image's data.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,7 @@ const MAX_LENGTH: u32 = 8192;
 
 impl StaticObject {
     /// A collection gives only its count, and a string is cut at `MAX_LENGTH`.
-    pub(in crate::runtime) fn value(self, reader: Reader, header: &Header) -> Option<Value> {
+    pub(in crate::runtime) fn value(self, reader: MemoryReader, header: &Header) -> Option<Value> {
         let (memory, size, at) = (reader.memory, header.pointer_size, self.address);
         let count = |index: u64| memory.u32(at + index * size).map(u64::from);
         Some(match self.kind {
@@ -126,7 +126,7 @@ pub(in crate::runtime) fn find(memory: &Memory, header: &Header) -> Vec<StaticOb
 }
 
 /// Two classes are imported under a symbol that is not their name.
-pub(crate) fn class_of(reader: Reader, isa: &Pointer) -> Option<ClassRef> {
+pub(crate) fn class_of(reader: MemoryReader, isa: &Pointer) -> Option<ClassRef> {
     let class = reader.reference(isa)?;
     let name = match class.name.as_deref() {
         Some("___CFConstantStringClassReference") => "__NSCFConstantString",
@@ -137,7 +137,7 @@ pub(crate) fn class_of(reader: Reader, isa: &Pointer) -> Option<ClassRef> {
 }
 
 /// The text of the constant string object at `address`, if there is one.
-pub(crate) fn constant_string(reader: Reader, address: u64) -> Option<String> {
+pub(crate) fn constant_string(reader: MemoryReader, address: u64) -> Option<String> {
     let (memory, size) = (reader.memory, reader.memory.pointer_size());
     memory.u32(address)?;
     let (characters, length) = (

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{TableBudget, undisguise};
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 const BUCKET_SIZE: u64 = 24;
 /// Keys from here up mark deleted and empty buckets.
@@ -36,7 +36,7 @@ pub(crate) struct Association {
 /// Reads a bucket of the outer table: a disguised object, then the map of its associations.
 /// `None` if something else is at `bucket`.
 pub(crate) fn at_bucket(
-    reader: Reader,
+    reader: MemoryReader,
     bucket: u64,
     budget: &mut TableBudget,
 ) -> Option<Associations> {
@@ -65,7 +65,7 @@ pub(crate) fn at_bucket(
 }
 
 /// The inner bucket array of each object in the outer one at `address`, if that is what is there.
-pub(crate) fn inner_tables(reader: Reader, address: u64, size: u64) -> Option<Vec<u64>> {
+pub(crate) fn inner_tables(reader: MemoryReader, address: u64, size: u64) -> Option<Vec<u64>> {
     const OUTER_BUCKET_SIZE: usize = 32;
     const EMPTY_OR_DELETED: [u64; 2] = [1, 2];
     let mut inner = Vec::new();

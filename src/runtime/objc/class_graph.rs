@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::read::imported_class;
 use crate::memory::{Import, Pointer};
-use crate::runtime::{Class, Fault, Module, ModuleSet, Reader};
+use crate::runtime::{Class, Fault, MemoryReader, Module, ModuleSet};
 use crate::word::is_usual_address;
 
 /// Which rule is broken, and how.
@@ -26,7 +26,7 @@ pub fn broken<T>(rule: &'static str, detail: impl fmt::Display) -> Result<T, Pro
 /// One image or dump, in which addresses have a meaning.
 pub struct Space<'a> {
     pub location: String,
-    pub reader: Reader<'a>,
+    pub reader: MemoryReader<'a>,
     /// The bits that a packed isa has for a class, if any is packed.
     pub class_mask: Option<u64>,
     /// `None` for a dump.

@@ -1,11 +1,11 @@
 //! An image's list of its classes, on disk or loaded.
 
 use crate::memory::Header;
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 /// Where the entries of `__objc_classlist` point.
 pub(in crate::runtime) fn class_list<'a>(
-    reader: Reader<'a>,
+    reader: MemoryReader<'a>,
     header: &'a Header,
     slide: u64,
 ) -> impl Iterator<Item = u64> {

@@ -2,7 +2,7 @@
 
 use super::flags::{RO_HAS_WEAK_WITHOUT_ARC, RO_IS_ARC};
 use crate::memory::Pointer;
-use crate::runtime::{Class, Ownership, Reader, Type};
+use crate::runtime::{Class, MemoryReader, Ownership, Type};
 
 /// One instance variable, or one capture of a block.
 #[derive(Clone, Debug)]
@@ -28,7 +28,7 @@ const STRONG_LAYOUT: u64 = 1;
 const IVARS: u64 = 5;
 const WEAK_LAYOUT: u64 = 6;
 
-impl Reader<'_> {
+impl MemoryReader<'_> {
     /// The offsets that this class itself adds and retains. `None` if it has no layout to say.
     pub fn strong_offsets(&self, class: &Class) -> Option<Vec<u32>> {
         self.layout(class, RO_IS_ARC, STRONG_LAYOUT)

@@ -3,10 +3,10 @@
 use super::class::Data;
 use super::flags::{BITS, FAST_IS_RW_POINTER, META, RW_REALIZED};
 use crate::memory::{Memory, Pointer};
-use crate::runtime::{Class, Reader};
+use crate::runtime::{Class, MemoryReader};
 use crate::word::{is_nonpointer, is_usual_address};
 
-impl Reader<'_> {
+impl MemoryReader<'_> {
     /// What is left of such a class, and what the binaries in `on_disk` add.
     pub(in crate::runtime) fn read_lost(
         &self,
@@ -58,7 +58,7 @@ impl Reader<'_> {
     }
 
     fn compiled_class(&self, on_disk: &Memory, address: u64) -> Option<Class> {
-        let file = Reader { memory: on_disk, ..*self };
+        let file = MemoryReader { memory: on_disk, ..*self };
         let mut class = file.read(address).ok().filter(|class| class.name.is_some())?;
         // When a superclass has grown, the file's layouts no longer fit the moved ivars.
         if let Some(slot) = file.first_ivar_offset_slot(&class)

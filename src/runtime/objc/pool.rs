@@ -1,6 +1,6 @@
 //! The pages of a thread's autorelease pools.
 
-use crate::runtime::{Ownership, Reader, References, Via};
+use crate::runtime::{MemoryReader, Ownership, RawEdges, Via};
 
 const MAGIC: &[u8; 16] = b"\xa1\xa1\xa1\xa1AUTORELEASE!";
 const PAGE_SIZE: u64 = 4096;
@@ -23,7 +23,7 @@ pub(crate) fn may_start_page(word: u64) -> bool {
 }
 
 /// `None` unless a page starts at `address`.
-pub(crate) fn page_at(reader: Reader, address: u64) -> Option<PoolPage> {
+pub(crate) fn page_at(reader: MemoryReader, address: u64) -> Option<PoolPage> {
     if !address.is_multiple_of(PAGE_SIZE) || reader.memory.array(address)? != *MAGIC {
         return None;
     }
@@ -34,7 +34,7 @@ pub(crate) fn page_at(reader: Reader, address: u64) -> Option<PoolPage> {
 
 impl PoolPage {
     /// The links to the parent and child pages are left unexplained, so that they are followed.
-    pub fn references(&self, reader: Reader, out: &mut References) {
+    pub fn references(&self, reader: MemoryReader, out: &mut RawEdges) {
         let first = self.address + FIRST_ENTRY;
         let Some(entries) = reader.words(first, (self.next - first) / 8) else { return };
         for (slot, entry) in (first..).step_by(8).zip(entries.iter()) {

@@ -6,13 +6,13 @@ use super::class::Data;
 use super::flags::{RW_FUTURE, RW_NEVER_SET, RW_REALIZED};
 use super::symbols::CLASS_PREFIX;
 use crate::memory::Pointer;
-use crate::runtime::{Class, ClassRef, Fault, Reader, swift};
+use crate::runtime::{Class, ClassRef, Fault, MemoryReader, swift};
 use crate::word::is_usual_address;
 
 /// No instance is this large.
 pub(in crate::runtime) const SIZE_LIMIT: u32 = 1 << 28;
 
-impl Reader<'_> {
+impl MemoryReader<'_> {
     pub fn read(&self, address: u64) -> Result<Class, Fault> {
         let mut class = self.read_objc(address)?;
         if class.is_swift() {

@@ -3,7 +3,7 @@
 use super::flags::*;
 use super::read::SIZE_LIMIT;
 use crate::memory::{u32_at, u64_at};
-use crate::runtime::{Class, Reader};
+use crate::runtime::{Class, MemoryReader};
 use crate::word::is_usual_address;
 
 /// What a class's instances are like.
@@ -15,7 +15,7 @@ pub(crate) struct Instances {
     pub counted_by_swift: bool,
 }
 
-impl Reader<'_> {
+impl MemoryReader<'_> {
     /// Whether the pointer to `class` at `slot` is a link in another class's `class_rw_t`.
     /// `may_lack` says whether the dump could have left out a `class_ro_t` at some address.
     pub fn is_link(&self, class: &Class, slot: u64, may_lack: impl Fn(u64) -> bool) -> bool {

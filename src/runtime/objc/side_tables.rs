@@ -2,14 +2,14 @@
 
 use foldhash::HashMap;
 
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 /// Each object's count in the side tables, by address.
 pub(crate) struct SideTables(HashMap<u64, u64>);
 
 impl SideTables {
     /// `map` is the address of `objc_debug_side_tables_map`. `None` unless every table is there.
-    pub fn read(reader: Reader, map: u64, on_device: bool) -> Option<Self> {
+    pub fn read(reader: MemoryReader, map: u64, on_device: bool) -> Option<Self> {
         const TABLE_SIZE: u64 = 64;
         const MAX_BUCKETS: u32 = 1 << 22;
         const PINNED: u64 = 1 << 63;

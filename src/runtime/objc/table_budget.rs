@@ -1,6 +1,6 @@
 //! A bound on the reading of objects' own association and weak tables.
 
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 use crate::runtime::words::Words;
 
 /// The words that may still be read. No two objects share a table, so together the tables fit in
@@ -8,7 +8,7 @@ use crate::runtime::words::Words;
 pub(crate) struct TableBudget(Option<u64>);
 
 impl TableBudget {
-    pub fn new(reader: Reader) -> Self {
+    pub fn new(reader: MemoryReader) -> Self {
         let regions = reader.memory.regions().iter();
         Self(Some(regions.map(|region| region.bytes.len() as u64 / 8).sum()))
     }
@@ -20,7 +20,7 @@ impl TableBudget {
     /// `None` if the dump lacks some of them, or the budget has been exceeded.
     pub(super) fn words<'m>(
         &mut self,
-        reader: Reader<'m>,
+        reader: MemoryReader<'m>,
         address: u64,
         count: u64,
     ) -> Option<Words<'m>> {

@@ -6,7 +6,7 @@ pub use super::class_graph::Problem;
 use super::class_graph::{ClassGraph, Link, Space, broken};
 use crate::memory::{Dump, Pointer};
 use crate::runtime::objc::class_list::class_list;
-use crate::runtime::{Class, Duplicate, Module, Reader};
+use crate::runtime::{Class, Duplicate, MemoryReader, Module};
 use crate::word::Hints;
 
 /// What checking some classes found.
@@ -53,7 +53,7 @@ pub fn verify_modules(modules: &[Module], hints: Hints) -> GraphReport {
 }
 
 /// Checks the classes at `known`, and those that the images outside the shared cache list.
-pub(crate) fn verify_dump(dump: &Dump, reader: Reader, mut known: Vec<u64>) -> GraphReport {
+pub(crate) fn verify_dump(dump: &Dump, reader: MemoryReader, mut known: Vec<u64>) -> GraphReport {
     for image in dump.images.iter().filter(|image| !image.in_cache) {
         let listed =
             image.header.iter().flat_map(|header| class_list(reader, header, image.slide()));

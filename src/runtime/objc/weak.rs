@@ -1,7 +1,7 @@
 //! The runtime's record of the weak variables that point to an object.
 
 use super::{TableBudget, undisguise};
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 /// In the low bits of the second referrer, it says that the referrers are in a table of their own.
 const OUT_OF_LINE: u64 = 2;
@@ -14,7 +14,11 @@ pub(crate) struct WeakEntry {
 }
 
 /// Reads a `weak_entry_t`. `None` unless it lists a variable that does point to its object.
-pub(crate) fn at_entry(reader: Reader, entry: u64, budget: &mut TableBudget) -> Option<WeakEntry> {
+pub(crate) fn at_entry(
+    reader: MemoryReader,
+    entry: u64,
+    budget: &mut TableBudget,
+) -> Option<WeakEntry> {
     let (memory, mask) = (reader.memory, reader.pointer_mask);
     let object = undisguise(memory.u64(entry)?, mask)?;
     let inline = reader.words(entry + 8, 4)?;

@@ -10,7 +10,7 @@ use super::descriptor::Records;
 use super::model::Named;
 use super::shape::MAX_SIZE;
 use crate::memory::Header;
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 /// The records of one section.
 const MAX_RECORDS: usize = 1 << 16;
@@ -28,7 +28,7 @@ pub(super) struct Builtin {
 
 impl Builtin {
     /// The bits that no payload of the enum uses. Older compilers do not say.
-    pub fn mask(&self, reader: Reader) -> Vec<u8> {
+    pub fn mask(&self, reader: MemoryReader) -> Vec<u8> {
         self.mask.map_or_else(Vec::new, |(address, start, length)| {
             [&vec![0; start.into()], &*reader.memory.bytes(address, length.into())].concat()
         })
@@ -79,7 +79,7 @@ impl Builtins {
         Self(images.collect())
     }
 
-    pub fn get(&self, reader: Reader, named: &Named) -> Option<&Builtin> {
+    pub fn get(&self, reader: MemoryReader, named: &Named) -> Option<&Builtin> {
         let key = Key::of(named)?;
         let may_have_it = |image: &&ImageRecords| match key {
             Key::Descriptor(descriptor) => image.text.contains(&descriptor),
@@ -91,7 +91,7 @@ impl Builtins {
 }
 
 impl ImageRecords {
-    fn read(&self, reader: Reader) -> HashMap<Key, Builtin> {
+    fn read(&self, reader: MemoryReader) -> HashMap<Key, Builtin> {
         let records = Records::new(reader);
         let key = |record: u64| Key::of(records.type_at(record, 0).named()?);
         let builtin = |record: u64| {

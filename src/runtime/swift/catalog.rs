@@ -10,9 +10,9 @@ use super::imports::Imports;
 use super::model::Type;
 use super::part::TypeId;
 use super::shape::Shape;
-use super::spare::Spare;
+use super::spare::ExtraInhabitants;
 use crate::memory::Dump;
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 use crate::word::Platform;
 
 /// Values by key, that stay in place once they are made.
@@ -46,10 +46,10 @@ pub(super) struct Catalog {
     /// There the low bit marks a tagged pointer, so Swift's own marks move up by one.
     pub is_intel_mac: bool,
     imports: OnceLock<Imports>,
-    types: Table<Type, Entry>,
+    types: Table<Type, NumberedType>,
 }
 
-pub(super) struct Entry {
+pub(super) struct NumberedType {
     pub declared: Type,
     pub shape: OnceLock<Arc<Shape>>,
 }
@@ -69,23 +69,23 @@ impl Catalog {
         }
     }
 
-    pub fn imports(&self, reader: Reader) -> &Imports {
+    pub fn imports(&self, reader: MemoryReader) -> &Imports {
         self.imports.get_or_init(|| Imports::new(reader))
     }
 
     pub fn number(&self, declared: &Type) -> TypeId {
-        let entry = || Entry { declared: declared.clone(), shape: OnceLock::new() };
+        let entry = || NumberedType { declared: declared.clone(), shape: OnceLock::new() };
         TypeId(self.types.index(declared.clone(), entry) as u32)
     }
 
     /// This takes no lock.
-    pub fn entry(&self, id: TypeId) -> &Entry {
+    pub fn entry(&self, id: TypeId) -> &NumberedType {
         &self.types.values[id.0 as usize]
     }
 
     /// The spare values of a reference to an object.
-    pub fn spare_references(&self) -> Spare {
-        Spare::low_addresses(if self.is_intel_mac { 2 } else { 1 })
+    pub fn spare_references(&self) -> ExtraInhabitants {
+        ExtraInhabitants::low_addresses(if self.is_intel_mac { 2 } else { 1 })
     }
 
     /// The side table in the word of a weak reference. `None` if that is an Objective-C pointer.

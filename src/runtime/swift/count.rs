@@ -2,7 +2,7 @@
 
 use bitfield_struct::bitfield;
 
-use crate::runtime::{Count, Reader};
+use crate::runtime::{Count, MemoryReader};
 
 /// Swift's `InlineRefCountBits`. A side table holds the same word.
 #[bitfield(u64)]
@@ -40,7 +40,7 @@ const MAX_DOUBTFUL_UNOWNED: u32 = 1 << 12;
 
 /// The count of the native Swift object at `address`, whose second word is `word`.
 /// `None` if that is no count.
-pub(crate) fn count(reader: Reader, address: u64, word: u64) -> Option<Count> {
+pub(crate) fn count(reader: MemoryReader, address: u64, word: u64) -> Option<Count> {
     if let Some(table) = table_in(reader, word) {
         // A freed object keeps its word, while its table is freed or given to another.
         if reader.memory.u64(table)? & reader.pointer_mask != address {
@@ -52,13 +52,13 @@ pub(crate) fn count(reader: Reader, address: u64, word: u64) -> Option<Count> {
 }
 
 /// The side table of the native Swift object at `address`. Weak references point there.
-pub(crate) fn side_table(reader: Reader, address: u64) -> Option<u64> {
+pub(crate) fn side_table(reader: MemoryReader, address: u64) -> Option<u64> {
     let table = table_in(reader, reader.memory.u64(address.checked_add(8)?)?)?;
     (reader.memory.u64(table)? & reader.pointer_mask == address).then_some(table)
 }
 
 /// The object that a side table stands for, unless it is dead.
-pub(super) fn object_of_table(reader: Reader, table: u64) -> Option<u64> {
+pub(super) fn object_of_table(reader: MemoryReader, table: u64) -> Option<u64> {
     let object = reader.follow(table)?;
     (count_in_table(reader, table)? != Count::Dead).then_some(object)
 }
@@ -69,12 +69,12 @@ pub(super) fn has_side_table(word: u64) -> bool {
     bits.use_slow_rc() && bits.side_table_mark() && word != u64::MAX
 }
 
-fn table_in(reader: Reader, word: u64) -> Option<u64> {
+fn table_in(reader: MemoryReader, word: u64) -> Option<u64> {
     let address = SideTableBits::from_bits(word).address_in_words() << 3;
     has_side_table(word).then_some(address & reader.pointer_mask)
 }
 
-fn count_in_table(reader: Reader, table: u64) -> Option<Count> {
+fn count_in_table(reader: MemoryReader, table: u64) -> Option<Count> {
     let counts = RefCounts::from_bits(reader.memory.u64(table + COUNTS_IN_SIDE_TABLE)?);
     // A table that points back leaves no doubt that this is a count.
     decode(counts.with_pure_swift_dealloc(true))

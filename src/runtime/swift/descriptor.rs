@@ -7,7 +7,7 @@ use bitfield_struct::bitfield;
 use super::mangling::{self, SYMBOLIC};
 use super::model::{Kind, Level, MAX_DEPTH, Named, Sort, Type};
 use super::symbols::type_of_symbol;
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 /// The fields or cases of one type.
 const MAX_FIELDS: u32 = 1 << 14;
@@ -64,17 +64,17 @@ pub(super) struct FieldRecord {
 
 /// Reads records for one question. They may be wrong or form loops, so its work is limited.
 pub(super) struct Records<'m> {
-    pub reader: Reader<'m>,
+    pub reader: MemoryReader<'m>,
     budget: Cell<usize>,
     depth: Cell<usize>,
 }
 
 impl<'m> Records<'m> {
-    pub fn new(reader: Reader<'m>) -> Self {
+    pub fn new(reader: MemoryReader<'m>) -> Self {
         Self::with_budget(reader, BUDGET)
     }
 
-    pub fn with_budget(reader: Reader<'m>, budget: usize) -> Self {
+    pub fn with_budget(reader: MemoryReader<'m>, budget: usize) -> Self {
         Self { reader, budget: budget.into(), depth: 0.into() }
     }
 

@@ -1,34 +1,40 @@
 //! The references that one block of Swift's heap holds.
 
 use super::count::{HEADER_SIZE, has_side_table, object_of_table, side_table};
-use super::part::{Collection, Part};
+use super::part::{Collection, SwiftPart};
 use super::shape::{Form, INLINE_SIZE, Shape};
 use super::spare::number;
 use super::storage::{BridgeObject, Storage, Text};
-use super::types::{Contents, Held, Holder, Types, unowned_cell};
-use crate::runtime::{self, Ownership, Reader, References, Via};
+use super::types::{Held, Instance, Interior, Types, unowned_cell};
+use crate::runtime::{self, MemoryReader, Ownership, RawEdges, Via};
 
 impl Types {
     /// Adds the references of the block at `address`, and the ranges of it that hold no others.
-    pub fn references(&self, reader: Reader, holder: Holder, address: u64, out: &mut References) {
-        let contents = self.contents(reader, holder, address);
-        let size = contents.as_ref().map_or(HEADER_SIZE, Contents::size);
-        let length = if let Some(Contents::Record(_)) = contents { size } else { HEADER_SIZE };
+    pub fn references(
+        &self,
+        reader: MemoryReader,
+        instance: Instance,
+        address: u64,
+        out: &mut RawEdges,
+    ) {
+        let contents = self.interior(reader, instance, address);
+        let size = contents.as_ref().map_or(HEADER_SIZE, Interior::size);
+        let length = if let Some(Interior::Record(_)) = contents { size } else { HEADER_SIZE };
         let bytes = reader.memory.bytes(address, length as usize);
         let Some(second_word) = number(&bytes, 8, 8).or(number(&bytes, 0, 8).map(|_| 0)) else {
             return;
         };
 
         let mut walk = Walk { types: self, reader, out, understood_from: address };
-        if holder.is_native()
+        if instance.is_native()
             && has_side_table(second_word)
             && let Some(table) = side_table(reader, address)
         {
-            walk.part(address + 8, table, Ownership::Storage, Part::SideTable);
+            walk.part(address + 8, table, Ownership::Storage, SwiftPart::SideTable);
         }
         match &contents {
-            Some(Contents::Record(record)) => walk.value(&record.shape, address, &bytes),
-            Some(Contents::Elements(collection, storage)) => walk.elements(*collection, storage),
+            Some(Interior::Record(record)) => walk.value(&record.shape, address, &bytes),
+            Some(Interior::Elements(collection, storage)) => walk.elements(*collection, storage),
             _ => {}
         }
         walk.skip(address + size.next_multiple_of(8), 0);
@@ -38,8 +44,8 @@ impl Types {
 /// Goes through a block from its start to its end.
 struct Walk<'a> {
     types: &'a Types,
-    reader: Reader<'a>,
-    out: &'a mut References,
+    reader: MemoryReader<'a>,
+    out: &'a mut RawEdges,
     /// The end of the last range that was not understood.
     understood_from: u64,
 }
@@ -53,7 +59,7 @@ impl Walk<'_> {
         self.understood_from = address + size;
     }
 
-    fn part(&mut self, slot: u64, word: u64, ownership: Ownership, part: Part) {
+    fn part(&mut self, slot: u64, word: u64, ownership: Ownership, part: SwiftPart) {
         self.out.part(slot, word, ownership, runtime::Part::Swift(part));
     }
 
@@ -119,10 +125,12 @@ impl Walk<'_> {
             Form::Reference(Ownership::Unowned) => self.unowned(address, word()?),
             Form::Reference(ownership) => self.object(address, word()?, *ownership),
             Form::Error if self.types.is_error_box(reader, word()? & reader.pointer_mask) => {
-                self.part(address, word()?, Ownership::Strong, Part::Error);
+                self.part(address, word()?, Ownership::Strong, SwiftPart::Error);
             }
             Form::Error => self.object(address, word()?, Ownership::Strong),
-            Form::Box(Some(id)) => self.part(address, word()?, Ownership::Strong, Part::Box(*id)),
+            Form::Box(Some(id)) => {
+                self.part(address, word()?, Ownership::Strong, SwiftPart::Box(*id))
+            }
             Form::Box(None) => self.any_block(address, word()?),
             Form::Closure => {
                 let first = self.out.edges.len();
@@ -131,7 +139,7 @@ impl Walk<'_> {
             }
             Form::String => match Text::of(reader, bytes)? {
                 Text::Tail { owner, is_literal: false, .. } => {
-                    self.part(address + 8, owner, Ownership::Strong, Part::String);
+                    self.part(address + 8, owner, Ownership::Strong, SwiftPart::String);
                 }
                 Text::Object { word, is_counted: true } => {
                     self.object(address + 8, word, Ownership::Strong)
@@ -146,13 +154,13 @@ impl Walk<'_> {
                     address,
                     storage.target(reader),
                     Ownership::Strong,
-                    Part::Collection(*collection),
+                    SwiftPart::Collection(*collection),
                 ),
             },
             Form::Existential => match self.types.held(reader, bytes) {
                 Some(Held::Inline(inner)) => self.value(inner, address, bytes),
                 Some(Held::Boxed(id)) => {
-                    self.part(address, word()?, Ownership::Strong, Part::Box(id))
+                    self.part(address, word()?, Ownership::Strong, SwiftPart::Box(id))
                 }
                 None => self.skip(address, INLINE_SIZE),
             },
@@ -167,7 +175,7 @@ impl Walk<'_> {
         };
         let object = object_of_table(self.reader, table & self.reader.pointer_mask);
         self.object(slot, object.unwrap_or(0), Ownership::Weak);
-        self.part(slot, table, Ownership::Storage, Part::SideTable);
+        self.part(slot, table, Ownership::Storage, SwiftPart::SideTable);
     }
 
     fn unowned(&mut self, slot: u64, word: u64) {
@@ -175,6 +183,6 @@ impl Walk<'_> {
             return self.object(slot, word, Ownership::Unowned);
         };
         self.object(slot, self.reader.memory.u64(cell).unwrap_or(0), Ownership::Unowned);
-        self.part(slot, cell, Ownership::Storage, Part::UnownedCell);
+        self.part(slot, cell, Ownership::Storage, SwiftPart::UnownedCell);
     }
 }

@@ -7,7 +7,7 @@ use super::metadata::class_descriptor;
 use super::model::{Kind, Sort};
 use crate::memory::Header;
 use crate::runtime::objc::class_list::class_list;
-use crate::runtime::{Class, Ownership, Reader};
+use crate::runtime::{Class, MemoryReader, Ownership};
 
 /// Several times what the names of a class and its superclass usually take.
 const BUDGET_PER_TYPE: usize = 1 << 12;
@@ -42,7 +42,7 @@ pub struct Property {
 }
 
 /// The classes of `__swift5_types` that are in no class list, in that section's order.
-pub(in crate::runtime) fn image_classes(reader: Reader, header: &Header) -> Vec<SwiftClass> {
+pub(in crate::runtime) fn image_classes(reader: MemoryReader, header: &Header) -> Vec<SwiftClass> {
     if header.sections_named("__swift5_types").next().is_none() {
         return Vec::new();
     }
@@ -83,13 +83,13 @@ fn declared_class(records: &Records, descriptor: u64) -> Option<SwiftClass> {
 }
 
 /// The type descriptor of a class, if it is a Swift class.
-pub(in crate::runtime) fn descriptor_of(reader: Reader, class: &Class) -> Option<u64> {
+pub(in crate::runtime) fn descriptor_of(reader: MemoryReader, class: &Class) -> Option<u64> {
     let descriptor = class_descriptor(reader, class.address).filter(|_| class.is_swift())?;
     (Records::new(reader).flags(descriptor)?.sort() == Some(Sort::Class)).then_some(descriptor)
 }
 
 /// The stored properties that a class itself declares. Empty if it has no reflection records.
-pub(in crate::runtime) fn properties(reader: Reader, descriptor: u64) -> Vec<Property> {
+pub(in crate::runtime) fn properties(reader: MemoryReader, descriptor: u64) -> Vec<Property> {
     let fields = Records::new(reader).fields(descriptor).unwrap_or_default();
     let properties = fields.into_iter().map(|field| Property {
         name: field.name,

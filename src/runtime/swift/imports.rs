@@ -5,14 +5,14 @@ use foldhash::HashMap;
 use super::model::Type;
 use super::symbols::type_of_symbol;
 use crate::memory::Memory;
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 /// The symbols that the given binaries import from Swift libraries, by where they were bound.
 #[derive(Default)]
 pub(super) struct Imports(HashMap<u64, String>);
 
 impl Imports {
-    pub fn new(reader: Reader) -> Self {
+    pub fn new(reader: MemoryReader) -> Self {
         let binaries = reader.memory.beneath();
         let imports = binaries.iter().flat_map(Memory::imports).filter(|(_, import)| {
             let symbol = &import.symbol;

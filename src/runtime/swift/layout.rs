@@ -10,7 +10,7 @@ use super::descriptor::{ContextFlags, FieldRecord};
 use super::metadata::Metadata;
 use super::model::{Convention, Kind, MAX_DEPTH, Named, Sort, Type};
 use super::shape::{Case, Enum, Field, Form, INLINE_SIZE, Knowledge, MAX_SIZE, Shape};
-use super::spare::Spare;
+use super::spare::ExtraInhabitants;
 use super::standard::{self, Standard};
 use super::tagging::Tagging;
 use super::witnesses::Witnesses;
@@ -56,7 +56,7 @@ impl<'a> Shapes<'a> {
     }
 
     fn lay_out(&self, declared: &Type) -> Option<Shape> {
-        let code = |form, size| Shape::new(form, size, Spare::low_addresses(1));
+        let code = |form, size| Shape::new(form, size, ExtraInhabitants::low_addresses(1));
         Some(match declared.kind() {
             Kind::Named(named) if named.sort == Sort::Class => self.reference(Ownership::Strong, 0),
             Kind::Named(named) => self.value_type(named)?,
@@ -107,7 +107,7 @@ impl<'a> Shapes<'a> {
         };
         let shape = self.reference(ownership, tables);
         let spare = match ownership {
-            Ownership::Weak => Spare::NONE,
+            Ownership::Weak => ExtraInhabitants::NONE,
             _ => shape.spare.without(optional.is_some().into()),
         };
         Shape { spare, is_movable: ownership != Ownership::Weak, ..shape }
@@ -196,7 +196,7 @@ impl<'a> Shapes<'a> {
         Some(Shape {
             size: builtin.size,
             alignment: builtin.alignment,
-            spare: Spare::NONE,
+            spare: ExtraInhabitants::NONE,
             knowledge,
             ..shape
         })
@@ -208,7 +208,11 @@ impl<'a> Shapes<'a> {
         let builtin = self.catalog.builtins.get(records.reader, named);
         if let Some(builtin) = builtin.filter(|builtin| payloads == 0 && builtin.size <= 8) {
             // An `@objc` enum holds its raw value, which the records do not list.
-            return Some(Shape::new(Form::Integer { is_signed: true }, builtin.size, Spare::NONE));
+            return Some(Shape::new(
+                Form::Integer { is_signed: true },
+                builtin.size,
+                ExtraInhabitants::NONE,
+            ));
         }
         let cases = || {
             let cases = self.fields(named)?.into_iter().enumerate().map(|(index, case)| Case {

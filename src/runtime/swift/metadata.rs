@@ -7,7 +7,7 @@ use super::imports::Imports;
 use super::model::{Convention, Function, Kind, Level, Named, Sort, Type};
 use super::old_mangling::demangle;
 
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 use crate::runtime::objc::flags::FAST_IS_SWIFT;
 
 /// The first word of metadata. That of a class is its isa, which is larger than any of these.
@@ -59,7 +59,7 @@ pub(super) struct Metadata<'a> {
 }
 
 /// The descriptor of a Swift class. A subclass that key-value observing made has none.
-pub(super) fn class_descriptor(reader: Reader, class: u64) -> Option<u64> {
+pub(super) fn class_descriptor(reader: MemoryReader, class: u64) -> Option<u64> {
     reader.follow(class.checked_add(5 * reader.memory.pointer_size() + 24)?)
 }
 

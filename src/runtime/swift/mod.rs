@@ -41,7 +41,7 @@ pub(in crate::runtime) use image::{descriptor_of, image_classes, properties};
 
 pub(in crate::runtime) use names::class_name;
 pub use old_mangling::demangle;
-pub(crate) use part::Part;
+pub(crate) use part::SwiftPart;
 pub(in crate::runtime) use symbols::class_of_symbol;
 pub use symbols::symbol_name;
-pub(crate) use types::{Holder, Layout, Types};
+pub(crate) use types::{Instance, Layout, Types};

@@ -5,7 +5,7 @@ use super::imports::Imports;
 use super::metadata::Metadata;
 use super::model::Type;
 use super::old_mangling::{demangle, is_plain_class};
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 /// Enough for the longest names that SwiftUI makes.
 const NAME_BUDGET: usize = 1 << 19;
@@ -13,7 +13,7 @@ const NAME_BUDGET: usize = 1 << 19;
 /// The name of the Swift class at `class` from its descriptor and generic arguments.
 /// `None` if `runtime_name` says as much.
 pub(in crate::runtime) fn class_name(
-    reader: Reader,
+    reader: MemoryReader,
     class: u64,
     runtime_name: Option<&str>,
 ) -> Option<String> {
@@ -22,7 +22,7 @@ pub(in crate::runtime) fn class_name(
 
 /// The same, where `imports` name what lies in libraries that are out of sight.
 pub(super) fn name_with(
-    reader: Reader,
+    reader: MemoryReader,
     imports: &Imports,
     class: u64,
     runtime_name: Option<&str>,

@@ -6,7 +6,7 @@ pub(crate) struct TypeId(pub(super) u32);
 
 /// A Swift heap object that has no class, or whose class the dump may lack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Part {
+pub(crate) enum SwiftPart {
     /// A closure's captures, or one captured variable. Its metadata lists their types.
     Context,
     /// One value, of the type that its metadata names.
@@ -30,7 +30,7 @@ pub(crate) enum Collection {
     Dictionary(TypeId, TypeId),
 }
 
-impl Part {
+impl SwiftPart {
     /// Such as `closure context`.
     pub fn name(self) -> &'static str {
         match self {

@@ -9,7 +9,7 @@ use super::descriptor::Records;
 use super::layout::Shapes;
 use super::model::{Kind, Type};
 use super::shape::{Field, Form, Knowledge, MAX_SIZE, Shape};
-use super::spare::Spare;
+use super::spare::ExtraInhabitants;
 use crate::runtime::{Class, Ivar};
 
 const MAX_CAPTURES: u32 = 1 << 12;
@@ -20,14 +20,14 @@ const IVAR_TEXT_BUDGET: usize = 1 << 20;
 #[derive(Debug)]
 pub(super) struct Record {
     /// In the order of their offsets.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Stored>,
     /// The whole block, with its header.
     pub shape: Shape,
 }
 
 /// A stored property or a capture.
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct Stored {
     pub name: Option<String>,
     pub declared_in: Arc<str>,
     pub declared: Type,
@@ -39,12 +39,12 @@ pub(super) struct Entry {
 
 impl Record {
     /// The first `header` bytes hold no reference.
-    fn new(header: u64, mut entries: Vec<Entry>, size: u64) -> Self {
+    fn new(header: u64, mut entries: Vec<Stored>, size: u64) -> Self {
         entries.retain(|entry| {
             entry.offset >= header && entry.offset.saturating_add(entry.size) <= size
         });
         entries.sort_by_key(|entry| entry.offset);
-        let header = (0, Arc::new(Shape::new(Form::Bytes, header, Spare::NONE)));
+        let header = (0, Arc::new(Shape::new(Form::Bytes, header, ExtraInhabitants::NONE)));
         let fields = [header]
             .into_iter()
             .chain(entries.iter().map(|entry| (entry.offset, entry.shape.clone())));
@@ -72,7 +72,7 @@ impl Record {
         let shape = shapes.of(declared);
         let offset = offset.next_multiple_of(shape.alignment);
         let (name, size) = (Some("value".into()), shape.size);
-        let entry = Entry {
+        let entry = Stored {
             name,
             declared_in: owner.into(),
             declared: declared.clone(),
@@ -92,13 +92,14 @@ impl Record {
     ) -> Self {
         let header = HEADER_SIZE + 8 * bindings.len() as u64;
         let types = captures.map_or_else(Vec::new, |captures| captures.types(shapes, bindings));
-        let fields = [Arc::new(Shape::new(Form::Bytes, header, Spare::NONE))].into_iter();
+        let fields =
+            [Arc::new(Shape::new(Form::Bytes, header, ExtraInhabitants::NONE))].into_iter();
         let fields = fields.chain(types.iter().map(|declared| shapes.of(declared)));
         let whole = Shape::sequence(fields.map(|shape| (String::new(), shape)));
         let Form::Struct(placed) = whole.form else { return Self::new(header, Vec::new(), header) };
         let declared_in: Arc<str> = owner.into();
         let entries = placed.fields.into_iter().skip(1).zip(types).enumerate();
-        let entries = entries.map(|(index, (Field { offset, shape, .. }, declared))| Entry {
+        let entries = entries.map(|(index, (Field { offset, shape, .. }, declared))| Stored {
             // The compiler records no names.
             name: Some(format!("capture {index}")),
             declared_in: declared_in.clone(),
@@ -118,7 +119,7 @@ fn instance_size(records: &Records, class: &Class) -> Option<u64> {
 }
 
 /// The stored properties that `class` itself declares.
-fn properties(shapes: &Shapes, class: &Class, ivars: &[Ivar]) -> Option<Vec<Entry>> {
+fn properties(shapes: &Shapes, class: &Class, ivars: &[Ivar]) -> Option<Vec<Stored>> {
     let named = shapes.metadata.class(class.address)?;
     let fields = shapes.fields(&named)?;
     let offsets =
@@ -144,7 +145,7 @@ fn properties(shapes: &Shapes, class: &Class, ivars: &[Ivar]) -> Option<Vec<Entr
         }
         let size =
             if shape.knowledge > Knowledge::Start { shape.size } else { ivar_size.unwrap_or(room) };
-        Entry {
+        Stored {
             name: field.name,
             declared_in: declared_in.clone(),
             declared: field.declared,
@@ -157,10 +158,10 @@ fn properties(shapes: &Shapes, class: &Class, ivars: &[Ivar]) -> Option<Vec<Entr
 }
 
 /// All that is left of the properties of a class that was compiled without reflection.
-fn untyped(class: &Class, ivars: Vec<Ivar>) -> Vec<Entry> {
+fn untyped(class: &Class, ivars: Vec<Ivar>) -> Vec<Stored> {
     let (declared_in, shape): (Arc<str>, _) =
         (class.display_name().into(), Arc::new(Shape::unknown()));
-    let entries = ivars.into_iter().map(|ivar| Entry {
+    let entries = ivars.into_iter().map(|ivar| Stored {
         name: ivar.name,
         declared_in: declared_in.clone(),
         declared: Type::unknown(),

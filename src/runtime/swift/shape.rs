@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::part::{Collection, TypeId};
-use super::spare::Spare;
+use super::spare::ExtraInhabitants;
 use super::tagging::Tagging;
 use crate::runtime::Ownership;
 
@@ -17,7 +17,7 @@ pub(super) struct Shape {
     /// Without padding at the end, where the next field may start.
     pub size: u64,
     pub alignment: u64,
-    pub spare: Spare,
+    pub spare: ExtraInhabitants,
     pub knowledge: Knowledge,
     /// False if its address is registered somewhere, as that of a weak reference may be.
     pub is_movable: bool,
@@ -102,7 +102,7 @@ impl Enum {
 
 impl Shape {
     /// Something with no fields or cases, that is aligned to its size or to a word.
-    pub fn new(form: Form, size: u64, spare: Spare) -> Self {
+    pub fn new(form: Form, size: u64, spare: ExtraInhabitants) -> Self {
         use Form::{Address, Bool, Bytes, Date, Float, Integer};
         Self {
             size,
@@ -117,7 +117,7 @@ impl Shape {
     }
 
     pub fn unknown() -> Self {
-        Self { knowledge: Knowledge::Start, ..Self::new(Form::Unknown, 0, Spare::NONE) }
+        Self { knowledge: Knowledge::Start, ..Self::new(Form::Unknown, 0, ExtraInhabitants::NONE) }
     }
 
     /// Bytes of which nothing else is known.
@@ -179,7 +179,8 @@ impl Shape {
 
         // `max_by_key` takes the last of equals, and Swift the first.
         let roomiest = fields.iter().rev().max_by_key(|field| field.shape.spare.count);
-        let spare = roomiest.map_or(Spare::NONE, |field| field.shape.spare.at(field.offset));
+        let spare =
+            roomiest.map_or(ExtraInhabitants::NONE, |field| field.shape.spare.at(field.offset));
         let whole = Self::around(fields.iter().map(|field| &*field.shape));
         let is_plain = plan.is_empty();
         Self { size, spare, is_plain, form: Form::Struct(Struct { fields, plan }), ..whole }
@@ -197,7 +198,7 @@ impl Shape {
 
     /// What a struct or an enum inherits from its parts.
     fn around<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
-        parts.fold(Self::new(Form::Bytes, 0, Spare::NONE), |whole, part| Self {
+        parts.fold(Self::new(Form::Bytes, 0, ExtraInhabitants::NONE), |whole, part| Self {
             alignment: whole.alignment.max(part.alignment),
             is_movable: whole.is_movable && part.is_movable,
             is_plain: whole.is_plain && part.is_plain,

@@ -8,7 +8,7 @@ const MAX_COUNT: u64 = (1 << 31) - 1;
 
 /// The spare values of one type, numbered from 0.
 #[derive(Clone, Debug)]
-pub(super) struct Spare {
+pub(super) struct ExtraInhabitants {
     pub count: u64,
     /// Where they are kept in a value.
     offset: u64,
@@ -25,7 +25,7 @@ enum Code {
     Falling(Arc<[u64]>),
 }
 
-impl Spare {
+impl ExtraInhabitants {
     pub const NONE: Self = Self::new(0, Code::Rising { size: 0, first: 0, step: 1 });
     /// Only the null pointer.
     pub const NULL: Self = Self::new(1, Code::Rising { size: 8, first: 0, step: 1 });

@@ -4,7 +4,7 @@ use super::catalog::Catalog;
 use super::model::{Kind, Level, Named, Sort, Type};
 use super::part::Collection;
 use super::shape::{Form, Shape};
-use super::spare::Spare;
+use super::spare::ExtraInhabitants;
 use crate::runtime::Ownership;
 
 const ACTOR_STORAGE_SIZE: u64 = 96;
@@ -36,7 +36,7 @@ pub(super) fn describe(named: &Named, catalog: &Catalog) -> Option<Standard> {
 }
 
 fn plain(form: Form, size: u64) -> Shape {
-    Shape::new(form, size, Spare::NONE)
+    Shape::new(form, size, ExtraInhabitants::NONE)
 }
 
 fn argument(level: &Level, index: usize) -> Type {
@@ -60,7 +60,7 @@ fn integer(name: &str) -> Option<Shape> {
 }
 
 fn boolean() -> Shape {
-    Shape::new(Form::Bool, 1, Spare::numbers_from(2, 1))
+    Shape::new(Form::Bool, 1, ExtraInhabitants::numbers_from(2, 1))
 }
 
 fn shape(level: &Level, catalog: &Catalog) -> Option<Shape> {
@@ -79,14 +79,14 @@ fn shape(level: &Level, catalog: &Catalog) -> Option<Shape> {
         "Dictionary" => collection(Collection::Dictionary(element(0), element(1))),
         "Task" | "CheckedContinuation" => reference(Form::Reference(Ownership::Strong)),
         "Unmanaged" => reference(Form::Reference(Ownership::Unmanaged)),
-        "ObjectIdentifier" => Shape::new(Form::Address, 8, Spare::NULL),
+        "ObjectIdentifier" => Shape::new(Form::Address, 8, ExtraInhabitants::NULL),
         "OpaquePointer"
         | "UnsafePointer"
         | "UnsafeMutablePointer"
         | "UnsafeRawPointer"
         | "UnsafeMutableRawPointer"
         | "AutoreleasingUnsafeMutablePointer"
-        | "UnsafeContinuation" => Shape::new(Form::Pointer, 8, Spare::NULL),
+        | "UnsafeContinuation" => Shape::new(Form::Pointer, 8, ExtraInhabitants::NULL),
         name => return integer(name),
     })
 }
@@ -137,7 +137,9 @@ fn builtin(name: &str, catalog: &Catalog) -> Option<Shape> {
         "Word" => return integer("Int"),
         "FPIEEE32" => plain(Form::Float, 4),
         "FPIEEE64" => plain(Form::Float, 8),
-        "RawPointer" | "RawUnsafeContinuation" | "Job" => Shape::new(Form::Pointer, 8, Spare::NULL),
+        "RawPointer" | "RawUnsafeContinuation" | "Job" => {
+            Shape::new(Form::Pointer, 8, ExtraInhabitants::NULL)
+        }
         "BridgeObject" => Shape::new(Form::Pointer, 8, catalog.spare_references()),
         "DefaultActorStorage" => Shape::opaque(ACTOR_STORAGE_SIZE, 16),
         _ => return integer(name),

@@ -6,7 +6,7 @@ use bitfield_struct::bitfield;
 
 use super::shape::Shape;
 use super::spare::number;
-use crate::runtime::{Reader, Value};
+use crate::runtime::{MemoryReader, Value};
 
 /// Where the elements of an array, or the text of a string, can start.
 const ARRAY_HEADER: u64 = 32;
@@ -28,7 +28,7 @@ pub(super) struct BridgeObject {
 }
 
 impl BridgeObject {
-    pub fn target(self, reader: Reader) -> u64 {
+    pub fn target(self, reader: MemoryReader) -> u64 {
         self.address() & reader.pointer_mask & !7
     }
 }
@@ -62,7 +62,7 @@ pub(super) enum Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub fn of(reader: Reader, string: &'a [u8]) -> Option<Self> {
+    pub fn of(reader: MemoryReader, string: &'a [u8]) -> Option<Self> {
         let count = CountAndFlags::from_bits(number(string, 0, 8)?);
         let object = BridgeObject::from_bits(number(string, 8, 8)?);
         Some(if object.is_small() {
@@ -77,12 +77,12 @@ impl<'a> Text<'a> {
     }
 
     /// That of a `__StringStorage`.
-    pub fn in_storage(reader: Reader, owner: u64) -> Option<Self> {
+    pub fn in_storage(reader: MemoryReader, owner: u64) -> Option<Self> {
         let length = reader.memory.u64(owner.checked_add(24)?)? & LENGTH_MASK;
         Some(Self::Tail { owner, length, is_literal: false })
     }
 
-    pub fn value(&self, reader: Reader) -> Value {
+    pub fn value(&self, reader: MemoryReader) -> Value {
         let (bytes, length) = match *self {
             Self::Small(bytes) => (Cow::from(bytes), bytes.len() as u64),
             Self::Tail { owner, length, .. } => {
@@ -101,12 +101,12 @@ impl<'a> Text<'a> {
 }
 
 /// The size of a `__StringStorage`, up to the end of the room for its text.
-pub(super) fn string_storage_size(reader: Reader, address: u64) -> Option<u64> {
+pub(super) fn string_storage_size(reader: MemoryReader, address: u64) -> Option<u64> {
     let size = ARRAY_HEADER + (reader.memory.u64(address.checked_add(16)?)? & LENGTH_MASK);
     is_in_dump(reader, address, size).then_some(size)
 }
 
-fn is_in_dump(reader: Reader, address: u64, size: u64) -> bool {
+fn is_in_dump(reader: MemoryReader, address: u64, size: u64) -> bool {
     address.checked_add(size - 1).is_some_and(|last| !reader.memory.rest(last).is_empty())
 }
 
@@ -145,7 +145,7 @@ impl Column<'_> {
 }
 
 impl<'a> Storage<'a> {
-    pub fn array(reader: Reader<'a>, address: u64, element: &'a Shape) -> Option<Self> {
+    pub fn array(reader: MemoryReader<'a>, address: u64, element: &'a Shape) -> Option<Self> {
         let count = reader.memory.u64(address.checked_add(16)?)?;
         let capacity = reader.memory.u64(address + 24)? >> 1;
         let mut storage =
@@ -159,7 +159,7 @@ impl<'a> Storage<'a> {
     }
 
     /// A set has one of `shapes`, and a dictionary two.
-    pub fn hashed(reader: Reader<'a>, address: u64, shapes: &[&'a Shape]) -> Option<Self> {
+    pub fn hashed(reader: MemoryReader<'a>, address: u64, shapes: &[&'a Shape]) -> Option<Self> {
         let count = reader.memory.u64(address.checked_add(16)?)?;
         let [scale] = reader.memory.array(address + 32).filter(|&[scale]| scale <= MAX_SCALE)?;
         let (slots, header) = (1_u64 << scale, 48 + 8 * shapes.len() as u64);
@@ -180,7 +180,7 @@ impl<'a> Storage<'a> {
 
     fn add_column(
         &mut self,
-        reader: Reader,
+        reader: MemoryReader,
         address: u64,
         shape: &'a Shape,
         start: u64,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::spare::{Spare, gather, number};
+use super::spare::{ExtraInhabitants, gather, number};
 
 /// No tag, and no number of an empty case, takes more bits.
 const MAX_BITS: usize = 32;
@@ -11,7 +11,7 @@ const MAX_BITS: usize = 32;
 pub(super) struct Tagging {
     /// The size of the whole enum.
     pub size: u64,
-    pub spare: Spare,
+    pub spare: ExtraInhabitants,
     method: Method,
 }
 
@@ -20,7 +20,7 @@ enum Method {
     /// No case has a payload, so the value is the number of its case.
     Number,
     /// Empty cases take the payload's spare values, and then a tag after the payload.
-    OnePayload { payload_size: u64, payload_spare: Spare, empty: u64 },
+    OnePayload { payload_size: u64, payload_spare: ExtraInhabitants, empty: u64 },
     /// Each payload has a tag. The tags after those share out the empty cases.
     Tags { payloads: u64, tag_bits: Vec<u64>, empty_case_bits: Vec<u64>, mask: Vec<u8> },
 }
@@ -28,10 +28,10 @@ enum Method {
 impl Tagging {
     pub fn without_payload(cases: u64) -> Self {
         let size = bytes_for(bits_for(cases));
-        Self { size, spare: Spare::numbers_from(cases, size), method: Method::Number }
+        Self { size, spare: ExtraInhabitants::numbers_from(cases, size), method: Method::Number }
     }
 
-    pub fn one_payload(payload_size: u64, payload_spare: Spare, empty: u64) -> Self {
+    pub fn one_payload(payload_size: u64, payload_spare: ExtraInhabitants, empty: u64) -> Self {
         let left_over = empty.saturating_sub(payload_spare.count);
         let tags = 1 + left_over.div_ceil(1 << (8 * payload_size.min(4)));
         Self {
@@ -56,14 +56,14 @@ impl Tagging {
         let unused = spare_bits.len().saturating_sub(needed);
         let tag_bits = spare_bits[unused..].iter().copied().chain(8 * payload_size..8 * size);
 
-        // Spare values use the lowest 32 spare bits, with those of the tag as the low digits.
+        // Extra inhabitants use the lowest 32 spare bits, with those of the tag as the low digits.
         let mut digits = spare_bits[..spare_bits.len().min(MAX_BITS)].to_vec();
         let rotation = unused.min(digits.len());
         digits.rotate_left(rotation);
         let digits = digits.into_iter().chain(8 * payload_size..8 * size).take(MAX_BITS);
         Self {
             size,
-            spare: Spare::above_tags(tags, digits.collect()),
+            spare: ExtraInhabitants::above_tags(tags, digits.collect()),
             method: Method::Tags {
                 payloads,
                 tag_bits: tag_bits.take(MAX_BITS).collect(),

@@ -7,14 +7,14 @@ use super::layout::Shapes;
 use super::metadata::{Metadata, kind};
 use super::model::Type;
 use super::names::name_with;
-use super::part::{Collection, Part, TypeId};
+use super::part::{Collection, SwiftPart, TypeId};
 use super::record::{Captures, Record};
 use super::shape::{INLINE_SIZE, Knowledge, Shape};
 use super::spare::number;
 use super::storage::{Storage, string_storage_size};
 use super::witnesses::Witnesses;
 use crate::memory::Dump;
-use crate::runtime::{Class, Count, Reader};
+use crate::runtime::{Class, Count, MemoryReader};
 
 /// The class of a boxed Swift error, which is an `NSError` with the type and the value after it.
 const ERROR_CLASS: &str = "__SwiftNativeNSError";
@@ -40,7 +40,7 @@ enum RecordKey {
     /// Its metadata and its generic arguments.
     Context(u64, Vec<u64>),
     /// Its kind, and the type and offset of its value.
-    Box(Part, TypeId, u64),
+    Box(SwiftPart, TypeId, u64),
 }
 
 /// The stored properties of one class, inherited ones too.
@@ -54,18 +54,18 @@ pub(crate) struct Layout {
 #[derive(Debug)]
 enum Body {
     Properties(Record),
-    Part(Part),
+    Part(SwiftPart),
 }
 
 /// Something that holds Swift values.
 #[derive(Clone, Copy)]
-pub(crate) enum Holder<'a> {
+pub(crate) enum Instance<'a> {
     Object(&'a Layout),
-    Part(Part),
+    Part(SwiftPart),
 }
 
 /// What one block holds.
-pub(super) enum Contents<'a> {
+pub(super) enum Interior<'a> {
     Record(&'a Record),
     Elements(Collection, Storage<'a>),
     /// The storage of a string, with its size.
@@ -98,17 +98,19 @@ impl Layout {
     }
 }
 
-impl Holder<'_> {
+impl Instance<'_> {
     /// Whether its second word is a count.
     pub(super) fn is_native(self) -> bool {
         match self {
             Self::Object(layout) => layout.is_native,
-            Self::Part(part) => !matches!(part, Part::Error | Part::SideTable | Part::UnownedCell),
+            Self::Part(part) => {
+                !matches!(part, SwiftPart::Error | SwiftPart::SideTable | SwiftPart::UnownedCell)
+            }
         }
     }
 }
 
-impl Contents<'_> {
+impl Interior<'_> {
     pub fn size(&self) -> u64 {
         match self {
             Self::Record(record) => record.shape.size,
@@ -125,14 +127,14 @@ impl Types {
 
     /// For the first of `lineage`, which goes on with its superclasses. `None` if none is Swift, or
     /// if it is a storage class whose element types are out of sight.
-    pub fn layout(&self, reader: Reader, lineage: &[Class]) -> Option<Layout> {
+    pub fn layout(&self, reader: MemoryReader, lineage: &[Class]) -> Option<Layout> {
         let class = lineage.first()?;
         if class.name.as_deref() == Some(ERROR_CLASS) {
-            return Some(Layout { body: Body::Part(Part::Error), is_native: false });
+            return Some(Layout { body: Body::Part(SwiftPart::Error), is_native: false });
         }
         let is_native = reader.is_counted_by_swift(lineage.iter().find(|class| class.is_swift())?);
         let body = match self.storage_of_class(reader, class.address) {
-            Some(Part::Collection(collection)) if !self.is_described(reader, collection) => {
+            Some(SwiftPart::Collection(collection)) if !self.is_described(reader, collection) => {
                 return None;
             }
             Some(part) => Body::Part(part),
@@ -147,7 +149,7 @@ impl Types {
     }
 
     /// Completes a name that was read without the symbols that the given binaries import.
-    pub fn complete_name(&self, reader: Reader, class: &mut Class) {
+    pub fn complete_name(&self, reader: MemoryReader, class: &mut Class) {
         let imports = self.catalog.imports(reader);
         if class.is_swift() && !imports.is_empty() {
             let name = name_with(reader, imports, class.address, class.name.as_deref());
@@ -156,44 +158,46 @@ impl Types {
     }
 
     /// The closure context or box that starts at `address`, if its first two words show one.
-    pub fn recognize(&self, reader: Reader, address: u64) -> Option<Part> {
+    pub fn recognize(&self, reader: MemoryReader, address: u64) -> Option<SwiftPart> {
         let metadata = reader.follow(address).filter(|metadata| metadata.is_multiple_of(8))?;
         let part = match reader.memory.u64(metadata)? {
-            kind::HEAP_LOCAL_VARIABLE => Part::Context,
-            kind::HEAP_GENERIC_LOCAL_VARIABLE => Part::GenericBox,
+            kind::HEAP_LOCAL_VARIABLE => SwiftPart::Context,
+            kind::HEAP_GENERIC_LOCAL_VARIABLE => SwiftPart::GenericBox,
             _ => return None,
         };
         (count(reader, address, reader.memory.u64(address + 8)?)? != Count::Dead).then_some(part)
     }
 
     /// The bytes that it takes, elements included.
-    pub fn size(&self, reader: Reader, holder: Holder, address: u64) -> Option<u64> {
-        self.contents(reader, holder, address).map(|contents| contents.size())
+    pub fn size(&self, reader: MemoryReader, instance: Instance, address: u64) -> Option<u64> {
+        self.interior(reader, instance, address).map(|contents| contents.size())
     }
 
     /// Whether the object that an `any Error` points to is a boxed Swift error.
-    pub(super) fn is_error_box(&self, reader: Reader, address: u64) -> bool {
+    pub(super) fn is_error_box(&self, reader: MemoryReader, address: u64) -> bool {
         let class = reader.memory.u64(address).map(|isa| isa & reader.class_mask);
         let class = class.and_then(|class| self.declared(reader, class).named());
         class.and_then(|class| class.path.last()).is_some_and(|level| level.name == ERROR_CLASS)
     }
 
     /// How to read the instances of `class`, if they are the storage of a collection or a string.
-    pub fn storage_of_class(&self, reader: Reader, class: u64) -> Option<Part> {
+    pub fn storage_of_class(&self, reader: MemoryReader, class: u64) -> Option<SwiftPart> {
         let named = self.declared(reader, class).named()?;
         let arguments = Vec::from_iter(named.arguments());
         let id = |argument| self.catalog.number(argument);
-        Some(Part::Collection(match (named.bare_name().strip_prefix("Swift.")?, &arguments[..]) {
-            ("_ContiguousArrayStorage", [element]) => Collection::Array(id(element)),
-            ("_SetStorage", [element]) => Collection::Set(id(element)),
-            ("_DictionaryStorage", [key, value]) => Collection::Dictionary(id(key), id(value)),
-            ("__StringStorage", []) => return Some(Part::String),
-            _ => return None,
-        }))
+        Some(SwiftPart::Collection(
+            match (named.bare_name().strip_prefix("Swift.")?, &arguments[..]) {
+                ("_ContiguousArrayStorage", [element]) => Collection::Array(id(element)),
+                ("_SetStorage", [element]) => Collection::Set(id(element)),
+                ("_DictionaryStorage", [key, value]) => Collection::Dictionary(id(key), id(value)),
+                ("__StringStorage", []) => return Some(SwiftPart::String),
+                _ => return None,
+            },
+        ))
     }
 
     /// Whether no other account of what the collection holds could say more.
-    pub(super) fn is_described(&self, reader: Reader, collection: Collection) -> bool {
+    pub(super) fn is_described(&self, reader: MemoryReader, collection: Collection) -> bool {
         let is_described = |id| match self.shape(reader, id).knowledge {
             Knowledge::Start => false,
             Knowledge::Size => self.catalog.entry(id).declared.is_known(),
@@ -206,40 +210,40 @@ impl Types {
     }
 
     #[inline]
-    pub(super) fn contents<'a>(
+    pub(super) fn interior<'a>(
         &'a self,
-        reader: Reader<'a>,
-        holder: Holder<'a>,
+        reader: MemoryReader<'a>,
+        instance: Instance<'a>,
         address: u64,
-    ) -> Option<Contents<'a>> {
-        match holder {
-            Holder::Object(Layout { body: Body::Properties(record), .. }) => {
-                Some(Contents::Record(record))
+    ) -> Option<Interior<'a>> {
+        match instance {
+            Instance::Object(Layout { body: Body::Properties(record), .. }) => {
+                Some(Interior::Record(record))
             }
-            Holder::Object(&Layout { body: Body::Part(part), .. }) | Holder::Part(part) => {
-                self.part_contents(reader, part, address)
+            Instance::Object(&Layout { body: Body::Part(part), .. }) | Instance::Part(part) => {
+                self.part_interior(reader, part, address)
             }
         }
     }
 
-    fn part_contents<'a>(
+    fn part_interior<'a>(
         &'a self,
-        reader: Reader<'a>,
-        part: Part,
+        reader: MemoryReader<'a>,
+        part: SwiftPart,
         address: u64,
-    ) -> Option<Contents<'a>> {
+    ) -> Option<Interior<'a>> {
         let type_in = |slot: u64| Some(self.dynamic(reader, reader.follow(slot)?).id);
-        let boxed = |id, offset| Contents::Record(self.boxed(reader, part, id, offset));
+        let boxed = |id, offset| Interior::Record(self.boxed(reader, part, id, offset));
         // Past this, adding an offset to `address` cannot overflow.
         reader.memory.u64(address)?;
         Some(match part {
-            Part::Context => Contents::Record(self.context(reader, address)?),
-            Part::Box(id) => boxed(id, HEADER_SIZE),
-            Part::GenericBox => {
+            SwiftPart::Context => Interior::Record(self.context(reader, address)?),
+            SwiftPart::Box(id) => boxed(id, HEADER_SIZE),
+            SwiftPart::GenericBox => {
                 boxed(type_in(reader.follow(address)?.checked_add(16)?)?, HEADER_SIZE)
             }
-            Part::Error => boxed(type_in(address + ERROR_TYPE)?, ERROR_VALUE),
-            Part::Collection(collection) => {
+            SwiftPart::Error => boxed(type_in(address + ERROR_TYPE)?, ERROR_VALUE),
+            SwiftPart::Collection(collection) => {
                 let shape = |id| self.shape(reader, id);
                 let storage = match collection {
                     Collection::Array(element) => Storage::array(reader, address, shape(element)),
@@ -248,22 +252,22 @@ impl Types {
                         Storage::hashed(reader, address, &[shape(key), shape(value)])
                     }
                 };
-                Contents::Elements(collection, storage?)
+                Interior::Elements(collection, storage?)
             }
-            Part::String => Contents::Text(string_storage_size(reader, address)?),
-            Part::SideTable => Contents::Bookkeeping(SIDE_TABLE_SIZE),
-            Part::UnownedCell => Contents::Bookkeeping(8),
+            SwiftPart::String => Interior::Text(string_storage_size(reader, address)?),
+            SwiftPart::SideTable => Interior::Bookkeeping(SIDE_TABLE_SIZE),
+            SwiftPart::UnownedCell => Interior::Bookkeeping(8),
         })
     }
 
-    fn boxed(&self, reader: Reader, part: Part, id: TypeId, offset: u64) -> &Record {
+    fn boxed(&self, reader: MemoryReader, part: SwiftPart, id: TypeId, offset: u64) -> &Record {
         self.records.get(RecordKey::Box(part, id, offset), || {
             let declared = &self.catalog.entry(id).declared;
             self.ask(reader, |shapes| Record::of_box(shapes, part.name(), declared, offset))
         })
     }
 
-    fn context(&self, reader: Reader, address: u64) -> Option<&Record> {
+    fn context(&self, reader: MemoryReader, address: u64) -> Option<&Record> {
         let metadata = reader.follow(address)?;
         let captures = Captures::of(&Records::new(reader), metadata);
         let slots = (address + HEADER_SIZE..)
@@ -272,13 +276,13 @@ impl Types {
         let bindings = Vec::from_iter(slots.map(|slot| reader.follow(slot).unwrap_or(0)));
         Some(self.records.get(RecordKey::Context(metadata, bindings.clone()), || {
             self.ask(reader, |shapes| {
-                Record::of_context(shapes, Part::Context.name(), captures, &bindings)
+                Record::of_context(shapes, SwiftPart::Context.name(), captures, &bindings)
             })
         }))
     }
 
     /// Where the value of an existential is. `None` if its type is out of sight.
-    pub(super) fn held(&self, reader: Reader, existential: &[u8]) -> Option<Held<'_>> {
+    pub(super) fn held(&self, reader: MemoryReader, existential: &[u8]) -> Option<Held<'_>> {
         let metadata = number(existential, INLINE_SIZE, 8)? & reader.pointer_mask;
         let Dynamic { id, is_inline } = self.dynamic(reader, metadata);
         let shape = self.shape(reader, id);
@@ -290,16 +294,16 @@ impl Types {
         }
     }
 
-    fn shape(&self, reader: Reader, id: TypeId) -> &Shape {
+    fn shape(&self, reader: MemoryReader, id: TypeId) -> &Shape {
         let entry = self.catalog.entry(id);
         entry.shape.get_or_init(|| self.ask(reader, |shapes| shapes.of(&entry.declared)))
     }
 
-    fn declared(&self, reader: Reader, metadata: u64) -> &Type {
+    fn declared(&self, reader: MemoryReader, metadata: u64) -> &Type {
         &self.catalog.entry(self.dynamic(reader, metadata).id).declared
     }
 
-    fn dynamic(&self, reader: Reader, metadata: u64) -> Dynamic {
+    fn dynamic(&self, reader: MemoryReader, metadata: u64) -> Dynamic {
         *self.by_metadata.get(metadata, || {
             let declared = self.ask(reader, |shapes| shapes.metadata.type_of(metadata));
             // A class of Objective-C has no witnesses before it.
@@ -313,7 +317,7 @@ impl Types {
     }
 
     /// Runs one question, with a budget of its own.
-    fn ask<T>(&self, reader: Reader, question: impl FnOnce(&Shapes) -> T) -> T {
+    fn ask<T>(&self, reader: MemoryReader, question: impl FnOnce(&Shapes) -> T) -> T {
         let records = Records::new(reader);
         let metadata = Metadata { records: &records, imports: self.catalog.imports(reader) };
         question(&Shapes::new(metadata, &self.catalog))
@@ -321,7 +325,7 @@ impl Types {
 }
 
 /// The weak pointer's own block, if this unowned reference is to an object of Objective-C.
-pub(super) fn unowned_cell(reader: Reader, word: u64) -> Option<u64> {
+pub(super) fn unowned_cell(reader: MemoryReader, word: u64) -> Option<u64> {
     let cell = word & reader.pointer_mask & !3;
     // A tagged pointer may have the same low bits, but leads nowhere.
     (word & 3 != 0 && word >> 63 == 0 && reader.memory.u64(cell).is_some()).then_some(cell)

@@ -2,13 +2,13 @@
 
 use super::count::object_of_table;
 use super::model::MAX_DEPTH;
-use super::part::{Collection, Part};
-use super::record::Entry;
+use super::part::{Collection, SwiftPart};
+use super::record::Stored;
 use super::shape::{Form, Knowledge, Shape, Struct};
 use super::spare::number;
 use super::storage::{BridgeObject, Column, Storage, Text};
-use super::types::{Contents, Held, Holder, Types, unowned_cell};
-use crate::runtime::{Member, Ownership, Reader, Value};
+use super::types::{Held, Instance, Interior, Types, unowned_cell};
+use crate::runtime::{Member, MemoryReader, Ownership, Value};
 
 /// How many values are read inside one property, and inside one object.
 const MAX_PER_PROPERTY: usize = 1 << 11;
@@ -20,12 +20,12 @@ const MAX_KEY: usize = 40;
 
 impl Types {
     /// Its stored properties or captures.
-    pub fn members(&self, reader: Reader, holder: Holder, address: u64) -> Vec<Member> {
-        let Some(Contents::Record(record)) = self.contents(reader, holder, address) else {
+    pub fn members(&self, reader: MemoryReader, instance: Instance, address: u64) -> Vec<Member> {
+        let Some(Interior::Record(record)) = self.interior(reader, instance, address) else {
             return Vec::new();
         };
         let mut left = MAX_PER_OBJECT;
-        let member = |entry: &Entry| {
+        let member = |entry: &Stored| {
             let budget = left.min(MAX_PER_PROPERTY);
             let mut values = Values { budget, ..Values::new(self, reader) };
             let value = values.entry(entry, address);
@@ -48,33 +48,33 @@ impl Types {
     }
 
     /// What a collection's or a string's storage holds.
-    pub fn value(&self, reader: Reader, holder: Holder, address: u64) -> Option<Value> {
-        match self.contents(reader, holder, address)? {
-            Contents::Elements(collection, storage) => {
+    pub fn value(&self, reader: MemoryReader, instance: Instance, address: u64) -> Option<Value> {
+        match self.interior(reader, instance, address)? {
+            Interior::Elements(collection, storage) => {
                 Some(Values::new(self, reader).elements(collection, &storage))
             }
-            Contents::Text(_) => Some(Text::in_storage(reader, address)?.value(reader)),
-            Contents::Record(_) | Contents::Bookkeeping(_) => None,
+            Interior::Text(_) => Some(Text::in_storage(reader, address)?.value(reader)),
+            Interior::Record(_) | Interior::Bookkeeping(_) => None,
         }
     }
 
     /// The top-level property or capture that `slot` lies in, or a subscript such as `[2]` or `["key"]`.
     pub fn slot_name(
         &self,
-        reader: Reader,
-        holder: Holder,
+        reader: MemoryReader,
+        instance: Instance,
         address: u64,
         slot: u64,
     ) -> Option<String> {
-        match self.contents(reader, holder, address)? {
-            Contents::Record(record) => {
+        match self.interior(reader, instance, address)? {
+            Interior::Record(record) => {
                 let offset = slot.checked_sub(address)?;
                 let before = &record.entries
                     [..record.entries.partition_point(|entry| entry.offset <= offset)];
                 let entry = before.iter().rfind(|entry| entry.size != 0)?;
                 entry.name.clone().filter(|_| offset < entry.offset + entry.size)
             }
-            Contents::Elements(collection, storage) => {
+            Interior::Elements(collection, storage) => {
                 Some(match (collection, storage.locate(slot)?) {
                     (Collection::Array(_), (_, index)) => format!("[{index}]"),
                     (Collection::Set(_), _) => "[member]".into(),
@@ -84,7 +84,7 @@ impl Types {
                     }
                 })
             }
-            Contents::Text(_) | Contents::Bookkeeping(_) => None,
+            Interior::Text(_) | Interior::Bookkeeping(_) => None,
         }
     }
 }
@@ -105,19 +105,19 @@ fn subscript(key: &Value) -> String {
 
 struct Values<'a> {
     types: &'a Types,
-    reader: Reader<'a>,
+    reader: MemoryReader<'a>,
     /// How many more values may be read. Past it, collections are cut short and structs are bytes.
     budget: usize,
     depth: usize,
 }
 
 impl<'a> Values<'a> {
-    fn new(types: &'a Types, reader: Reader<'a>) -> Self {
+    fn new(types: &'a Types, reader: MemoryReader<'a>) -> Self {
         Self { types, reader, budget: MAX_PER_PROPERTY, depth: 0 }
     }
 
-    fn entry(&mut self, entry: &Entry, holder: u64) -> Value {
-        let bytes = self.reader.memory.bytes(holder + entry.offset, entry.size as usize);
+    fn entry(&mut self, entry: &Stored, block: u64) -> Value {
+        let bytes = self.reader.memory.bytes(block + entry.offset, entry.size as usize);
         if bytes.len() as u64 == entry.size {
             self.value(&entry.shape, &bytes)
         } else {
@@ -155,7 +155,7 @@ impl<'a> Values<'a> {
             Form::Address | Form::Pointer => Value::Pointer(word()?),
             Form::Reference(ownership) => self.reference(*ownership, word()?),
             Form::Error | Form::Box(None) => Value::Object(word()?),
-            Form::Box(Some(id)) => self.boxed(Part::Box(*id), word()?)?,
+            Form::Box(Some(id)) => self.boxed(SwiftPart::Box(*id), word()?)?,
             Form::Closure => Value::Closure {
                 function: word()? & reader.pointer_mask,
                 context: number(bytes, 8, 8)? & reader.pointer_mask,
@@ -170,7 +170,7 @@ impl<'a> Values<'a> {
             Form::Collection(collection) => self.collection(*collection, word()?.into()),
             Form::Existential => match self.types.held(reader, bytes)? {
                 Held::Inline(inner) => self.value(inner, bytes),
-                Held::Boxed(id) => self.boxed(Part::Box(id), word()?)?,
+                Held::Boxed(id) => self.boxed(SwiftPart::Box(id), word()?)?,
             },
             Form::Struct(inner) => self.fields(shape, inner, bytes)?,
             Form::Enum(inner) => {
@@ -220,10 +220,10 @@ impl<'a> Values<'a> {
     }
 
     /// The value in a box, or the box itself if that cannot be shown.
-    fn boxed(&mut self, part: Part, word: u64) -> Option<Value> {
+    fn boxed(&mut self, part: SwiftPart, word: u64) -> Option<Value> {
         let address = word & self.reader.pointer_mask;
-        let Contents::Record(record) =
-            self.types.contents(self.reader, Holder::Part(part), address)?
+        let Interior::Record(record) =
+            self.types.interior(self.reader, Instance::Part(part), address)?
         else {
             return None;
         };
@@ -242,12 +242,12 @@ impl<'a> Values<'a> {
         // The class of the storage may know the size of an element when its declaration does not.
         if !types.is_described(reader, collection)
             && let Some(class) = reader.follow(address)
-            && let Some(Part::Collection(actual)) = types.storage_of_class(reader, class)
+            && let Some(SwiftPart::Collection(actual)) = types.storage_of_class(reader, class)
         {
             collection = actual;
         }
-        match types.contents(reader, Holder::Part(Part::Collection(collection)), address) {
-            Some(Contents::Elements(_, storage)) => self.elements(collection, &storage),
+        match types.interior(reader, Instance::Part(SwiftPart::Collection(collection)), address) {
+            Some(Interior::Elements(_, storage)) => self.elements(collection, &storage),
             _ if !types.catalog.imports(reader).is_empty_collection(address) => Value::Missing,
             _ if matches!(collection, Collection::Dictionary(..)) => {
                 Value::Pairs { count: 0, first: Vec::new() }

@@ -2,7 +2,7 @@
 
 use bitfield_struct::bitfield;
 
-use crate::runtime::Reader;
+use crate::runtime::MemoryReader;
 
 #[bitfield(u32)]
 struct ValueWitnessFlags {
@@ -24,7 +24,7 @@ pub(super) struct Witnesses {
 }
 
 impl Witnesses {
-    pub fn of(reader: Reader, metadata: u64) -> Option<Self> {
+    pub fn of(reader: MemoryReader, metadata: u64) -> Option<Self> {
         let table = reader.follow(metadata.checked_sub(8)?)?;
         let size = reader.memory.u64(table.checked_add(64)?)?;
         let stride = reader.memory.u64(table + 72)?;

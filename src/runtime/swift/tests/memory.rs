@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::memory::{Dump, DumpOptions};
 use crate::runtime::swift::descriptor::Records;
-use crate::runtime::swift::{Holder, Part, Types};
-use crate::runtime::{Member, Ownership, Reader, References};
+use crate::runtime::swift::{Instance, SwiftPart, Types};
+use crate::runtime::{Member, MemoryReader, Ownership, RawEdges};
 use crate::word::tagged::Scheme;
 
 const BASE: u64 = 0x1_0000_0000;
@@ -96,28 +96,32 @@ impl Process {
         self.words(&[witnesses | SIGNED, 0x200, descriptor | SIGNED, offsets]) + 8
     }
 
-    pub fn with<T>(&self, read: impl FnOnce(&Types, Reader) -> T) -> T {
+    pub fn with<T>(&self, read: impl FnOnce(&Types, MemoryReader) -> T) -> T {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &self.bytes).unwrap();
         let options = DumpOptions { base: Some(BASE), ..DumpOptions::default() };
         let dump = Dump::open(file.path(), &options).unwrap();
         let mut types = Types::new(&dump);
         types.catalog.is_intel_mac = self.is_intel_mac;
-        let reader = Reader {
+        let reader = MemoryReader {
             class_mask: POINTER_MASK & !7,
             pointer_mask: POINTER_MASK,
-            ..Reader::for_file(&dump.memory)
+            ..MemoryReader::for_file(&dump.memory)
         };
         read(&types, reader)
     }
 
-    pub fn read(&self, address: u64, part: impl FnOnce(&Types, Reader) -> Part) -> Reading {
+    pub fn read(
+        &self,
+        address: u64,
+        part: impl FnOnce(&Types, MemoryReader) -> SwiftPart,
+    ) -> Reading {
         self.with(|types, reader| {
-            let holder = Holder::Part(part(types, reader));
-            let mut found = References::new(Scheme::Split, POINTER_MASK);
-            types.references(reader, holder, address, &mut found);
+            let instance = Instance::Part(part(types, reader));
+            let mut found = RawEdges::new(Scheme::Split, POINTER_MASK);
+            types.references(reader, instance, address, &mut found);
             Reading {
-                members: types.members(reader, holder, address),
+                members: types.members(reader, instance, address),
                 edges: found
                     .edges
                     .iter()
@@ -137,7 +141,7 @@ impl Process {
         let text = self.mangled(declared);
         let (slot, address) = (self.record(&[text]), self.words(&[&[0, LIVE], words].concat()));
         self.read(address, |types, reader| {
-            Part::Box(types.catalog.number(&Records::new(reader).type_at(slot, 0)))
+            SwiftPart::Box(types.catalog.number(&Records::new(reader).type_at(slot, 0)))
         })
     }
 }

@@ -2,7 +2,7 @@ use super::memory::{ENUM, LIVE, Process, Reading, SIGNED, STRUCT};
 use crate::runtime::Ownership::{Storage, Strong, Unowned, Weak};
 use crate::runtime::swift::descriptor::Records;
 use crate::runtime::swift::tagging::Tagging;
-use crate::runtime::swift::{Part, count, side_table};
+use crate::runtime::swift::{SwiftPart, count, side_table};
 use crate::runtime::{Count, Value};
 
 const OBJECT: u64 = 0x6000_0000_1230;
@@ -97,7 +97,7 @@ fn signed_metadata_places_the_fields_after_an_unknown_one() {
     assert_eq!(generic.members[0].declared_type, "App.Link");
 
     let error = process.words(&[0, 0, 0, OBJECT, OBJECT, metadata, 0, 0, 0, 1, 2, OBJECT]);
-    assert_eq!(process.read(error, |_, _| Part::Error).edges, [(88, OBJECT, Strong)]);
+    assert_eq!(process.read(error, |_, _| SwiftPart::Error).edges, [(88, OBJECT, Strong)]);
 }
 
 #[test]

@@ -9,16 +9,16 @@ pub const STRIDE: usize = 16;
 
 /// Bytes that lie side by side in the file and in the process.
 #[derive(Clone, Copy)]
-pub struct Chunk<'m> {
+pub struct Slice<'m> {
     pub address: u64,
     pub bytes: &'m [u8],
 }
 
-impl<'m> Chunk<'m> {
+impl<'m> Slice<'m> {
     /// What one thread takes at a time.
     pub const SIZE: usize = 256 << 10;
 
-    /// What the dump has of `range`, in chunks that start at multiples of `alignment`.
+    /// What the dump has of `range`, in slices that start at multiples of `alignment`.
     pub fn all_in(
         memory: &'m Memory,
         range: Range<u64>,
@@ -96,9 +96,9 @@ impl<'m> Cursor<'m> {
 
     /// The region that holds `address`. It is empty if there is none.
     #[inline]
-    pub fn chunk_at(&mut self, address: u64) -> Chunk<'m> {
+    pub fn slice_at(&mut self, address: u64) -> Slice<'m> {
         self.seek(address);
-        Chunk { address: self.start, bytes: self.bytes }
+        Slice { address: self.start, bytes: self.bytes }
     }
 
     /// Where that region ends, or the gap in which there is none.

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::chunk::{Chunk, STRIDE};
 use super::filter::{Filter, Packed};
 use super::recognizer::Recognizer;
+use super::slice::{STRIDE, Slice};
 use super::verdicts::hash;
 use crate::memory::{Outline, Ranges};
 
@@ -13,7 +13,7 @@ const TABLE_BITS: usize = 1 << 17;
 
 /// A live object's packed isa may lead anywhere. Any other word looks like a plain pointer, so it
 /// passes only if it leads into an image's data, or to a class on the heap that is watched for.
-pub struct Sieve {
+pub struct IsaFilter {
     filter: Filter,
     packed: Packed,
     class_mask: u64,
@@ -27,7 +27,7 @@ fn bit_of(address: u64) -> usize {
     (hash(address) >> (32 - TABLE_BITS.trailing_zeros())) as usize
 }
 
-impl Sieve {
+impl IsaFilter {
     pub fn new(recognizer: &Recognizer, watched: &HashSet<u64>) -> Self {
         let (process, image_data) = (recognizer.process, &recognizer.classes.image_data);
         let expected = Ranges::new(watched.iter().map(|&it| it..it + 1).chain(image_data.iter()));
@@ -40,21 +40,21 @@ impl Sieve {
         Self { filter, packed, class_mask, image_data: image_data.outline(), table }
     }
 
-    /// Calls `visit` with the indexes of the words of `chunk` that pass, in order.
+    /// Calls `visit` with the indexes of the words of `slice` that pass, in order.
     #[inline]
-    pub fn find(&self, chunk: Chunk, mut visit: impl FnMut(&[u32])) {
-        self.filter.find::<STRIDE>(chunk, |found| visit(self.sift(chunk, found)));
+    pub fn find(&self, slice: Slice, mut visit: impl FnMut(&[u32])) {
+        self.filter.find::<STRIDE>(slice, |found| visit(self.sift(slice, found)));
     }
 
     /// Watched classes may lie all over the heap, and then the filter passes every heap pointer.
     /// This drops those with no branch.
     #[inline]
-    fn sift<'f>(&self, chunk: Chunk, found: &'f mut [u32]) -> &'f [u32] {
+    fn sift<'f>(&self, slice: Slice, found: &'f mut [u32]) -> &'f [u32] {
         let Some(table) = self.table.first_chunk::<{ TABLE_BITS / 64 }>() else { return found };
         // Two loops, so that no store's address waits for the table.
         let mut passes = [false; Filter::MAX_FOUND];
         for (passes, &index) in passes.iter_mut().zip(&*found) {
-            let (_, word) = chunk.word(index);
+            let (_, word) = slice.word(index);
             let (pointer, bit) = (word & self.class_mask, bit_of(word & self.class_mask));
             let is_watched = table[bit / 64] >> (bit % 64) & 1 != 0;
             *passes = is_watched | self.packed.includes(word) | self.image_data.contains(pointer);
