@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use objc_isa::crash::{self, Crash, Report, Triage};
+use objc_isa::memory::{Error, files_under};
 use objc_isa::runtime::{Candidate, Locator, Module};
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
 use super::options::{BinaryArgs, PlacementArgs};
 use super::{Status, console};
@@ -35,9 +35,16 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     for given in &args.paths {
         let (files, mut any) = (files(given), false);
         for batch in files.chunks(256) {
-            let results: Vec<_> = batch.par_iter().map(|path| read(path)).collect();
-            for (path, result) in batch.iter().zip(results) {
-                let name = name(path);
+            let results: Vec<_> = batch
+                .par_iter()
+                .map(|file| match file {
+                    Ok(path) => (name(path), read(path)),
+                    Err(error) => {
+                        (error.location.clone(), Err(io::Error::other(error.cause.to_string())))
+                    }
+                })
+                .collect();
+            for (name, result) in results {
                 let crashes = result.unwrap_or_else(|error| {
                     console::error(format_args!("{name}: {error}"));
                     (status, any) = (Status::Error, true);
@@ -124,10 +131,10 @@ fn name_classes(crash: &mut Crash, binaries: &Locator) -> bool {
     binaries.modules().iter().any(|module| load_address(&crash.report, module).is_some())
 }
 
-/// Whatever the walk cannot enter is listed too, so that reading it reports why.
-fn files(path: &Path) -> Vec<PathBuf> {
+/// The reports at `path`, and the folders there that could not be entered.
+fn files(path: &Path) -> Vec<Result<PathBuf, Error>> {
     if !path.is_dir() {
-        return vec![path.into()];
+        return vec![Ok(path.into())];
     }
     let is_report = |path: &Path| {
         path.file_name().is_some_and(|name| {
@@ -136,14 +143,7 @@ fn files(path: &Path) -> Vec<PathBuf> {
                 .any(|part| name.to_string_lossy().contains(part))
         })
     };
-    let entries =
-        WalkDir::new(path).sort_by_file_name().into_iter().filter_map(|entry| match entry {
-            Ok(entry) => {
-                (is_report(entry.path()) && entry.path().is_file()).then(|| entry.into_path())
-            }
-            Err(error) => error.path().map(PathBuf::from),
-        });
-    entries.collect()
+    files_under(path).filter(|file| file.as_deref().map_or(true, is_report)).collect()
 }
 
 fn name(path: &Path) -> String {

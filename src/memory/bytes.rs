@@ -1,14 +1,10 @@
 //! A shared view of a mapped file or of a buffer.
 
 use std::fmt;
-use std::fs::{self, File};
 use std::ops::{Deref, Range};
-use std::path::Path;
 use std::sync::Arc;
 
 use memmap2::Mmap;
-
-use super::Cause;
 
 #[derive(Clone)]
 pub struct Bytes {
@@ -22,19 +18,6 @@ enum Owner {
 }
 
 impl Bytes {
-    pub fn map(path: &Path) -> Result<Self, Cause> {
-        // Asked before opening, because opening a FIFO waits for a writer.
-        if !fs::metadata(path)?.is_file() {
-            return Err(Cause::Unsupported("not a regular file; save it to one first".into()));
-        }
-        let file = File::open(path)?;
-        // SAFETY: the mapping is read-only, and every value read from it is checked. A file that
-        // another program shortens meanwhile ends the process with SIGBUS, as the docs say.
-        #[allow(unsafe_code)]
-        let map = unsafe { Mmap::map(&file)? };
-        Ok(Self { range: 0..map.len(), owner: Arc::new(Owner::Mapped(map)) })
-    }
-
     /// As much of `size` bytes at `offset` as there is.
     pub fn slice(&self, offset: u64, size: u64) -> Self {
         let clamp = |offset: u64| self.range.start + offset.min(self.len() as u64) as usize;
@@ -48,6 +31,12 @@ impl Bytes {
             self.range.end = next.range.end;
         }
         follows
+    }
+}
+
+impl From<Mmap> for Bytes {
+    fn from(map: Mmap) -> Self {
+        Self { range: 0..map.len(), owner: Arc::new(Owner::Mapped(map)) }
     }
 }
 

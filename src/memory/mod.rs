@@ -1,7 +1,8 @@
 //! One address space over an image, a core, raw regions or a shared cache, and layers of them.
 //!
 //! [`find_images`] gives the [`Image`]s in files, and [`Dump::open`] reads a process's memory.
-//! Both end in a [`Memory`]. Fixups end here too: a [`Pointer`] is null, an address or an import.
+//! [`find_images_in`] and [`Dump::from_files`] do so for named buffers, with no file system.
+//! All end in a [`Memory`]. Fixups end here too: a [`Pointer`] is null, an address or an import.
 
 mod bitmap;
 mod bytes;
@@ -22,12 +23,13 @@ mod symbols;
 
 pub(crate) use bitmap::{list_set_bits, low_bits, set_bits};
 pub(crate) use bytes::{Bytes, u32_at, u64_at};
-pub use dump::{Dump, DumpOptions, LoadedImage, Place, Symbol, Thread};
+pub use disk::{DumpOptions, files_under, find_images, may_hold_images};
+pub use dump::{Dump, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
 pub use file::File;
 pub use header::{Cpu, Header, Section, Segment};
 pub use image::Image;
-pub use image::container::{find_images, may_hold_images};
+pub use image::container::find_images_in;
 pub(crate) use layer::Region;
 pub use memory::Memory;
 pub use pointer::{Import, Pointer};

@@ -1,6 +1,7 @@
 //! Tests that run the real command.
 
 mod allocated;
+mod buffers;
 #[path = "../builder/mod.rs"]
 mod builder;
 mod cases;

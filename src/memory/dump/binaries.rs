@@ -1,22 +1,20 @@
 //! Laying a dump over the files and the shared cache that it was loaded from.
 
-use std::path::{Path, PathBuf};
+use std::fmt::Display;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
-use super::cache_search;
 use super::dyld::CacheInUse;
-use super::file_search::{FileSearch, Files};
+use super::file_search::{FileSearch, Matches};
 use super::loaded::LoadedImage;
 use crate::memory::image::Source;
 use crate::memory::image::cache::Cache;
-use crate::memory::image::container::{find_images, slices_of};
-use crate::memory::{Cause, Cpu, Error, Header, Memory};
+use crate::memory::{Cause, Cpu, Error, Header, Image, Memory};
 
 /// What has been found for a dump's images.
 pub struct Binaries {
-    files: Files,
+    files: Matches,
     /// With its slide.
     cache: Option<(Arc<Cache>, u64)>,
     warnings: Vec<Error>,
@@ -60,54 +58,53 @@ impl Binaries {
     }
 }
 
-pub struct Search<'a> {
+/// Gathers the binaries of a dump's images from the places that it is shown.
+pub struct BinarySearch<'a> {
     memory: &'a Memory,
-    images: &'a [LoadedImage],
+    pub images: &'a [LoadedImage],
     in_use: Option<CacheInUse>,
-    files: FileSearch<'a>,
+    pub files: FileSearch<'a>,
     cache: Option<(Arc<Cache>, u64)>,
-    /// The given paths that hold a cache.
-    given_caches: Vec<&'a Path>,
+    was_given_any: bool,
+    /// The given places that hold a cache.
+    given_caches: Vec<String>,
     warnings: Vec<Error>,
 }
 
-impl<'a> Search<'a> {
+type Visit<'a> = &'a mut dyn FnMut(Result<Image, Error>);
+
+impl<'a> BinarySearch<'a> {
     pub fn new(memory: &'a Memory, images: &'a [LoadedImage], in_use: Option<CacheInUse>) -> Self {
         let (files, given_caches, warnings) = (FileSearch::new(images), Vec::new(), Vec::new());
-        Self { memory, images, in_use, files, cache: None, given_caches, warnings }
+        Self {
+            memory,
+            images,
+            in_use,
+            files,
+            cache: None,
+            was_given_any: false,
+            given_caches,
+            warnings,
+        }
     }
 
-    /// Looks in the `given` paths, and then where the files were when the dump at `dump` was made.
-    pub fn run(
-        mut self,
-        given: &'a [PathBuf],
-        dump: &str,
-        cpu: Option<Cpu>,
-    ) -> Result<Binaries, Error> {
-        given.iter().try_for_each(|path| self.look_in_given(path))?;
-        self.look_at_recorded_paths();
-        for folder in cache_search::usual_folders(self.images) {
-            if self.cache.is_none() && folder.is_dir() && self.wanted().next().is_some() {
-                self.look_in(&folder);
-            }
-        }
-
+    /// What was found for the dump with the name `dump`.
+    pub fn finish(mut self, dump: &str, cpu: Option<Cpu>) -> Binaries {
         if self.cache.is_none() {
             let why = "this shared cache is not the one that the process used, so it was left out";
             let others = self.given_caches.iter();
-            self.warnings
-                .extend(others.map(|path| Cause::Unsupported(why.into()).at(path.display())));
+            self.warnings.extend(others.map(|name| Cause::Unsupported(why.into()).at(name)));
         }
         self.warnings.extend(self.files.other_builds(cpu.map(Cpu::is_intel)));
-        if let Some(why) = self.why_nothing_was_used().filter(|_| !given.is_empty()) {
+        if let Some(why) = self.why_nothing_was_used().filter(|_| self.was_given_any) {
             self.warnings
                 .push(Cause::Unsupported(format!("the binaries were not used: {why}")).at(dump));
         }
-        Ok(Binaries { files: self.files.found, cache: self.cache, warnings: self.warnings })
+        Binaries { files: self.files.found, cache: self.cache, warnings: self.warnings }
     }
 
     fn why_nothing_was_used(&self) -> Option<&'static str> {
-        let Files { binaries, dsyms } = &self.files.found;
+        let Matches { binaries, dsyms } = &self.files.found;
         let has_any = !binaries.is_empty() || !dsyms.is_empty() || self.cache.is_some();
         if has_any || !self.warnings.is_empty() {
             None
@@ -121,40 +118,37 @@ impl<'a> Search<'a> {
     }
 
     /// The images that the dump has only a part of, and that have no file yet.
-    fn wanted(&self) -> impl Iterator<Item = &'a LoadedImage> {
+    pub fn wanted(&self) -> impl Iterator<Item = &'a LoadedImage> {
         let lacking = (self.images.iter().enumerate())
             .filter(|(index, _)| !self.files.found.binaries.contains_key(index));
         lacking.map(|(_, image)| image).filter(|image| image.is_partial(self.memory))
     }
 
-    /// A path that the user gave must hold something that can be read.
-    fn look_in_given(&mut self, path: &'a Path) -> Result<(), Error> {
-        let Seen { has_images, has_cache, mut errors } = self.look_in(path);
+    pub fn wants_cache(&self) -> bool {
+        self.cache.is_none() && self.wanted().next().is_some()
+    }
+
+    /// A place that the user gave must hold something that can be read.
+    pub fn look_in_given(
+        &mut self,
+        name: impl Display,
+        find_images: impl FnOnce(Visit),
+    ) -> Result<(), Error> {
+        self.was_given_any = true;
+        let Seen { has_images, has_cache, mut errors } = self.look_in(find_images);
         if !has_images && let Some(error) = errors.pop() {
             return Err(error);
         }
         errors.retain(|error| !matches!(error.cause, Cause::NothingToRead(_)));
         self.warnings.extend(errors);
-        self.given_caches.extend(has_cache.then_some(path));
+        self.given_caches.extend(has_cache.then(|| name.to_string()));
         Ok(())
     }
 
-    /// A dump chooses these paths, so each is read only as a Mach-O file, and only once.
-    fn look_at_recorded_paths(&mut self) {
-        let recorded = self.wanted().filter_map(|image| image.path.as_deref().map(Path::new));
-        let mut seen = HashSet::default();
-        let paths: Vec<_> = recorded
-            .filter(|path| {
-                path.is_absolute() && path.canonicalize().is_ok_and(|file| seen.insert(file))
-            })
-            .collect();
-        paths.into_iter().flat_map(slices_of).for_each(|file| self.files.offer(file));
-    }
-
-    fn look_in(&mut self, path: &Path) -> Seen {
+    pub fn look_in(&mut self, find_images: impl FnOnce(Visit)) -> Seen {
         let mut seen = Seen::default();
         let mut caches: Vec<(Arc<Cache>, Vec<Header>)> = Vec::new();
-        find_images(path, &mut |image| {
+        find_images(&mut |image| {
             let image = match image {
                 Ok(image) => image,
                 Err(error) => return seen.errors.push(error),
@@ -171,7 +165,7 @@ impl<'a> Search<'a> {
         seen.has_cache = !caches.is_empty();
         if self.cache.is_none() {
             self.cache = caches.into_iter().find_map(|(cache, headers)| {
-                let slide = cache_search::slide(&cache, &headers, self.images, self.in_use)?;
+                let slide = slide_of(&cache, &headers, self.images, self.in_use)?;
                 Some((cache, slide))
             });
         }
@@ -179,10 +173,41 @@ impl<'a> Search<'a> {
     }
 }
 
-/// What a path turned out to hold.
+/// What a place turned out to hold.
 #[derive(Default)]
-struct Seen {
+pub struct Seen {
     has_images: bool,
     has_cache: bool,
     errors: Vec<Error>,
+}
+
+/// How far `cache`, whose libraries have `headers`, was slid. `None` if the process used another.
+///
+/// Without dyld's word for it, this goes by the libraries. One keeps its UUID from cache to cache,
+/// so nearly all that both have must agree on the slide, and no other may lie where one of them does.
+fn slide_of(
+    cache: &Cache,
+    headers: &[Header],
+    images: &[LoadedImage],
+    in_use: Option<CacheInUse>,
+) -> Option<u64> {
+    if let Some(in_use) = in_use {
+        return (in_use.uuid == cache.uuid).then_some(in_use.slide);
+    }
+    let by_uuid: HashMap<_, _> =
+        images.iter().filter_map(|image| Some((image.uuid?, image))).collect();
+    // dyld, or a library that was overridden, may have been loaded from disk. It agrees with none.
+    let mut slides = Vec::from_iter(headers.iter().filter_map(|header| {
+        let image = by_uuid.get(&header.uuid?)?;
+        Some(image.is_laid_out_as(header).then(|| image.address.wrapping_sub(header.base())))
+    }));
+    slides.sort_unstable();
+    let commonest = slides.chunk_by(Option::eq).max_by_key(|run| run.len())?;
+    let slide = commonest[0].filter(|_| 20 * commonest.len() >= 19 * slides.len())?;
+
+    let by_address: HashMap<_, _> =
+        headers.iter().map(|header| (header.base().wrapping_add(slide), header.uuid)).collect();
+    (by_uuid.values())
+        .all(|image| by_address.get(&image.address).is_none_or(|uuid| *uuid == image.uuid))
+        .then_some(slide)
 }

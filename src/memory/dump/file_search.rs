@@ -10,7 +10,7 @@ use crate::memory::{Cause, Error, Image};
 
 /// The files that have been found so far, by the index of their image.
 #[derive(Default)]
-pub struct Files {
+pub struct Matches {
     pub binaries: BTreeMap<usize, Image>,
     pub dsyms: BTreeMap<usize, Image>,
 }
@@ -19,7 +19,7 @@ pub struct FileSearch<'a> {
     images: &'a [LoadedImage],
     by_uuid: HashMap<[u8; 16], usize>,
     by_name: HashMap<String, usize>,
-    pub found: Files,
+    pub found: Matches,
     /// The images whose UUID some file has, even one that is laid out differently.
     pub recognised: HashSet<usize>,
     /// Files that have an image's name and another UUID.
@@ -34,7 +34,7 @@ impl<'a> FileSearch<'a> {
             images,
             by_uuid: identified().collect(),
             by_name: identified().map(|(_, index)| (images[index].name(), index)).collect(),
-            found: Files::default(),
+            found: Matches::default(),
             recognised: HashSet::default(),
             namesakes: BTreeMap::new(),
         }

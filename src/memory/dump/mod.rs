@@ -1,38 +1,27 @@
 //! A process's memory, its threads and the images that it had loaded.
 
 mod binaries;
-mod cache_search;
-mod contents;
 mod core;
 mod dyld;
 mod file_search;
 mod loaded;
-mod regions;
+pub(super) mod regions;
 mod threads;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
+pub(super) use binaries::BinarySearch;
 pub use loaded::{LoadedImage, Symbol};
 pub use threads::Thread;
 
-use self::contents::Contents;
+use super::file::{common_name, region_address};
 use super::file_kind::FileKind;
-use super::{Bytes, Cause, Cpu, Error, Memory, Ranges, Region};
-
-/// How to open a dump.
-#[derive(Clone, Debug, Default)]
-pub struct DumpOptions {
-    /// Read the file as raw memory that starts at this address.
-    pub base: Option<u64>,
-    /// Binaries, folders, bundles or shared caches that supply what the dump lacks.
-    pub binaries: Vec<PathBuf>,
-}
+use super::{Bytes, Cause, Cpu, Error, File, Memory, Ranges, Region, find_images_in};
 
 /// A memory dump of a 64-bit process.
 #[derive(Debug)]
 pub struct Dump {
-    /// Where it was read from.
+    /// Its path, or the name of its buffer.
     pub path: String,
     /// The CPU, unless this is raw memory with no image in it.
     pub cpu: Option<Cpu>,
@@ -81,52 +70,73 @@ pub enum Place<'dump> {
 }
 
 impl Dump {
-    /// Whether `path` is a core or a folder of regions, rather than something that holds images.
-    pub fn is_at(path: &Path) -> bool {
-        let is_core = |bytes: Bytes| matches!(FileKind::of(&bytes), Ok(FileKind::Core));
-        Bytes::map(path).is_ok_and(is_core) || regions::is_folder(path)
+    /// Reads a core, the regions that fridump wrote or, with a `base` address, one file of raw
+    /// memory. Only `binaries` supply what it lacks: the file system is never looked at.
+    ///
+    /// ```
+    /// use objc_isa::memory::{Dump, File};
+    ///
+    /// let core = File::new("after.core", std::fs::read("testdata/gallery/after.core")?);
+    /// let dump = Dump::from_files(&[core], None, &[])?;
+    /// assert_eq!(dump.images[0].name(), "Gallery");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn from_files(files: &[File], base: Option<u64>, binaries: &[File]) -> Result<Self, Error> {
+        let region =
+            |it: &File| Some(Region::new(region_address(it.own_name())?, it.bytes.clone()));
+        let regions: Vec<_> = files.iter().filter_map(region).collect();
+        let parsed = match files {
+            [file] if regions.is_empty() || base.is_some() => {
+                ParsedDump::of_file(&file.bytes, base)
+            }
+            _ => regions::fridump(regions, base),
+        };
+        Self::new(common_name(files).into(), parsed, |search| match binaries {
+            [] => Ok(()),
+            _ => {
+                search.look_in_given(common_name(binaries), |visit| find_images_in(binaries, visit))
+            }
+        })
     }
 
-    /// Whether `path` could be read as raw memory: it is no folder and no whole binary.
-    pub fn may_be_raw(path: &Path) -> bool {
-        !path.is_dir() && !Bytes::map(path).is_ok_and(|bytes| regions::is_whole_binary(&bytes))
-    }
-
-    /// Opens a core, a fridump folder or, with a base address, a file of raw memory.
-    pub fn open(path: &Path, options: &DumpOptions) -> Result<Self, Error> {
-        let contents = read(path, options).map_err(|cause| cause.at(path.display()))?;
-        let mut saved: Vec<_> = contents.regions.iter().map(Region::range).collect();
+    pub(super) fn new(
+        path: String,
+        parsed: Result<ParsedDump, Cause>,
+        find_binaries: impl FnOnce(&mut BinarySearch) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let parsed = parsed.map_err(|cause| cause.at(&path))?;
+        let mut saved: Vec<_> = parsed.regions.iter().map(Region::range).collect();
         saved.sort_by_key(|range| range.start);
         let mut dump = Self {
-            path: path.display().to_string(),
-            cpu: contents.cpu,
-            memory: Memory::new(contents.regions, Default::default(), 8),
-            threads: contents.threads,
-            images: contents.images,
-            unsaved: Ranges::new(contents.unsaved),
+            cpu: parsed.cpu,
+            memory: Memory::new(parsed.regions, Default::default(), 8),
+            threads: parsed.threads,
+            images: parsed.images,
+            unsaved: Ranges::new(parsed.unsaved),
             data: Ranges::new([]),
-            warnings: Vec::from_iter(contents.warning.map(|cause| cause.at(path.display()))),
-            address_bits: contents.address_bits,
+            warnings: Vec::from_iter(parsed.warning.map(|cause| cause.at(&path))),
+            address_bits: parsed.address_bits,
+            path,
             saved,
             segments: Vec::new(),
             shared_cache: 0..0,
         };
         let mut cache = None;
         if dump.images.is_empty() {
-            (dump.images, cache) = dyld::find_images(&dump.memory, &contents.read_only);
+            (dump.images, cache) = dyld::find_images(&dump.memory, &parsed.read_only);
         }
         let mut addresses = foldhash::HashSet::default();
         dump.images.retain(|image| addresses.insert(image.address));
         LoadedImage::read_headers(&mut dump.images, &dump.memory);
-        let search = binaries::Search::new(&dump.memory, &dump.images, cache);
-        let binaries = search.run(&options.binaries, &dump.path, dump.cpu)?;
+        let mut search = BinarySearch::new(&dump.memory, &dump.images, cache);
+        find_binaries(&mut search)?;
+        let binaries = search.finish(&dump.path, dump.cpu);
         dump.warnings.extend(binaries.lay_beneath(&mut dump.memory, &mut dump.images));
         dump.cpu =
             dump.cpu.or(dump.images.iter().find_map(|image| Some(image.header.as_ref()?.cpu)));
         (dump.segments, dump.shared_cache) = loaded::extents(&mut dump.images);
         // An image's data may be made read-only once it has been written.
-        let mapped_files =
-            Ranges::new(contents.unwritable).without(&Ranges::new(dump.image_data()));
+        let mapped_files = Ranges::new(parsed.unwritable).without(&Ranges::new(dump.image_data()));
         let code = dump.segments_where(|name| !is_data(name));
         dump.data = dump.held().without(&mapped_files).without(&Ranges::new(code));
         Ok(dump)
@@ -217,19 +227,34 @@ fn is_data(segment: &str) -> bool {
     !segment.starts_with("__TEXT") && segment != "__LINKEDIT"
 }
 
-fn read(path: &Path, options: &DumpOptions) -> Result<Contents, Cause> {
-    if path.is_dir() {
-        let contents = regions::folder(path)?;
-        return if options.base.is_some() { Err(Cause::NeedlessBase) } else { Ok(contents) };
-    }
-    let bytes = Bytes::map(path)?;
-    match (options.base, FileKind::of(&bytes)) {
-        (None, Ok(FileKind::Core)) => core::read(&bytes),
-        (Some(_), Ok(FileKind::Core)) => Err(Cause::NeedlessBase),
-        (Some(base), _) if !bytes.is_empty() && !regions::is_whole_binary(&bytes) => {
-            Ok(regions::raw(vec![Region::new(base, bytes)]))
+/// What a core or a set of raw regions gives, before anything is worked out.
+#[derive(Default)]
+pub struct ParsedDump {
+    pub cpu: Option<Cpu>,
+    pub regions: Vec<Region>,
+    /// The regions that may hold Mach-O headers.
+    pub read_only: Vec<Region>,
+    /// The segments that the process could not write, if the dump tells them from the others.
+    pub unwritable: Vec<Range<u64>>,
+    /// The writable memory that the dump declares and has no bytes for.
+    pub unsaved: Vec<Range<u64>>,
+    pub threads: Vec<Thread>,
+    pub images: Vec<LoadedImage>,
+    pub address_bits: Option<u32>,
+    pub warning: Option<Cause>,
+}
+
+impl ParsedDump {
+    /// Reads a core or, with a `base` address, raw memory.
+    pub fn of_file(bytes: &Bytes, base: Option<u64>) -> Result<Self, Cause> {
+        match (base, FileKind::of(bytes)) {
+            (None, Ok(FileKind::Core)) => core::read(bytes),
+            (Some(_), Ok(FileKind::Core)) => Err(Cause::NeedlessBase),
+            (Some(base), _) if !bytes.is_empty() && !regions::is_whole_binary(bytes) => {
+                Ok(regions::raw(vec![Region::new(base, bytes.clone())]))
+            }
+            (_, Ok(_)) => Err(Cause::NotADump),
+            (_, Err(cause)) => Err(cause),
         }
-        (_, Ok(_)) => Err(Cause::NotADump),
-        (_, Err(cause)) => Err(cause),
     }
 }

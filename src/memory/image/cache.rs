@@ -1,7 +1,5 @@
 //! The dyld shared cache and its subcaches.
 
-use std::path::Path;
-
 use object::macho::{DyldCacheHeader, DyldCacheMappingAndSlideInfo};
 use object::read::macho::{
     DyldCache, DyldCacheMappingSlice, DyldCacheSlideInfo, DyldSubCacheSlice,
@@ -10,7 +8,7 @@ use object::{LittleEndian as LE, U64};
 
 use crate::memory::bytes::text;
 use crate::memory::slide_info::{PointerFormat, SlideInfo};
-use crate::memory::{Bytes, Cause, Memory, Region};
+use crate::memory::{Bytes, Cause, File, Memory, Region};
 
 #[derive(Debug)]
 pub struct Cache {
@@ -30,19 +28,22 @@ impl Cache {
     }
 }
 
-/// Whether the cache beside `path` names it as one of its parts. Some parts list images too.
-pub fn is_subcache(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+/// Gives the file with this name in the same folder.
+pub type Beside<'a> = &'a dyn Fn(&str) -> Result<Bytes, Cause>;
+
+/// Whether a cache beside `file` names it as one of its parts. Some parts list images too.
+pub fn is_subcache(file: &File, beside: Beside) -> bool {
+    let name = file.own_name();
     name.match_indices('.').any(|(dot, _)| {
-        let suffixes = Bytes::map(&path.with_file_name(&name[..dot]))
-            .ok()
-            .and_then(|main| DyldCache::<LE>::subcache_suffixes(&*main).ok());
+        let main = beside(&name[..dot]).ok();
+        let suffixes = main.and_then(|main| DyldCache::<LE>::subcache_suffixes(&*main).ok());
         suffixes.is_some_and(|suffixes| suffixes.iter().any(|suffix| *suffix == name[dot..]))
     })
 }
 
-/// The cache whose main file is `main`.
-pub fn open(path: &Path, main: &Bytes) -> Result<Cache, Cause> {
+/// The cache whose main file is `file`.
+pub fn open(file: &File, beside: Beside) -> Result<Cache, Cause> {
+    let main = &file.bytes;
     let header = DyldCacheHeader::<LE>::parse(&**main)?;
     let is_64_bit = header
         .parse_magic()
@@ -53,13 +54,13 @@ pub fn open(path: &Path, main: &Bytes) -> Result<Cache, Cause> {
         return Err(Cause::Unsupported("only 64-bit shared caches can be read".into()));
     }
     let listed = header.images(LE, &**main)?;
-    if listed.is_empty() || is_subcache(path) {
+    if listed.is_empty() || is_subcache(file, beside) {
         return Err(Cause::NothingToRead(
             "this is only a part of a shared cache; give the file with no suffix",
         ));
     }
     let mut regions = mappings(main)?;
-    for subcache in subcaches(path, main)? {
+    for subcache in subcaches(file.own_name(), main, beside)? {
         regions.extend(mappings(&subcache)?);
     }
     // A library is listed once for each of its names.
@@ -71,18 +72,16 @@ pub fn open(path: &Path, main: &Bytes) -> Result<Cache, Cause> {
     Ok(Cache { uuid: header.uuid, unslid: Memory::new(regions, Vec::new(), 8), libraries })
 }
 
-fn subcaches(path: &Path, main: &Bytes) -> Result<Vec<Bytes>, Cause> {
+fn subcaches(name: &str, main: &Bytes, beside: Beside) -> Result<Vec<Bytes>, Cause> {
     let mut files = Vec::new();
     // The file of local symbols is seldom copied along, and is not needed.
     for suffix in
         DyldCache::<LE>::subcache_suffixes(&**main)?.iter().filter(|suffix| *suffix != ".symbols")
     {
-        let mut path = path.as_os_str().to_owned();
-        path.push(suffix);
         let missing = |cause| {
             Cause::Unsupported(format!("its subcache {suffix} must lie beside it: {cause}"))
         };
-        files.push(Bytes::map(path.as_ref()).map_err(missing)?);
+        files.push(beside(&format!("{name}{suffix}")).map_err(missing)?);
     }
     let uuids: Vec<_> = match DyldCacheHeader::<LE>::parse(&**main)?.subcaches(LE, &**main)? {
         Some(DyldSubCacheSlice::V1(entries)) => entries.iter().map(|entry| entry.uuid).collect(),

@@ -1,83 +1,63 @@
-//! Finding the images in files, fat files, archives, zips, folders and shared caches.
+//! Finding the images in files, fat files, archives, zips and shared caches.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use object::macho::{FatArch32, FatArch64};
 use object::read::archive::ArchiveFile;
 use object::read::macho::{FatArch, MachOFatFile};
-use walkdir::WalkDir;
 use zip::ZipArchive;
 
-use super::{Image, Source, cache};
+use super::cache::{self, Beside, Cache};
+use super::{Image, Source};
 use crate::memory::bytes::text;
 use crate::memory::file_kind::FileKind;
-use crate::memory::{Bytes, Cause, Cpu, Error, Header};
+use crate::memory::{Bytes, Cause, Cpu, Error, File, Header};
 
 /// The largest Mach-O file that is unpacked from a zip, into memory.
 const MAX_UNZIPPED: u64 = 2 << 30;
 /// Deflate gives machine code 3 to 10, and at the very most about 1,000.
 const MAX_UNZIP_RATIO: u64 = 200;
 
-/// Calls `visit` with each image under `path`, or with the reason that a part cannot be read.
+/// Calls `visit` with each image in `files`, or with the reason that a part cannot be read.
 ///
-/// In a folder or a zip, files of other kinds are passed over.
-///
-/// ```
-/// let mut architectures = Vec::new();
-/// objc_isa::memory::find_images("testdata/images/fat".as_ref(), &mut |image| {
-///     architectures.push(image.unwrap().header.cpu.name());
-/// });
-/// assert_eq!(architectures, ["x86_64", "arm64"]);
-/// ```
-pub fn find_images(path: &Path, visit: &mut dyn FnMut(Result<Image, Error>)) {
-    let mut finder = Finder { visit, opens_archives: true };
-    if !path.is_dir() {
-        return finder.attempt(&path.display().to_string(), |finder, name| {
-            finder.file(path, name, &Bytes::map(path)?)
-        });
-    }
-    let root = path.canonicalize().unwrap_or_default();
-    for entry in WalkDir::new(path).sort_by_file_name() {
-        let name =
-            entry.as_ref().map_or_else(|error| error.path().unwrap_or(path), |entry| entry.path());
-        finder.attempt(&name.display().to_string(), |finder, name| {
-            let entry = entry.map_err(std::io::Error::from)?;
-            // A framework's links lead to files that the walk finds anyway.
-            let leads_outside = || {
-                entry
-                    .path()
-                    .canonicalize()
-                    .is_ok_and(|target| target.is_file() && !target.starts_with(&root))
-            };
-            if !(entry.file_type().is_file() || entry.path_is_symlink() && leads_outside()) {
-                return Ok(());
-            }
-            let bytes = Bytes::map(entry.path())?;
-            match FileKind::of(&bytes) {
-                // An app's own zips are its data, and their errors would be noise.
-                Err(_) | Ok(FileKind::Zip) => Ok(()),
-                Ok(FileKind::Cache) if cache::is_subcache(entry.path()) => Ok(()),
-                Ok(_) => finder.file(entry.path(), name, &bytes),
-            }
-        });
+/// Among several files, those of other kinds are passed over. A shared cache needs its subcaches
+/// among them, in the same folder.
+pub fn find_images_in(files: &[File], visit: &mut dyn FnMut(Result<Image, Error>)) {
+    for file in files {
+        let beside = |name: &str| {
+            let path = Path::new(&file.name).with_file_name(name);
+            let found = files.iter().find(|other| Path::new(&other.name) == path);
+            Ok(found.ok_or(io::Error::from(io::ErrorKind::NotFound))?.bytes.clone())
+        };
+        if files.len() == 1 || is_worth_opening(file, &beside) {
+            images_in(file, &beside, visit);
+        }
     }
 }
 
-/// Whether `path` is a folder, or a kind of file that [`find_images`] reads.
-pub fn may_hold_images(path: &Path) -> bool {
-    let is_binary = |bytes: Bytes| FileKind::of(&bytes).is_ok_and(|kind| kind != FileKind::Core);
-    path.is_dir() || Bytes::map(path).is_ok_and(is_binary)
+/// Whether `file` should be read though it was not named by itself.
+pub fn is_worth_opening(file: &File, beside: Beside) -> bool {
+    FileKind::of(&file.bytes)
+        .is_ok_and(|kind| kind != FileKind::Cache || !cache::is_subcache(file, beside))
 }
 
-/// The slices of the thin or fat Mach-O file at `path`. Nothing else is unpacked or read.
-pub fn slices_of(path: &Path) -> Vec<Image> {
+pub fn images_in(file: &File, beside: Beside, visit: &mut dyn FnMut(Result<Image, Error>)) {
+    Finder { visit, opens_archives: true }.attempt(&file.name, |finder, name| match FileKind::of(
+        &file.bytes,
+    )? {
+        FileKind::Zip => finder.zip(name, &file.bytes),
+        FileKind::Cache => finder.cache(name, cache::open(file, beside)?.into()),
+        _ => finder.binary(name, &file.bytes),
+    });
+}
+
+/// The slices of a thin or fat Mach-O file. Nothing else is unpacked or read.
+pub fn slices_of(file: File) -> Vec<Image> {
     let mut slices = Vec::new();
     let mut finder = Finder { visit: &mut |image| slices.extend(image), opens_archives: false };
-    finder.attempt(&path.display().to_string(), |finder, name| {
-        finder.binary(name, &Bytes::map(path)?)
-    });
+    finder.attempt(&file.name, |finder, name| finder.binary(name, &file.bytes));
     slices
 }
 
@@ -94,16 +74,7 @@ impl Finder<'_> {
         }
     }
 
-    fn file(&mut self, path: &Path, name: &str, bytes: &Bytes) -> Result<(), Cause> {
-        match FileKind::of(bytes)? {
-            FileKind::Zip => self.zip(name, bytes),
-            FileKind::Cache => self.cache(path, name, bytes),
-            _ => self.binary(name, bytes),
-        }
-    }
-
-    fn cache(&mut self, path: &Path, name: &str, bytes: &Bytes) -> Result<(), Cause> {
-        let cache = Arc::new(cache::open(path, bytes)?);
+    fn cache(&mut self, name: &str, cache: Arc<Cache>) -> Result<(), Cause> {
         for (library, address) in &cache.libraries {
             self.attempt(&format!("{name}({library})"), |finder, name| {
                 let header = Header::parse(cache.unslid.rest(*address))?;
@@ -138,7 +109,7 @@ impl Finder<'_> {
                     )));
                 }
                 budget -= size;
-                data.try_reserve_exact(size as usize).map_err(std::io::Error::from)?;
+                data.try_reserve_exact(size as usize).map_err(io::Error::from)?;
                 member.take(size).read_to_end(&mut data)?;
                 finder.binary(name, &data.into())
             });
