@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::span::{Block, Span};
+use crate::memory::search;
 
 /// Spans that lie apart, in address order.
 #[derive(Debug, Default)]
@@ -19,7 +20,8 @@ pub(crate) struct Blocks {
     shortcuts: OnceLock<Option<HashMap<u32, u32>>>,
 }
 
-/// The low bits of an address that `Blocks::shortcuts` ignores.
+/// The low bits of an address that `Blocks::shortcuts` ignores. A granule then has about eight of
+/// the smallest spans, which are 16 KiB.
 const GRANULE_BITS: u32 = 17;
 
 impl Blocks {
@@ -40,8 +42,7 @@ impl Blocks {
 
     #[inline]
     pub fn span_at(&self, address: u64) -> Option<&Span> {
-        let index = self.ranges.partition_point(|range| range.start <= address).checked_sub(1)?;
-        (address < self.ranges[index].end).then(|| &self.spans[index])
+        Some(&self.spans[search(&self.ranges, address, Range::clone).ok()?])
     }
 
     /// The same, for the millions of look-ups that a graph makes.
@@ -58,6 +59,7 @@ impl Blocks {
     }
 
     fn make_shortcuts(&self) -> Option<HashMap<u32, u32>> {
+        // 128 GiB of spans. Records that claim more must not make the table as large.
         const MOST: u64 = 1 << 20;
         let granules =
             |range: &Range<u64>| range.start >> GRANULE_BITS..((range.end - 1) >> GRANULE_BITS) + 1;

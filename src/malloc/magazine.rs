@@ -2,9 +2,9 @@
 
 use bitfield_struct::bitfield;
 
-use super::contents::{Contents, pages};
-use super::record::{ADDRESS_END, Checked, LOST_PAGE, Record, check, read_each, u64s};
+use super::record::{ADDRESS_END, Checked, Fault, Record, check, read_each, u64s};
 use super::span::{Block, Span};
+use super::zone_memory::{ZoneMemory, pages};
 use crate::memory::low_bits;
 
 /// How far into the zone the page with its racks lies.
@@ -69,9 +69,9 @@ impl<'a> Zone<'a> {
         Some(Self { address: page.address.checked_sub(STATE_OFFSET)?, racks, rack_size })
     }
 
-    pub fn read(&self) -> Checked<Contents> {
+    pub fn read(&self) -> Checked<ZoneMemory> {
         let part = |index: u64| self.racks.at(index * self.rack_size);
-        let mut contents = Contents::unless_lost(read_large(part(3)))?;
+        let mut contents = ZoneMemory::unless_lost(read_large(part(3)))?;
         contents.add_record(self.address, ZONE_SIZE);
         contents.append_unless_lost(Rack::new(part(0), &TINY)?.read())?;
         contents.append_unless_lost(Rack::new(part(1), &SMALL)?.read())?;
@@ -120,18 +120,18 @@ impl<'a> Rack<'a> {
         Ok(Self { rack, geometry, magazines: magazines.collect() })
     }
 
-    fn read(&self) -> Checked<Contents> {
-        let mut contents = Contents::default();
+    fn read(&self) -> Checked<ZoneMemory> {
+        let mut contents = ZoneMemory::default();
         let regions = self.regions(&mut contents)?;
         let mut parts = read_each(&regions, |&region| {
             let part = self.read_region(region).map_err(|fault| self.blame(region, fault));
-            Contents::unless_lost(part)
+            ZoneMemory::unless_lost(part)
         })?;
         self.check_totals(&regions)?;
 
         for magazine in &self.magazines {
             contents.add_record(magazine.address, MAGAZINE_SIZE);
-            check(!has_lost_its_start(*magazine), LOST_PAGE)?;
+            check(!has_lost_its_start(*magazine), Fault::LostPage)?;
             // The last block freed is set aside for the next request, and stays marked as in use.
             let size = u64::from(magazine.u16(0x10)) * self.geometry.quantum;
             let last_free = Block { address: magazine.u64(0x8), size };
@@ -148,10 +148,14 @@ impl<'a> Rack<'a> {
     }
 
     /// Makes a region's fault the dump's, if it lacks some of the region's map or its magazine.
-    fn blame(&self, region: Record, fault: &'static str) -> &'static str {
+    fn blame(&self, region: Record, fault: Fault) -> Fault {
         let magazine = self.magazine_of(region);
         let has_magazine = magazine.is_none_or(|magazine| magazine.at(0x850).is_present(0x18));
-        if has_magazine && region.is_present(self.geometry.map_end()) { fault } else { LOST_PAGE }
+        if has_magazine && region.is_present(self.geometry.map_end()) {
+            fault
+        } else {
+            Fault::LostPage
+        }
     }
 
     /// The regions and the magazines must count the same bytes, as far as the dump has them.
@@ -164,7 +168,7 @@ impl<'a> Rack<'a> {
         // Without its magazine, a region's last free block would pass for one in use.
         let mut present = regions.iter().filter(|region| region.is_present(MAP_OFFSET));
         let lacks_region = present.clone().count() < regions.len();
-        check(present.all(has_count), LOST_PAGE)?;
+        check(present.all(has_count), Fault::LostPage)?;
         let agree = in_regions == in_magazines || (lacks_region && in_regions < in_magazines);
         check(agree, "its regions and magazines count different bytes")
     }
@@ -174,7 +178,7 @@ impl<'a> Rack<'a> {
     }
 
     /// The regions in the rack's hash table, in address order.
-    fn regions(&self, contents: &mut Contents) -> Checked<Vec<Record<'a>>> {
+    fn regions(&self, contents: &mut ZoneMemory) -> Checked<Vec<Record<'a>>> {
         let (header, reader) = (self.rack.follow(0x18), self.rack.reader);
         let slots = header.follow(0x10);
         let table = slots.table(header.u64(0).saturating_mul(8))?;
@@ -189,14 +193,14 @@ impl<'a> Rack<'a> {
             |&at: &u64| at < ADDRESS_END && at.is_multiple_of(self.geometry.region_size);
         check(regions.iter().all(is_region), "a region is not aligned")?;
         check(regions.is_sorted_by(|a, b| a < b), "a rack has a region twice")?;
-        reader.spend((regions.len() * size_of::<(Record, Contents)>()) as u64)?;
+        reader.spend((regions.len() * size_of::<(Record, ZoneMemory)>()) as u64)?;
         Ok(regions.into_iter().map(|region| reader.at(region)).collect())
     }
 
     /// The region's first span has its blocks.
-    fn read_region(&self, region: Record) -> Checked<Contents> {
+    fn read_region(&self, region: Record) -> Checked<ZoneMemory> {
         let &Geometry { region_size, heap_offset, quantum, quanta, .. } = self.geometry;
-        check(region.is_present(MAP_OFFSET), LOST_PAGE)?;
+        check(region.is_present(MAP_OFFSET), Fault::LostPage)?;
         let heap = region.address + heap_offset;
         let (first, end) = self.used_quanta(region)?;
         let span = match *self.geometry == TINY {
@@ -206,7 +210,7 @@ impl<'a> Rack<'a> {
         // Not equal: a `realloc` that grows into a last free block is counted twice for good.
         let bytes_fit = span.bytes() <= region.u32(0x10).into();
         check(bytes_fit, "a region's map has more bytes than it counts")?;
-        let (mut contents, unused) = (Contents::default(), span.range().end);
+        let (mut contents, unused) = (ZoneMemory::default(), span.range().end);
         contents.add_mapping(region.address, region_size)?;
         contents.add_span(region.reader, span)?;
         contents.add_unused(unused..heap + u64::from(quanta) * quantum);
@@ -261,8 +265,8 @@ fn read_sizes(region: Record, geometry: &Geometry, first: u32, end: u32) -> Chec
 }
 
 /// Each large block is a mapping of its own, and a hash table has them all.
-fn read_large(large: Record) -> Checked<Contents> {
-    let (mut contents, slots) = (Contents::default(), large.follow(0x10));
+fn read_large(large: Record) -> Checked<ZoneMemory> {
+    let (mut contents, slots) = (ZoneMemory::default(), large.follow(0x10));
     let table_size = u64::from(large.u32(0x8)) * LARGE_ENTRY_SIZE;
     large.reader.spend(table_size)?;
     contents.add_record(slots.address, table_size);

@@ -1,14 +1,13 @@
 //! Apple's allocator: which blocks of a dump are in use. It knows no Objective-C.
 
 mod blocks;
-mod contents;
 mod magazine;
-mod names;
 mod nano;
 mod record;
 mod slots;
 mod span;
 mod xzone;
+mod zone_memory;
 mod zones;
 
 pub(crate) use blocks::Blocks;
@@ -16,10 +15,9 @@ pub use span::Block;
 pub(crate) use span::{Boundary, Span};
 
 use crate::memory::{Dump, Ranges};
-use contents::{Contents, overlapping};
-use names::ZoneName;
-use record::{Checked, LOST_PAGE, PAGE, Reader};
-use zones::{Zone, Zones};
+use record::{Checked, Fault, PAGE, RecordReader};
+use zone_memory::{ZoneMemory, overlapping};
+use zones::{Zone, ZoneName, Zones};
 
 /// How much of the heap malloc's own records account for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,15 +91,16 @@ pub struct Malloc {
 impl Malloc {
     /// Finds the zones, and reads those that pass their checks.
     pub fn read(dump: &Dump) -> Self {
-        let reader = Reader::new(dump);
+        let reader = RecordReader::new(dump);
         let zones = Zones::find(&reader, dump);
-        let (mut all, mut allocators, mut rejections) = (Contents::default(), vec![], vec![]);
+        let (mut all, mut allocators, mut rejections) = (ZoneMemory::default(), vec![], vec![]);
         for Reading { address, allocator, contents } in read_zones(&zones) {
             let noun = ["nano zone", "magazine zone", "xzone"][allocator as usize];
             match contents {
                 Ok(contents) => {
                     if contents.lacks_pages {
-                        rejections.push(format!("part of the {noun} at {address:#x}: {LOST_PAGE}"));
+                        let fault = Fault::LostPage;
+                        rejections.push(format!("part of the {noun} at {address:#x}: {fault}"));
                     }
                     all.append(contents);
                     allocators.push(allocator);
@@ -193,7 +192,7 @@ impl Malloc {
 struct Reading {
     address: u64,
     allocator: Allocator,
-    contents: Checked<Contents>,
+    contents: Checked<ZoneMemory>,
 }
 
 /// Reads each zone, then rejects any that claims memory twice, or memory that another claims.
@@ -213,7 +212,7 @@ fn read_zones(zones: &Zones) -> Vec<Reading> {
                 (Allocator::Xzone, zone.read(xzones.clone(), zones.lacks_entry))
             }
             Zone::Xzone(zone) if xzones.clone().any(|main| main.is_main_of(zone)) => continue,
-            Zone::Xzone(_) => (Allocator::Xzone, Err("its main zone is missing")),
+            Zone::Xzone(_) => (Allocator::Xzone, Err("its main zone is missing".into())),
         };
         let contents = contents.and_then(|zone| zone.check_count(&mut count).map(|()| zone));
         readings.push(Reading { address, allocator, contents });
@@ -223,7 +222,7 @@ fn read_zones(zones: &Zones) -> Vec<Reading> {
         mappings.map(move |mapping| (mapping.clone(), index))
     });
     for index in overlapping(mappings) {
-        readings[index].contents = Err("some of its memory is claimed twice");
+        readings[index].contents = Err("some of its memory is claimed twice".into());
     }
     readings
 }

@@ -5,10 +5,10 @@
 
 use bitfield_struct::bitfield;
 
-use super::contents::Contents;
-use super::record::{ADDRESS_END, Checked, LOST_PAGE, Record, check, read_each, u32s, u64s};
+use super::record::{ADDRESS_END, Checked, Fault, Record, check, read_each, u32s, u64s};
 use super::slots::Slots;
 use super::span::Span;
+use super::zone_memory::ZoneMemory;
 
 /// How far into the zone the page with its key and its regions lies.
 pub const STATE_OFFSET: u64 = 0x7000;
@@ -37,7 +37,7 @@ const QUANTA_BY_UNIT: [u8; 64] = {
 
 /// A block's entry in its arena's table.
 #[bitfield(u32)]
-struct Entry {
+struct BlockMeta {
     /// The first free slot's number plus one, or one of the `SLOT_` values.
     #[bits(11)]
     next_slot: u16,
@@ -88,8 +88,8 @@ impl<'a> Zone<'a> {
         })
     }
 
-    pub fn read(&self) -> Checked<Contents> {
-        let mut contents = Contents::default();
+    pub fn read(&self) -> Checked<ZoneMemory> {
+        let mut contents = ZoneMemory::default();
         let arenas = self.arenas(&mut contents)?;
         let torn = self.check_current_blocks(&arenas, contents.lacks_pages)?;
         contents.add_record(self.zone.address, ZONE_SIZE);
@@ -108,7 +108,7 @@ impl<'a> Zone<'a> {
     }
 
     /// The arenas in use, in address order, as far as the dump has the links between regions.
-    fn arenas(&self, contents: &mut Contents) -> Checked<Vec<u64>> {
+    fn arenas(&self, contents: &mut ZoneMemory) -> Checked<Vec<u64>> {
         let (mut arenas, mut region) = (Vec::new(), self.first_region);
         loop {
             self.zone.reader.spend(BLOCK)?;
@@ -145,7 +145,7 @@ impl<'a> Zone<'a> {
     }
 
     /// `is_torn` says that its table is known to have lost a page.
-    fn read_arena(&self, address: u64, is_torn: bool) -> Checked<Contents> {
+    fn read_arena(&self, address: u64, is_torn: bool) -> Checked<ZoneMemory> {
         let (reader, table) = (self.zone.reader, self.table(address));
         let arena = reader.at(address);
         let lacks_entry = |number: u64| !table.at(4 * swap_halves(number)).is_present(4);
@@ -156,15 +156,15 @@ impl<'a> Zone<'a> {
             || (!table.is_present(BLOCK)
                 && (0..BLOCKS).any(|it| it != self.key && lacks_entry(it) && is_used(it)));
 
-        let entries: Vec<_> = u32s(&table.table(BLOCK)?).map(Entry::from_bits).collect();
-        let (mut contents, mut unused) = (Contents::default(), address);
+        let entries: Vec<_> = u32s(&table.table(BLOCK)?).map(BlockMeta::from_bits).collect();
+        let (mut contents, mut unused) = (ZoneMemory::default(), address);
         contents.add_mapping(address, ARENA)?;
         for number in 0..BLOCKS {
             let (entry, start) = (entries[swap_halves(number) as usize], address + number * BLOCK);
             let block = || arena.at(number * BLOCK);
             let span = match entry.next_slot() {
                 _ if number == self.key => None,
-                SLOT_NULL if is_torn && lacks_entry(number) => Some(Err(LOST_PAGE)),
+                SLOT_NULL if is_torn && lacks_entry(number) => Some(Err(Fault::LostPage)),
                 SLOT_NULL | SLOT_GUARD => continue,
                 SLOT_CAN_MADVISE.. if !block().is_present(1) => continue,
                 _ => Some(self.read_block(block(), self.slot_size(number), entry)),
@@ -177,7 +177,7 @@ impl<'a> Zone<'a> {
         Ok(contents)
     }
 
-    fn read_block(&self, block: Record, size: u64, entry: Entry) -> Checked<Span> {
+    fn read_block(&self, block: Record, size: u64, entry: BlockMeta) -> Checked<Span> {
         let capacity = (BLOCK / size) as u32;
         let mut slots = Slots::new(block.address, size, capacity);
         let (mut next, mut listed) = (entry.next_slot(), 0);

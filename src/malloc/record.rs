@@ -5,26 +5,40 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::memory::{Dump, Region};
+use crate::memory::{Dump, Memory, array_at, rest_at};
 
 /// The smallest page, to which zones and their tables are aligned.
 pub const PAGE: u64 = 0x1000;
 /// No process has an address as high as this.
 pub const ADDRESS_END: u64 = 1 << 48;
 
-/// The bytes that may be read and built for any dump, and the more for each of its own.
+/// The bytes that may be read and built for any dump, and the more for each of its own. The base
+/// is for tables that a small dump leaves out because they are still zero.
 const BASE_BUDGET: u64 = 32 << 20;
 const BUDGET_PER_BYTE: u64 = 4;
 
 /// A value, or why its zone is rejected.
-pub type Checked<T = ()> = Result<T, &'static str>;
+pub type Checked<T = ()> = Result<T, Fault>;
 
-/// The fault when it is the dump's. Only what the page described goes unread.
-pub const LOST_PAGE: &str = "some of its pages are missing";
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Fault {
+    /// The dump's fault. Only what the page described goes unread.
+    #[error("some of its pages are missing")]
+    LostPage,
+    /// The records contradict each other or their design.
+    #[error("{0}")]
+    Inconsistent(&'static str),
+}
+
+impl From<&'static str> for Fault {
+    fn from(why: &'static str) -> Self {
+        Self::Inconsistent(why)
+    }
+}
 
 #[inline]
-pub fn check(holds: bool, otherwise: &'static str) -> Checked {
-    if holds { Ok(()) } else { Err(otherwise) }
+pub fn check(holds: bool, otherwise: impl Into<Fault>) -> Checked {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
 /// Reads the items in parallel. The fault returned is the first, however the threads run.
@@ -37,17 +51,18 @@ pub fn read_each<I: Sync, T: Send>(
 
 /// A dump's own memory, without its binaries. What it lacks reads as zero, since a default core
 /// leaves out the pages that were never written.
-pub struct Reader<'dump> {
-    regions: &'dump [Region],
+pub struct RecordReader<'dump> {
+    memory: &'dump Memory,
     /// Keeps time and memory in proportion to the dump, whatever its records claim.
     budget: AtomicU64,
 }
 
-impl<'dump> Reader<'dump> {
+impl<'dump> RecordReader<'dump> {
     pub fn new(dump: &'dump Dump) -> Self {
-        let regions = dump.memory.regions();
-        let size: u64 = regions.iter().map(|region| region.bytes.len() as u64).sum();
-        Self { regions, budget: (BASE_BUDGET + BUDGET_PER_BYTE * size).into() }
+        let size: u64 = dump.memory.regions().iter().map(|region| region.bytes.len() as u64).sum();
+        // Where addresses have 32 bits, whatever is charged must still fit in memory.
+        let budget = (BASE_BUDGET + BUDGET_PER_BYTE * size).min(usize::MAX as u64 / 4);
+        Self { memory: &dump.memory, budget: budget.into() }
     }
 
     pub fn spend(&self, bytes: u64) -> Checked {
@@ -63,20 +78,17 @@ impl<'dump> Reader<'dump> {
     }
 
     /// The memory that starts within `length` bytes of `address`, each piece with its offset.
-    fn pieces(&self, address: u64, length: u64) -> impl Iterator<Item = (usize, &'dump [u8])> {
-        let first = self.regions.partition_point(|region| region.address <= address);
-        let regions = self.regions[first.saturating_sub(1)..].iter();
-        let pieces = regions.take_while(move |region| region.address < address + length);
-        pieces.filter_map(move |region| {
-            let bytes = region.bytes.get(address.saturating_sub(region.address) as usize..)?;
-            Some((region.address.saturating_sub(address) as usize, bytes))
-        })
+    fn pieces(&self, address: u64, length: u64) -> impl Iterator<Item = (u64, &'dump [u8])> {
+        let regions = self.memory.regions_from(address).iter();
+        let regions = regions.take_while(move |region| region.address < address + length);
+        regions.map(move |region| (region.address.saturating_sub(address), region.rest(address)))
     }
 
     fn copy(&self, address: u64, zeros: &mut [u8]) {
         for (offset, bytes) in self.pieces(address, zeros.len() as u64) {
-            let length = bytes.len().min(zeros.len() - offset);
-            zeros[offset..][..length].copy_from_slice(&bytes[..length]);
+            let zeros = &mut zeros[offset as usize..];
+            let length = bytes.len().min(zeros.len());
+            zeros[..length].copy_from_slice(&bytes[..length]);
         }
     }
 
@@ -99,7 +111,7 @@ impl<'dump> Reader<'dump> {
 pub struct Record<'a> {
     /// At most `ADDRESS_END`, so that adding an offset cannot overflow.
     pub address: u64,
-    pub reader: &'a Reader<'a>,
+    pub reader: &'a RecordReader<'a>,
     /// As much as the dump has in one piece, which nearly every read stays within.
     present: &'a [u8],
 }
@@ -108,7 +120,7 @@ impl<'a> Record<'a> {
     /// The record that lies `offset` bytes into this one.
     #[inline]
     pub fn at(self, offset: u64) -> Self {
-        match self.present.get(offset as usize..) {
+        match rest_at(self.present, offset) {
             Some(present) if self.address + offset <= ADDRESS_END => {
                 Self { address: self.address + offset, present, ..self }
             }
@@ -124,13 +136,13 @@ impl<'a> Record<'a> {
     /// Whether the dump has all of the first `length` bytes.
     pub fn is_present(self, length: u64) -> bool {
         let pieces = self.reader.pieces(self.address, length);
-        let held = pieces.map(|(offset, bytes)| bytes.len().min(length as usize - offset));
-        held.sum::<usize>() as u64 == length
+        let held = pieces.map(|(offset, bytes)| (bytes.len() as u64).min(length - offset));
+        held.sum::<u64>() == length
     }
 
     /// Makes any fault in `result` the dump's, if it lacks some of the first `length` bytes.
     pub fn blame_if_absent<T>(self, length: u64, result: Checked<T>) -> Checked<T> {
-        result.map_err(|fault| if self.is_present(length) { fault } else { LOST_PAGE })
+        result.map_err(|fault| if self.is_present(length) { fault } else { Fault::LostPage })
     }
 
     /// Checks that a block on a free list `has_cookie`.
@@ -156,8 +168,7 @@ impl<'a> Record<'a> {
 
     #[inline]
     fn array<const N: usize>(self, offset: u64) -> [u8; N] {
-        let present = self.present.get(offset as usize..).and_then(<[u8]>::first_chunk);
-        present.copied().unwrap_or_else(|| {
+        array_at(self.present, offset).unwrap_or_else(|| {
             let mut bytes = [0; N];
             self.reader.copy(self.address + offset, &mut bytes);
             bytes

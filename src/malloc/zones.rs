@@ -5,17 +5,18 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::record::{ADDRESS_END, PAGE, Reader, Record, u64s};
+use super::record::{ADDRESS_END, PAGE, Record, RecordReader, u64s};
 use super::{magazine, nano, xzone};
 use crate::memory::Dump;
 
 /// The zone list is one page, and ends with a zero.
 const MAX_ZONES: usize = PAGE as usize / 8 - 1;
-/// How many zones of other makes may come before the first that is recognised.
+/// How many zones of other makes may come before the first that is recognised. Every page of the
+/// heap may be tried as the list, so each must be turned away after a few look-ups.
 const MAX_LEADING_UNKNOWN: usize = 8;
 /// A zone is a mapping of its own, so it lies near the start of one of a core's segments.
 const SEGMENT_HEAD: u64 = 64 << 10;
-/// How much memory one thread searches at a time.
+/// How much memory one thread searches at a time: a thousand pages, to outweigh starting a job.
 const SHARE: u64 = 4 << 20;
 /// The list is mapped along with the first zones, and so lies about this close to them.
 const NEIGHBOURHOOD: u64 = 1 << 20;
@@ -40,7 +41,7 @@ impl<'a> Zone<'a> {
     }
 
     /// The zone that starts at `address`.
-    fn at(reader: &'a Reader, address: u64) -> Option<Self> {
+    fn at(reader: &'a RecordReader, address: u64) -> Option<Self> {
         if address >= ADDRESS_END || !address.is_multiple_of(PAGE) {
             return None;
         }
@@ -65,7 +66,7 @@ pub fn has_zone_header(zone: Record) -> bool {
 }
 
 /// The pages that start in `range`.
-fn pages<'a>(reader: &'a Reader, range: Range<u64>) -> impl Iterator<Item = Record<'a>> {
+fn pages<'a>(reader: &'a RecordReader, range: Range<u64>) -> impl Iterator<Item = Record<'a>> {
     let first = reader.at(range.start.min(ADDRESS_END).next_multiple_of(PAGE));
     let length = range.end.min(ADDRESS_END).saturating_sub(first.address);
     (0..length).step_by(PAGE as usize).map(move |offset| first.at(offset))
@@ -85,7 +86,7 @@ pub struct Zones<'a> {
 
 impl<'a> Zones<'a> {
     /// Looks for the zone list, which gives the rest, in ever more places.
-    pub fn find(reader: &'a Reader, dump: &Dump) -> Self {
+    pub fn find(reader: &'a RecordReader, dump: &Dump) -> Self {
         let mut zones = Self::default();
         let head = |saved: &Range<u64>| {
             saved.start..saved.end.min(saved.start.saturating_add(SEGMENT_HEAD))
@@ -105,7 +106,7 @@ impl<'a> Zones<'a> {
         zones
     }
 
-    fn add(&mut self, reader: &'a Reader, address: u64) {
+    fn add(&mut self, reader: &'a RecordReader, address: u64) {
         match Zone::at(reader, address) {
             Some(zone) => _ = self.known.insert(address, zone),
             None => self.unknown.push(address),
@@ -113,7 +114,7 @@ impl<'a> Zones<'a> {
     }
 
     /// Tests the pages near the zones that are known, unless the list is.
-    fn probe_around(&mut self, reader: &'a Reader) {
+    fn probe_around(&mut self, reader: &'a RecordReader) {
         if self.list.is_none() {
             let around = |&zone: &u64| zone.saturating_sub(NEIGHBOURHOOD)..zone + NEIGHBOURHOOD;
             let ranges = Vec::from_iter(self.known.keys().map(around));
@@ -122,7 +123,7 @@ impl<'a> Zones<'a> {
     }
 
     /// Tests every page of the heap. Without the zone list a scan must read all of those anyway.
-    fn search(&mut self, reader: &'a Reader, dump: &Dump) {
+    fn search(&mut self, reader: &'a RecordReader, dump: &Dump) {
         let heap = dump.heap();
         let shares = heap.iter().flat_map(|Range { start, end }| {
             (start..end).step_by(SHARE as usize).map(move |at| at..end.min(at + SHARE))
@@ -181,5 +182,35 @@ impl<'a> Zones<'a> {
         entries[..count].iter().for_each(|&entry| self.add(page.reader, entry));
         self.list = Some(page.address);
         self.lacks_entry = entries.iter().any(|&entry| !page.reader.at(entry).is_present(1));
+    }
+}
+
+/// The zones whose owners hold blocks by packed pointers or offsets, which no scan can follow.
+/// Each has the start of its name, and the library whose constant that name is.
+const ROOT_ZONES: [(&str, &str); 2] =
+    [("AttributeGraph", "AttributeGraph"), ("WebKit Malloc", "JavaScriptCore")];
+
+/// The name of one zone.
+#[derive(Debug)]
+pub(crate) struct ZoneName {
+    /// The zone's address.
+    pub zone: u64,
+    /// Where the text is: in an image, or in a block that only the zone holds.
+    pub address: u64,
+    /// If every block of the zone is a root, what such zones are called.
+    pub root_zone: Option<&'static str>,
+}
+
+impl ZoneName {
+    pub(super) fn read(dump: &Dump, zone: Record) -> Self {
+        let address = zone.u64(0x48);
+        let text = dump.memory.string(address);
+        let is_named = |(name, library): &(&str, &str)| match &text {
+            Some(text) => text.starts_with(name),
+            // A default core lacks the libraries' constants, but says whose they are.
+            None => dump.image_at(address).is_some_and(|image| image.name() == *library),
+        };
+        let root_zone = ROOT_ZONES.into_iter().find(is_named).map(|(name, _)| name);
+        Self { zone: zone.address, address, root_zone }
     }
 }

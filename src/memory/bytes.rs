@@ -65,10 +65,16 @@ impl Deref for Bytes {
     }
 }
 
+/// The bytes from `offset` on. A cast would wrap where `usize` has 32 bits.
+#[inline]
+pub fn rest_at(bytes: &[u8], offset: u64) -> Option<&[u8]> {
+    bytes.get(usize::try_from(offset).ok()?..)
+}
+
 /// The `N` bytes at `offset`, if they are all there.
 #[inline]
 pub fn array_at<const N: usize>(bytes: &[u8], offset: u64) -> Option<[u8; N]> {
-    bytes.get(usize::try_from(offset).ok()?..)?.first_chunk().copied()
+    rest_at(bytes, offset)?.first_chunk().copied()
 }
 
 pub fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
@@ -80,7 +86,7 @@ pub fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
     array_at(bytes, offset).map(u64::from_le_bytes)
 }
 
-/// Names and paths are cut at this many bytes.
+/// Names and paths are cut at this many bytes: eight times the longest path, for Swift's symbols.
 pub const MAX_TEXT: usize = 8192;
 
 /// The bytes before the first NUL, cut at `MAX_TEXT`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::slide_info::SlideInfo;
-use super::{Bytes, Import, Pointer};
+use super::{Bytes, Import, Pointer, rest_at, search};
 
 /// Bytes at an address.
 #[derive(Clone, Debug)]
@@ -25,6 +25,12 @@ impl Region {
     pub fn range(&self) -> Range<u64> {
         self.address..self.address + self.bytes.len() as u64
     }
+
+    /// Those of its bytes that lie at or after `address`.
+    #[inline]
+    pub fn rest(&self, address: u64) -> &[u8] {
+        rest_at(&self.bytes, address.saturating_sub(self.address)).unwrap_or_default()
+    }
 }
 
 /// One source of memory, such as a dump or its binaries.
@@ -32,8 +38,8 @@ impl Region {
 pub(super) struct Layer {
     /// Sorted, with no overlaps.
     pub regions: Vec<Region>,
-    /// Where each region starts. Searching these alone stays within the CPU's cache.
-    starts: Vec<u64>,
+    /// Each region's addresses. Searching these alone stays within the CPU's cache.
+    ranges: Vec<Range<u64>>,
     /// Sorted.
     pub zero_slots: Vec<ZeroSlot>,
 }
@@ -62,16 +68,21 @@ impl Layer {
                 regions.push(region);
             }
         }
-        Self { starts: regions.iter().map(|region| region.address).collect(), regions, zero_slots }
+        Self { ranges: regions.iter().map(Region::range).collect(), regions, zero_slots }
+    }
+
+    /// The region that holds `address`, if one does, and all that follow.
+    #[inline]
+    pub fn regions_from(&self, address: u64) -> &[Region] {
+        let (Ok(first) | Err(first)) = search(&self.ranges, address, Range::clone);
+        &self.regions[first..]
     }
 
     /// The region that holds `address`, and its bytes from there on.
     #[inline]
     pub fn find(&self, address: u64) -> Option<(&Region, &[u8])> {
-        let after = self.starts.partition_point(|&start| start <= address);
-        let region = self.regions.get(after.checked_sub(1)?)?;
-        let rest = region.bytes.get(usize::try_from(address - region.address).ok()?..)?;
-        (!rest.is_empty()).then_some((region, rest))
+        let region = &self.regions[search(&self.ranges, address, Range::clone).ok()?];
+        Some((region, region.rest(address)))
     }
 
     fn zero_slot(&self, slot: u64) -> Option<&Option<Arc<Import>>> {

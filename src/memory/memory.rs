@@ -1,10 +1,10 @@
-//! Reading by address.
+//! Reading by address, and what a pointer slot holds once fixups have been applied.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::bytes::{MAX_TEXT, array_at, text};
 use super::layer::{Layer, Region, ZeroSlot};
-use super::{Import, Pointer};
 
 /// An address space, in layers: the first that holds an address answers for it.
 #[derive(Clone, Debug)]
@@ -38,6 +38,12 @@ impl Memory {
     /// The top layer, in address order: a dump's own memory.
     pub(crate) fn regions(&self) -> &[Region] {
         &self.layers[0].regions
+    }
+
+    /// Those from the one that holds `address`, or else from the next.
+    #[inline]
+    pub(crate) fn regions_from(&self, address: u64) -> &[Region] {
+        self.layers[0].regions_from(address)
     }
 
     pub(crate) fn top_layer_holds(&self, address: u64) -> bool {
@@ -131,5 +137,40 @@ impl Memory {
     /// The C string at `address`, cut at 8 KiB.
     pub fn string(&self, address: u64) -> Option<String> {
         self.c_bytes(address, MAX_TEXT).map(|bytes| text(&bytes))
+    }
+}
+
+/// A symbol that another image defines.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Import {
+    /// The symbol, with its leading underscore.
+    pub symbol: String,
+    /// The install name of its library, unless any library may supply it.
+    pub library: Option<Arc<str>>,
+}
+
+/// What a pointer slot holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pointer {
+    /// Nothing.
+    Null,
+    /// An address. In a dump it may still carry a signature or flags.
+    Address(u64),
+    /// Whatever the loader will bind there.
+    Import(Arc<Import>),
+}
+
+impl Pointer {
+    /// The address, if it is one.
+    pub fn address(&self) -> Option<u64> {
+        match self {
+            Self::Address(address) => Some(*address),
+            _ => None,
+        }
+    }
+
+    /// The same pointer with only the address bits in `mask`.
+    pub(crate) fn masked(self, mask: u64) -> Self {
+        self.address().map_or(self, |address| Self::Address(address & mask))
     }
 }

@@ -16,13 +16,12 @@ mod image;
 mod layer;
 #[expect(clippy::module_inception, reason = "the file is named after its type")]
 mod memory;
-mod pointer;
 mod ranges;
 mod slide_info;
 mod symbols;
 
 pub(crate) use bitmap::{list_set_bits, low_bits, set_bits};
-pub(crate) use bytes::{Bytes, u32_at, u64_at};
+pub(crate) use bytes::{Bytes, array_at, rest_at, u32_at, u64_at};
 pub use disk::{DumpOptions, files_under, find_images, may_hold_images};
 pub use dump::{Dump, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
@@ -31,6 +30,5 @@ pub use header::{Cpu, Header, Section, Segment};
 pub use image::Image;
 pub use image::container::find_images_in;
 pub(crate) use layer::Region;
-pub use memory::Memory;
-pub use pointer::{Import, Pointer};
-pub(crate) use ranges::{Outline, Ranges};
+pub use memory::{Import, Memory, Pointer};
+pub(crate) use ranges::{Outline, Ranges, search};

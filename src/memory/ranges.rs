@@ -1,7 +1,19 @@
-//! A set of addresses.
+//! Sets of addresses, and the search for the range that holds one.
 
 use std::cmp::Reverse;
 use std::ops::Range;
+
+/// The index of the item whose `range` holds `address`, or else of the first that starts after it.
+/// The items are sorted by their starts.
+#[inline]
+pub fn search<T>(
+    items: &[T],
+    address: u64,
+    range: impl Fn(&T) -> Range<u64>,
+) -> Result<usize, usize> {
+    let after = items.partition_point(|item| range(item).start <= address);
+    after.checked_sub(1).filter(|&index| address < range(&items[index]).end).ok_or(after)
+}
 
 #[derive(Debug, Default)]
 pub struct Ranges {
@@ -51,8 +63,8 @@ impl Ranges {
 
     /// The parts of `range` that are in the set.
     pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-        let later = &self.ranges[self.ranges.partition_point(|it| it.end <= range.start)..];
-        let overlapping = later.iter().take_while(move |it| it.start < range.end);
+        let (Ok(first) | Err(first)) = search(&self.ranges, range.start, Range::clone);
+        let overlapping = self.ranges[first..].iter().take_while(move |it| it.start < range.end);
         overlapping.map(move |it| it.start.max(range.start)..it.end.min(range.end))
     }
 
@@ -86,9 +98,7 @@ impl Ranges {
 
     #[inline]
     pub fn contains(&self, address: u64) -> bool {
-        self.outline.contains(address)
-            && self.ranges[self.ranges.partition_point(|range| range.start <= address) - 1]
-                .contains(&address)
+        self.outline.contains(address) && search(&self.ranges, address, Range::clone).is_ok()
     }
 
     /// Whether all of `range` is in it.

@@ -5,7 +5,7 @@ use object::macho::{Nlist32, Nlist64};
 use object::pod;
 use object::read::macho::Nlist;
 
-use super::bytes::until_nul;
+use super::bytes::{rest_at, until_nul};
 use super::{Header, Memory};
 
 pub struct Symbols<'data> {
@@ -14,14 +14,14 @@ pub struct Symbols<'data> {
     pointer_size: u64,
 }
 
-pub struct Entry<'data> {
+pub struct SymbolEntry<'data> {
     /// The string table from this symbol's name on.
     name_onward: &'data [u8],
     /// Unslid. `None` when another image defines it.
     pub address: Option<u64>,
 }
 
-impl<'data> Entry<'data> {
+impl<'data> SymbolEntry<'data> {
     pub fn name(&self) -> &'data [u8] {
         until_nul(self.name_onward)
     }
@@ -58,8 +58,8 @@ impl<'data> Symbols<'data> {
         Self { entries, strings, pointer_size }
     }
 
-    pub fn get(&self, index: usize) -> Option<Entry<'data>> {
-        let entry = self.entries.get(index * (8 + self.pointer_size as usize)..)?;
+    pub fn get(&self, index: usize) -> Option<SymbolEntry<'data>> {
+        let entry = rest_at(self.entries, index as u64 * (8 + self.pointer_size))?;
         if self.pointer_size == 8 {
             self.read::<Nlist64<LE>>(entry)
         } else {
@@ -67,9 +67,9 @@ impl<'data> Symbols<'data> {
         }
     }
 
-    fn read<N: Nlist<Endian = LE>>(&self, entry: &[u8]) -> Option<Entry<'data>> {
+    fn read<N: Nlist<Endian = LE>>(&self, entry: &[u8]) -> Option<SymbolEntry<'data>> {
         let (entry, _) = pod::from_bytes::<N>(entry).ok()?;
-        Some(Entry {
+        Some(SymbolEntry {
             name_onward: self.strings.get(entry.n_strx(LE) as usize..).unwrap_or_default(),
             address: entry.is_definition().then(|| entry.n_value(LE).into()),
         })

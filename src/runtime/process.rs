@@ -94,7 +94,7 @@ impl Process {
 
     /// The last function or global that starts at or before `address`, as its source spells it.
     pub fn symbol_before(&self, address: u64) -> Option<Symbol> {
-        let Symbol { name, offset } = self.dump.symbol_at(address)?;
+        let Symbol { name, offset } = self.dump.nearest_symbol(address)?;
         let plain = || name.strip_prefix('_').unwrap_or(&name).into();
         Some(Symbol { name: swift::symbol_name(&name).unwrap_or_else(plain), offset })
     }

@@ -300,15 +300,15 @@ fn an_address_is_named_by_the_symbol_that_covers_it() {
     let [_, constants, data, _] = process.images[APP].segments;
     let folder = saved(&process, 5);
     let symbol = |offset| Some(Symbol { name: "_OBJC_CLASS_$_Dog".into(), offset });
-    assert_eq!(open(&folder, &[]).symbol_at(dog), None);
-    assert_eq!(open(&folder, &["Gallery.app"]).symbol_at(dog + 24), symbol(24));
+    assert_eq!(open(&folder, &[]).nearest_symbol(dog), None);
+    assert_eq!(open(&folder, &["Gallery.app"]).nearest_symbol(dog + 24), symbol(24));
 
     folder.write("core", process.core(Style::Full));
     let dump = open(&folder, &[]);
-    assert_eq!(dump.symbol_at(dog), symbol(0));
+    assert_eq!(dump.nearest_symbol(dog), symbol(0));
     let past_the_section = data + process.config.segment_size;
     assert_eq!(
-        [constants, past_the_section, process.heap].map(|at| dump.symbol_at(at)),
+        [constants, past_the_section, process.heap].map(|at| dump.nearest_symbol(at)),
         [None, None, None]
     );
 }

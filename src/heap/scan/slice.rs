@@ -24,8 +24,7 @@ impl<'m> Slice<'m> {
         range: Range<u64>,
         alignment: u64,
     ) -> impl Iterator<Item = Self> {
-        let regions = memory.regions();
-        let later = &regions[regions.partition_point(|it| it.range().end <= range.start)..];
+        let later = memory.regions_from(range.start);
         later.iter().take_while(move |it| it.address < range.end).flat_map(move |region| {
             let end = range.end.min(region.range().end);
             // By address, because a core's segments lie at any file offset.
@@ -111,8 +110,7 @@ impl<'m> Cursor<'m> {
         if (self.start..self.end).contains(&address) {
             return;
         }
-        let regions = self.memory.regions();
-        let next = regions.get(regions.partition_point(|it| it.range().end <= address));
+        let next = self.memory.regions_from(address).first();
         (self.start, self.bytes, self.end) = match next {
             Some(it) if it.address <= address => (it.address, &it.bytes[..], it.range().end),
             _ => (address, &[][..], next.map_or(u64::MAX, |it| it.address)),

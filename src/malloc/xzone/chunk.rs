@@ -4,7 +4,7 @@ use bitfield_struct::bitfield;
 use foldhash::HashMap;
 
 use super::format::{Format, MainZone, moving_fields};
-use crate::malloc::record::{Checked, LOST_PAGE, Record, check};
+use crate::malloc::record::{Checked, Fault, Record, check};
 use crate::malloc::slots::{MAX_SLOTS, Slots};
 use crate::malloc::span::Span;
 use crate::memory::low_bits;
@@ -69,7 +69,8 @@ impl ThreadCaches {
     }
 
     fn list_of(&self, chunk: u64) -> Checked<FreeList> {
-        let fault = if self.is_whole { "a chunk is in no thread's cache" } else { LOST_PAGE };
+        let fault =
+            if self.is_whole { "a chunk is in no thread's cache".into() } else { Fault::LostPage };
         self.lists.get(&chunk).copied().ok_or(fault)
     }
 }
@@ -95,7 +96,7 @@ impl<'a> Chunk<'a> {
         let index = slice.u8(0x21);
         let class = format.class(zone, index);
         check((1..zone.u8(0xd2)).contains(&index), "a chunk has no size class")?;
-        check(class.is_present(format.class_size), LOST_PAGE)?;
+        check(class.is_present(format.class_size), Fault::LostPage)?;
         check(class.u8(format.class_index) == index, "a chunk has no size class")?;
         let (block_size, capacity) = (class.u64(0x30), class.u32(0x44));
         let fits = (1..=MAX_SLOTS).contains(&capacity)

@@ -1,8 +1,8 @@
 //! The early arena, which serves the first few requests of each size.
 
-use crate::malloc::contents::Contents;
 use crate::malloc::record::{Checked, Record, check};
 use crate::malloc::span::Span;
+use crate::malloc::zone_memory::ZoneMemory;
 
 const SIZES: [u64; 2] = [4 << 20, 8 << 20];
 const QUANTUM: u64 = 16;
@@ -11,7 +11,7 @@ const FREE_LISTS: u64 = 11;
 const MAP_OFFSET: u64 = 0xe0;
 
 /// Only its free lists can show that its size is not the `usual` one of its release.
-pub fn read(arena: Record, usual: u64) -> Checked<Contents> {
+pub fn read(arena: Record, usual: u64) -> Checked<ZoneMemory> {
     let others = || SIZES.into_iter().filter(|&size| size != usual);
     let result = read_as(arena, usual)
         .or_else(|fault| others().find_map(|size| read_as(arena, size).ok()).ok_or(fault));
@@ -19,10 +19,10 @@ pub fn read(arena: Record, usual: u64) -> Checked<Contents> {
     arena.blame_if_absent(MAP_OFFSET + map_size, result)
 }
 
-fn read_as(arena: Record, size: u64) -> Checked<Contents> {
+fn read_as(arena: Record, size: u64) -> Checked<ZoneMemory> {
     // The map has two bits for each quantum, and comes first.
     let heap_offset = size / QUANTUM / 4;
-    let mut contents = Contents::default();
+    let mut contents = ZoneMemory::default();
     contents.add_mapping(arena.address, size)?;
     let end = arena.u64(0x8);
     let is_arena = arena.u64(0xd8) == 1 << 63 && end <= (size - heap_offset) / QUANTUM;

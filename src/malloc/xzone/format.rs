@@ -45,7 +45,10 @@ impl Format {
         let fits = |format: &&Self| {
             (1..4).all(|index| format.class(main, index).u8(format.class_index) == index)
         };
-        [&LIBMALLOC_792, older].into_iter().find(fits).ok_or("its size classes have another layout")
+        [&LIBMALLOC_792, older]
+            .into_iter()
+            .find(fits)
+            .ok_or("its size classes have another layout".into())
     }
 
     pub fn class<'a>(&self, zone: Record<'a>, index: u8) -> Record<'a> {

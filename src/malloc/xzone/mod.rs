@@ -11,8 +11,8 @@ mod table;
 
 use foldhash::{HashMap, HashSet};
 
-use super::contents::Contents;
-use super::record::{Checked, LOST_PAGE, Record, check, read_each};
+use super::record::{Checked, Fault, Record, check, read_each};
+use super::zone_memory::ZoneMemory;
 use super::zones::has_zone_header;
 use chunk::ThreadCaches;
 use format::{Format, MainZone, extent, moving_fields};
@@ -43,8 +43,11 @@ struct Shared<'a> {
 
 impl<'a> Shared<'a> {
     fn zone(&self, number: u16) -> Checked<Record<'a>> {
-        let fault =
-            if self.lacks_zone { LOST_PAGE } else { "a chunk belongs to no zone that was found" };
+        let fault = if self.lacks_zone {
+            Fault::LostPage
+        } else {
+            "a chunk belongs to no zone that was found".into()
+        };
         self.zones.get(&number).copied().ok_or(fault)
     }
 }
@@ -69,9 +72,9 @@ impl<'a> Zone<'a> {
 
     /// Reads this main zone, and those of `all` that depend on it. `lacks_zone` says that another
     /// may be on a missing page.
-    pub fn read(&self, all: impl Iterator<Item = Self>, lacks_zone: bool) -> Checked<Contents> {
+    pub fn read(&self, all: impl Iterator<Item = Self>, lacks_zone: bool) -> Checked<ZoneMemory> {
         let (main, format) = (&MainZone::new(self.zone)?, Format::of(self.zone)?);
-        let (mut contents, mut zones) = (Contents::default(), HashMap::default());
+        let (mut contents, mut zones) = (ZoneMemory::default(), HashMap::default());
         for Self { zone, .. } in all.filter(|zone| self.is_main_of(zone)) {
             add_record(&mut contents, zone, zone.u64(0xc8))?;
             check(zones.insert(zone.u16(0xd0), zone).is_none(), "two zones have one number")?;
@@ -96,7 +99,7 @@ impl<'a> Zone<'a> {
     }
 }
 
-fn add_record(contents: &mut Contents, record: Record, size: u64) -> Checked {
+fn add_record(contents: &mut ZoneMemory, record: Record, size: u64) -> Checked {
     check(record.address != 0 && size <= MAX_RECORD_SIZE, "one of its records cannot exist")?;
     contents.add_record(record.address, size);
     Ok(())
@@ -104,7 +107,7 @@ fn add_record(contents: &mut Contents, record: Record, size: u64) -> Checked {
 
 /// Adds the slabs that records come from, which point at blocks without keeping them alive. Gives
 /// the places in the first pool's, where the segments' records are.
-fn add_pools<'a>(contents: &mut Contents, pools: Record<'a>) -> Checked<Vec<Record<'a>>> {
+fn add_pools<'a>(contents: &mut ZoneMemory, pools: Record<'a>) -> Checked<Vec<Record<'a>>> {
     let mut places = Vec::new();
     for index in 0..=u8::MAX {
         let pool = pools.at(u64::from(index) * POOL_SIZE);
@@ -131,7 +134,7 @@ fn add_pools<'a>(contents: &mut Contents, pools: Record<'a>) -> Checked<Vec<Reco
 }
 
 /// Adds the ring that offers free memory to the kernel.
-fn add_ring(contents: &mut Contents, reclaim: Record) -> Checked {
+fn add_ring(contents: &mut ZoneMemory, reclaim: Record) -> Checked {
     if reclaim.address == 0 || reclaim.u64(0) == 0 {
         return Ok(());
     }

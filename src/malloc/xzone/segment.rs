@@ -3,9 +3,9 @@
 use super::Shared;
 use super::chunk::Chunk;
 use super::format::Format;
-use crate::malloc::contents::Contents;
 use crate::malloc::record::{Checked, Record, check};
 use crate::malloc::span::Span;
+use crate::malloc::zone_memory::ZoneMemory;
 
 const SLICE: u64 = 16 << 10;
 const SLICES: u64 = 256;
@@ -83,10 +83,10 @@ impl<'a> Segment<'a> {
         (0..self.described().min(SLICES)).any(|index| self.slice(index).u16(0x22) != 0)
     }
 
-    pub(super) fn read(&self, shared: &Shared) -> Checked<(Contents, Vec<LargeSlice>)> {
+    pub(super) fn read(&self, shared: &Shared) -> Checked<(ZoneMemory, Vec<LargeSlice>)> {
         let has_records = self.described() <= SLICES.min(self.record.u32(0x10).into());
         check(has_records, "a segment lacks records for its slices")?;
-        let (mut contents, mut large) = (Contents::default(), Vec::new());
+        let (mut contents, mut large) = (ZoneMemory::default(), Vec::new());
         contents.add_mapping(self.body.address, self.slices * SLICE)?;
         contents.add_record(self.record.address, RECORD_SIZE);
 
@@ -115,7 +115,7 @@ impl<'a> Segment<'a> {
                         large.push(LargeSlice { zone_number, record: slice.address });
                         Span::single(body.address, size, true)
                     }
-                    _ => return Err("a chunk is of an unknown kind"),
+                    _ => return Err("a chunk is of an unknown kind".into()),
                 };
                 span.zone = zone.address;
                 Ok(span)
@@ -130,7 +130,7 @@ impl<'a> Segment<'a> {
     }
 
     /// Adds the slices from `first` up to `end`, which are in no chunk.
-    fn add_free(&self, contents: &mut Contents, first: u64, end: u64) -> Checked {
+    fn add_free(&self, contents: &mut ZoneMemory, first: u64, end: u64) -> Checked {
         let (address, size) = (self.body.address + first * SLICE, (end - first) * SLICE);
         let span = match self.is_huge {
             _ if size == 0 => return Ok(()),

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::format::{Format, MainZone, extent};
 use super::segment::{RECORD_SIZE, SEGMENT_SIZE, Segment};
-use crate::malloc::contents::Contents;
 use crate::malloc::record::{Checked, Record, check, u32s};
+use crate::malloc::zone_memory::ZoneMemory;
 
 /// A table has an entry for each 4 MiB of 64 GiB.
 const TABLE_ENTRIES: u64 = 16384;
@@ -23,7 +23,7 @@ pub fn segments<'a>(
     main: &MainZone<'a>,
     format: &Format,
     places: &[Record<'a>],
-    contents: &mut Contents,
+    contents: &mut ZoneMemory,
 ) -> Checked<Segments<'a>> {
     check(main.far_count <= MAX_FAR_TABLES, "it has too many segment tables")?;
     let is_ours = |record: Record| extent(main.zone).contains(&record.u64(0));

@@ -6,7 +6,7 @@ use object::read::macho::LoadCommandVariant as Command;
 use super::ParsedDump;
 use super::loaded::LoadedImage;
 use super::threads::ThreadReader;
-use crate::memory::bytes::{array_at, text, u32_at, u64_at};
+use crate::memory::bytes::{array_at, rest_at, text, u32_at, u64_at};
 use crate::memory::header::commands;
 use crate::memory::{Bytes, Cause, Header, Ranges, Region, Segment};
 
@@ -104,8 +104,9 @@ fn read_note(owner: &str, payload: &[u8], file: &[u8], dump: &mut ParsedDump) ->
 
 /// Offsets in this note count from the start of the file.
 fn image_infos(note: &[u8], file: &[u8]) -> Option<Vec<LoadedImage>> {
+    // An image has about ten.
     const MAX_SEGMENTS: u32 = 64;
-    let from = |offset: u64| file.get(usize::try_from(offset).ok()?..);
+    let from = |offset: u64| rest_at(file, offset);
     let image = |entry: &[u8]| {
         let mut image = LoadedImage::new(
             u64_at(entry, 24)?,

@@ -36,7 +36,7 @@ pub fn find_images(
         });
         sections.collect()
     };
-    // There can be two dylds, of which one has an empty list.
+    // There can be two dylds, of which one has an empty list. More are damage, and each list is long.
     let is_filled =
         |&address: &u64| version(memory, address).is_some() && memory.u32(address + 4) != Some(0);
     let lists = places
@@ -69,7 +69,7 @@ fn addresses_where(
 ) -> Vec<u64> {
     const PIECE: usize = 4 << 20;
     let pieces = regions.par_iter().flat_map(|region| {
-        let first = region.address.wrapping_neg() as usize % step;
+        let first = (region.address.wrapping_neg() % step as u64) as usize;
         (first..region.bytes.len()).into_par_iter().step_by(PIECE).map(move |start| (region, start))
     });
     let found = pieces.flat_map_iter(|(region, start)| {

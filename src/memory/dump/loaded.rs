@@ -166,6 +166,7 @@ impl LoadedImage {
 
     /// The nearest symbol at or below `address` in its section, under each of its names.
     pub(super) fn symbols_covering(&self, memory: &Memory, address: u64) -> Option<Vec<Symbol>> {
+        // A linker can fold thousands of equal functions into one, and one name is enough.
         const MAX_ALIASES: usize = 16;
         let (table, address) = (self.symbol_table(memory)?, address.wrapping_sub(self.slide()));
         let section = self.header.as_ref()?.section_at(address)?;

@@ -16,7 +16,7 @@ pub use threads::Thread;
 
 use super::file::{common_name, region_address};
 use super::file_kind::FileKind;
-use super::{Bytes, Cause, Cpu, Error, File, Memory, Ranges, Region, find_images_in};
+use super::{Bytes, Cause, Cpu, Error, File, Memory, Ranges, Region, find_images_in, search};
 
 /// A memory dump of a 64-bit process.
 #[derive(Debug)]
@@ -152,10 +152,8 @@ impl Dump {
 
     /// What `address` belongs to.
     pub fn place(&self, address: u64) -> Place<'_> {
-        let after = self.segments.partition_point(|(range, ..)| range.start <= address);
-        if let Some((_, image, segment)) =
-            self.segments[..after].last().filter(|(range, ..)| range.contains(&address))
-        {
+        if let Ok(index) = search(&self.segments, address, |(range, ..)| range.clone()) {
+            let (_, image, segment) = &self.segments[index];
             let image = &self.images[*image];
             Place::Image {
                 image,
@@ -185,7 +183,7 @@ impl Dump {
 
     /// The nearest symbol at or below `address` in the same section of an image. A stripped image
     /// lacks its local symbols, so the address may belong to a later variable that has none.
-    pub fn symbol_at(&self, address: u64) -> Option<Symbol> {
+    pub fn nearest_symbol(&self, address: u64) -> Option<Symbol> {
         // Names in source get an underscore; the assembler's own labels do not.
         self.symbols_covering(address).min_by_key(|symbol| !symbol.name.starts_with('_'))
     }

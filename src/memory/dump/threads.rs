@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use crate::memory::bytes::{u32_at, u64_at};
-use crate::memory::{Header, Region};
+use crate::memory::{Header, Region, search};
 
 /// A thread's state.
 #[derive(Clone, Debug)]
@@ -30,9 +30,10 @@ const ARM64_REGISTERS: [&str; 33] = [
 
 /// The bits of an address on a Mac and on a phone. arm64e signs a saved state above them.
 const ADDRESS_MASKS: [u64; 2] = [(1 << 47) - 1, (1 << 36) - 1];
-/// How many frames are walked, in all threads together.
+/// How many frames are walked, in all threads together: eight full main stacks of empty frames.
 const MAX_FRAMES: usize = 1 << 22;
-/// How many segments a stack may have on each side of its pointer.
+/// How many segments a stack may have on each side of its pointer. It keeps the time for a
+/// thread apart from the number of segments.
 const MAX_STACK_SEGMENTS: usize = 256;
 
 pub struct ThreadReader {
@@ -74,9 +75,7 @@ impl ThreadReader {
     }
 
     fn index_of(&self, address: u64) -> Option<usize> {
-        let index =
-            self.regions.partition_point(|region| region.address <= address).checked_sub(1)?;
-        self.regions[index].range().contains(&address).then_some(index)
+        search(&self.regions, address, Region::range).ok()
     }
 
     /// The segments under the one at `index` are stack too if they lead down to a guard.
@@ -116,7 +115,7 @@ fn touch(pair: &[Region]) -> bool {
 fn general_registers(mut states: &[u8], is_intel: bool) -> Option<Vec<(&'static str, u64)>> {
     let (names, body): (&[&str], _) = loop {
         let (flavour, count) = (u32_at(states, 0)?, u32_at(states, 4)?);
-        let (body, rest) = states[8..].split_at_checked(count as usize * 4)?;
+        let (body, rest) = states[8..].split_at_checked((count as usize).checked_mul(4)?)?;
         match (is_intel, flavour) {
             (true, 4) => break (&X86_64_REGISTERS, body),
             (false, 6) => break (&ARM64_REGISTERS, body),

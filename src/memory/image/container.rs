@@ -15,7 +15,7 @@ use crate::memory::bytes::text;
 use crate::memory::file_kind::FileKind;
 use crate::memory::{Bytes, Cause, Cpu, Error, File, Header};
 
-/// The largest Mach-O file that is unpacked from a zip, into memory.
+/// The largest Mach-O file that is unpacked from a zip, into memory. It fits a 32-bit `usize`.
 const MAX_UNZIPPED: u64 = 2 << 30;
 /// Deflate gives machine code 3 to 10, and at the very most about 1,000.
 const MAX_UNZIP_RATIO: u64 = 200;
@@ -126,6 +126,7 @@ impl Finder<'_> {
     }
 
     fn fat<Arch: FatArch>(&mut self, name: &str, bytes: &Bytes) -> Result<(), Cause> {
+        // As in `FileKind::of`, which tells a fat file from Java's by this count.
         const MAX_SLICES: usize = 44;
         let arches = MachOFatFile::<Arch>::parse(&**bytes)?.arches();
         if !(1..=MAX_SLICES).contains(&arches.len()) {

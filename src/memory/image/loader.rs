@@ -8,32 +8,32 @@ use crate::memory::{Bytes, Cause, Import, Memory, Pointer, Region};
 
 pub struct Loader {
     /// Segments or sections, in the order that fixups number them.
-    parts: Vec<Part>,
+    mappings: Vec<Mapping>,
     zero_slots: Vec<ZeroSlot>,
     pub pointer_size: u64,
     /// The bytes that may still be written or copied. It stops fixups that loop.
     budget: u64,
 }
 
-struct Part {
+struct Mapping {
     address: u64,
     original: Bytes,
     /// Made at the first write.
     copy: Option<Vec<u8>>,
 }
 
-/// A pointer's place: an index into the parts, and an offset there.
+/// A pointer's place: an index into the mappings, and an offset there.
 pub type Slot = (usize, u64);
 
 impl Loader {
     pub fn new(
-        parts: impl Iterator<Item = (u64, Bytes)>,
+        mappings: impl Iterator<Item = (u64, Bytes)>,
         pointer_size: u64,
         file_size: usize,
     ) -> Self {
         Self {
-            parts: parts
-                .map(|(address, original)| Part { address, original, copy: None })
+            mappings: mappings
+                .map(|(address, original)| Mapping { address, original, copy: None })
                 .collect(),
             zero_slots: Vec::new(),
             pointer_size,
@@ -41,9 +41,9 @@ impl Loader {
         }
     }
 
-    /// A part as the file has it.
+    /// A mapping as the file has it.
     pub fn original(&self, index: usize) -> Result<&Bytes, Cause> {
-        self.parts.get(index).map(|part| &part.original).ok_or_else(outside)
+        self.mappings.get(index).map(|mapping| &mapping.original).ok_or_else(outside)
     }
 
     /// The word that the file has in `slot`.
@@ -59,30 +59,32 @@ impl Loader {
     pub fn write(&mut self, slot @ (index, offset): Slot, pointer: Pointer) -> Result<(), Cause> {
         let word = pointer.address().unwrap_or(0);
         let changes = self.stored(slot)? != word;
-        let part = &mut self.parts[index];
-        let copied = if changes && part.copy.is_none() { part.original.len() as u64 } else { 0 };
+        let mapping = &mut self.mappings[index];
+        let copied =
+            if changes && mapping.copy.is_none() { mapping.original.len() as u64 } else { 0 };
         let budget = self.budget.checked_sub(self.pointer_size + copied);
         self.budget =
             budget.ok_or_else(|| Cause::damaged("more fixups than the file has room for"))?;
         if changes {
             let (copy, size) = (
-                part.copy.get_or_insert_with(|| part.original.to_vec()),
+                mapping.copy.get_or_insert_with(|| mapping.original.to_vec()),
                 self.pointer_size as usize,
             );
             copy[offset as usize..][..size].copy_from_slice(&word.to_le_bytes()[..size]);
         }
         if word == 0 {
             let import = if let Pointer::Import(import) = pointer { Some(import) } else { None };
-            self.zero_slots.push((part.address.wrapping_add(offset), import));
+            self.zero_slots.push((mapping.address.wrapping_add(offset), import));
         }
         Ok(())
     }
 
     pub fn finish(self) -> Memory {
-        let region =
-            |part: Part| Region::new(part.address, part.copy.map_or(part.original, Bytes::from));
+        let region = |mapping: Mapping| {
+            Region::new(mapping.address, mapping.copy.map_or(mapping.original, Bytes::from))
+        };
         Memory::new(
-            self.parts.into_iter().map(region).collect(),
+            self.mappings.into_iter().map(region).collect(),
             self.zero_slots,
             self.pointer_size,
         )

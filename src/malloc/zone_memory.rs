@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::record::{ADDRESS_END, Checked, LOST_PAGE, PAGE, Reader, Record, check};
+use super::record::{ADDRESS_END, Checked, Fault, PAGE, Record, RecordReader, check};
 use super::span::Span;
 
 /// The memory of a zone, or of a part of one.
 #[derive(Default)]
-pub struct Contents {
+pub struct ZoneMemory {
     /// The mappings that blocks are cut from: regions, arenas, segments and large blocks.
     pub mappings: Vec<Range<u64>>,
     /// The blocks. They lie apart, within the mappings.
@@ -22,7 +22,7 @@ pub struct Contents {
     pub lacks_pages: bool,
 }
 
-impl Contents {
+impl ZoneMemory {
     pub fn add_mapping(&mut self, address: u64, size: u64) -> Checked {
         self.mappings.push(pages(address, size).ok_or("it claims memory that cannot exist")?);
         Ok(())
@@ -32,7 +32,7 @@ impl Contents {
         self.records.push(address..address + size);
     }
 
-    pub fn add_span(&mut self, reader: &Reader, span: Span) -> Checked {
+    pub fn add_span(&mut self, reader: &RecordReader, span: Span) -> Checked {
         reader.spend(span.footprint())?;
         self.spans.push(span);
         Ok(())
@@ -45,7 +45,7 @@ impl Contents {
         size: u64,
         span: Checked<Span>,
     ) -> Checked {
-        if span.as_ref().is_err_and(|&fault| fault == LOST_PAGE) {
+        if matches!(span, Err(Fault::LostPage)) {
             self.unread.push(memory.address..memory.address + size);
             self.lacks_pages = true;
             return Ok(());
@@ -84,7 +84,7 @@ impl Contents {
     /// Makes empty contents of a part whose only fault is a lost page.
     pub fn unless_lost(part: Checked<Self>) -> Checked<Self> {
         match part {
-            Err(LOST_PAGE) => Ok(Self { lacks_pages: true, ..Self::default() }),
+            Err(Fault::LostPage) => Ok(Self { lacks_pages: true, ..Self::default() }),
             other => other,
         }
     }
@@ -105,6 +105,7 @@ impl Contents {
 
     /// Checks that the blocks in use, here and in `others`, can be numbered.
     pub fn check_count(&self, others: &mut u64) -> Checked {
+        // A link of the graph has 30 bits for its target.
         const MAX_BLOCKS: u64 = (1 << 30) - 1;
         let count = *others + self.spans.iter().map(|span| u64::from(span.count)).sum::<u64>();
         check(count <= MAX_BLOCKS, "it has too many blocks")?;
