@@ -5,6 +5,7 @@ use super::scan::recognizer::{Hit, Recognizer};
 use super::scan::searcher::Searcher;
 use super::scan::slice::STRIDE;
 use crate::malloc::Block;
+use crate::memory::saturating_usize;
 use crate::runtime::State;
 
 /// How far an object of unknown size is taken to reach, if no other starts sooner.
@@ -83,7 +84,7 @@ impl<'h> Index<'h> {
     fn freed_object(&mut self, free: Block, address: u64) -> Option<Hit> {
         let (span, classes) = (self.heap.malloc.blocks.span_at(address)?, &self.heap.classes);
         let last = address - (address - span.address) % span.quantum;
-        let starts = (free.address..=last).rev().step_by(span.quantum as usize);
+        let starts = (free.address..=last).rev().step_by(saturating_usize(span.quantum));
         let recognizer = self.recognizer();
         let hit = starts.take(UNKNOWN_SIZE as usize / STRIDE).find_map(|start| {
             let isa = recognizer.cursor.word(start);

@@ -174,7 +174,7 @@ impl Malloc {
 
     /// Whether every block that could have leaked is known: each zone was read, or is one whose
     /// blocks are all roots.
-    pub fn shows_all_leaks(&self) -> bool {
+    pub(crate) fn shows_all_leaks(&self) -> bool {
         self.status != Status::Unknown && self.rejections.len() == self.foreign_root_zones
     }
 

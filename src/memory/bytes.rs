@@ -65,10 +65,16 @@ impl Deref for Bytes {
     }
 }
 
-/// The bytes from `offset` on. A cast would wrap where `usize` has 32 bits.
+/// A count from a file, or the most that `usize` holds. A cast would wrap where that has 32 bits.
+#[inline]
+pub fn saturating_usize(count: u64) -> usize {
+    usize::try_from(count).unwrap_or(usize::MAX)
+}
+
+/// The bytes from `offset` on.
 #[inline]
 pub fn rest_at(bytes: &[u8], offset: u64) -> Option<&[u8]> {
-    bytes.get(usize::try_from(offset).ok()?..)
+    bytes.get(saturating_usize(offset)..)
 }
 
 /// The `N` bytes at `offset`, if they are all there.

@@ -51,14 +51,14 @@ impl Cpu {
     }
 
     /// Whether it is i386 or x86_64.
-    pub fn is_intel(self) -> bool {
+    pub(crate) fn is_intel(self) -> bool {
         matches!(self.kind, macho::CPU_TYPE_X86 | macho::CPU_TYPE_X86_64)
     }
 }
 
 /// A segment, at the address that its file gives it.
 #[derive(Clone, Debug)]
-pub struct Segment {
+pub(crate) struct Segment {
     /// Such as `__DATA`. Empty in a core.
     pub name: String,
     /// Its addresses.
@@ -88,15 +88,15 @@ pub struct Header {
     /// What it runs on.
     pub cpu: Cpu,
     /// 8, or 4 on a 32-bit CPU.
-    pub pointer_size: u64,
+    pub(crate) pointer_size: u64,
     /// The identity of this build.
     pub uuid: Option<[u8; 16]>,
     /// The platform, and the oldest release that it runs on.
-    pub minimum_os: Option<Os>,
+    pub(crate) minimum_os: Option<Os>,
     /// A library's own name.
-    pub install_name: Option<String>,
+    pub(crate) install_name: Option<String>,
     /// Its segments, in the order of their commands.
-    pub segments: Vec<Segment>,
+    pub(crate) segments: Vec<Segment>,
     /// The sections of all its segments.
     pub sections: Vec<Section>,
     /// As its load command numbers it, which tells more platforms apart.

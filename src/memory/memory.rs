@@ -31,7 +31,7 @@ impl Memory {
     }
 
     /// 8, or 4 in a 32-bit image.
-    pub fn pointer_size(&self) -> u64 {
+    pub(crate) fn pointer_size(&self) -> u64 {
         self.pointer_size
     }
 
@@ -71,7 +71,7 @@ impl Memory {
 
     /// The bytes from `address` to the end of its region. Empty if nothing is there.
     #[inline]
-    pub fn rest(&self, address: u64) -> &[u8] {
+    pub(crate) fn rest(&self, address: u64) -> &[u8] {
         self.layers.iter().find_map(|layer| layer.find(address)).map_or(&[], |(_, rest)| rest)
     }
 
@@ -98,7 +98,7 @@ impl Memory {
     }
 
     /// The 32 bits at `address`.
-    pub fn u32(&self, address: u64) -> Option<u32> {
+    pub(crate) fn u32(&self, address: u64) -> Option<u32> {
         self.array(address).map(u32::from_le_bytes)
     }
 
@@ -109,7 +109,7 @@ impl Memory {
     }
 
     /// The pointer at `address`.
-    pub fn pointer(&self, address: u64) -> Option<Pointer> {
+    pub(crate) fn pointer(&self, address: u64) -> Option<Pointer> {
         let found = self.layers.iter().find_map(|layer| Some((layer, layer.find(address)?)));
         let (layer, (region, rest)) = found?;
         let word = match self.pointer_size {

@@ -21,12 +21,13 @@ mod slide_info;
 mod symbols;
 
 pub(crate) use bitmap::{list_set_bits, low_bits, set_bits};
-pub(crate) use bytes::{Bytes, array_at, rest_at, u32_at, u64_at};
+pub(crate) use bytes::{Bytes, array_at, rest_at, saturating_usize, u32_at, u64_at};
 pub use disk::{DumpOptions, files_under, find_images, may_hold_images};
 pub use dump::{Dump, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
 pub use file::File;
-pub use header::{Cpu, Header, Section, Segment};
+pub(crate) use header::Segment;
+pub use header::{Cpu, Header, Section};
 pub use image::Image;
 pub use image::container::find_images_in;
 pub(crate) use layer::Region;

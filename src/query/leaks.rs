@@ -158,7 +158,8 @@ impl<'h> Leaks<'h> {
 
     fn measure(&self) -> Vec<[u64; 2]> {
         let (mut is_seen, mut seen) = (self.is_reached.clone(), Vec::new());
-        let mut visits_left = VISITS.0 + VISITS.1 * self.blocks as usize;
+        let mut visits_left =
+            VISITS.1.saturating_mul(self.blocks as usize).saturating_add(VISITS.0);
         let reaches = self.roots.iter().map(|members| {
             seen.clear();
             seen.extend(members.iter().filter(|&&node| !is_seen.put(node as usize)));

@@ -21,7 +21,7 @@ pub struct LoadedImage {
     /// Its header, from the dump or from its file.
     pub header: Option<Header>,
     /// Whether it is part of the dyld shared cache.
-    pub in_cache: bool,
+    pub(crate) in_cache: bool,
     /// The file that supplies what the dump lacks.
     pub(super) file: Option<Image>,
     /// Its dSYM, which has the symbols that were stripped from the file.

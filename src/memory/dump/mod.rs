@@ -144,7 +144,7 @@ impl Dump {
 
     /// Whether it was saved with the pages that the process never wrote, as a full core is. Any
     /// other dump may also lack written pages that the system had compressed.
-    pub fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         // A breakpoint can change the page of a header, but nothing writes to a symbol table.
         let mut symbol_tables = self.segments_where(|name| name == "__LINKEDIT");
         !self.threads.is_empty() && symbol_tables.any(|it| self.memory.top_layer_holds(it.start))

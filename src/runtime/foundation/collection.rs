@@ -2,7 +2,7 @@
 
 use super::field::Location;
 use super::rows::Form;
-use crate::memory::Pointer;
+use crate::memory::{Pointer, saturating_usize};
 use crate::runtime::words::Words;
 use crate::runtime::{MemoryReader, Ownership, Part, RawEdges, Value, Via};
 
@@ -126,7 +126,7 @@ impl<'m> Collection<'m> {
             Occupancy::Run { start } => (start.min(capacity), self.count.min(capacity)),
             _ => (0, capacity),
         };
-        let indexes = (start..capacity).chain(0..start).take(length as usize);
+        let indexes = (start..capacity).chain(0..start).take(saturating_usize(length));
         indexes.map(|index| self.entry(index)).filter(|entry| self.is_occupied(entry))
     }
 

@@ -3,6 +3,7 @@
 use super::collection::{Collection, Keys, Occupancy, Slots};
 use super::field::{Instance, Role};
 use super::rows::Form;
+use crate::memory::saturating_usize;
 use crate::runtime::{MemoryReader, Ownership};
 
 /// The sizes of hash tables, by index. CF's own tables use them too.
@@ -14,7 +15,7 @@ const SIZES: [u32; 40] = [
 ];
 
 pub(super) fn table_size(index: u64) -> Option<u64> {
-    SIZES.get(index as usize).map(|&size| size.into())
+    SIZES.get(saturating_usize(index)).map(|&size| size.into())
 }
 
 fn capacity(object: Instance) -> Option<u64> {

@@ -3,6 +3,7 @@
 use super::count::CfInfo;
 use super::field::{Instance, Kind, Role};
 use super::library::Library;
+use crate::memory::saturating_usize;
 use crate::runtime::Value;
 
 /// The offset of a `CFNumber`'s value.
@@ -83,7 +84,8 @@ pub(super) fn date(object: Instance) -> Option<Value> {
 /// Exact if it is a whole number that fits, and else the nearest double.
 pub(super) fn decimal(object: Instance) -> Option<Value> {
     let (size, exponent) = (object.get(Role::Count)?, object.get(Role::Exponent)? as i8);
-    let (size, is_negative) = (size.checked_mul(2)? as usize, object.get(Role::IsNegative)? != 0);
+    let (size, is_negative) =
+        (saturating_usize(size.checked_mul(2)?), object.get(Role::IsNegative)? != 0);
     if size == 0 && is_negative {
         return Some(Value::Float(f64::NAN));
     }

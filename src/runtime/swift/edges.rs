@@ -6,6 +6,7 @@ use super::shape::{Form, INLINE_SIZE, Shape};
 use super::spare::number;
 use super::storage::{BridgeObject, Storage, Text};
 use super::types::{Held, Instance, Interior, Types, unowned_cell};
+use crate::memory::saturating_usize;
 use crate::runtime::{self, MemoryReader, Ownership, RawEdges, Via};
 
 impl Types {
@@ -83,7 +84,7 @@ impl Walk<'_> {
             let bytes = self.reader.memory.bytes(start, column.length());
             for slot in storage.used() {
                 let (address, first) = (column.address(slot), self.out.edges.len());
-                let Some(value) = bytes.get((address - start) as usize..) else { break };
+                let Some(value) = bytes.get(saturating_usize(address - start)..) else { break };
                 self.value(column.shape, address, value);
                 let via = match (collection, index) {
                     (Collection::Array(_), _) => Via::Index(slot),

@@ -41,8 +41,8 @@ impl Stack {
             Item::Name(name) => name.len(),
             _ => 0,
         };
-        self.budget = self.budget.checked_sub(length * count)?;
-        (self.items.len() + count <= MAX_STACK)
+        self.budget = self.budget.checked_sub(length.checked_mul(count)?)?;
+        (self.items.len().saturating_add(count) <= MAX_STACK)
             .then(|| self.items.extend(std::iter::repeat_n(item, count)))
     }
 

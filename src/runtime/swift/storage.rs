@@ -6,6 +6,7 @@ use bitfield_struct::bitfield;
 
 use super::shape::Shape;
 use super::spare::number;
+use crate::memory::saturating_usize;
 use crate::runtime::{MemoryReader, Value};
 
 /// Where the elements of an array, or the text of a string, can start.
@@ -135,7 +136,7 @@ impl Column<'_> {
     }
 
     pub fn length(&self) -> usize {
-        (self.slots * self.stride) as usize
+        saturating_usize(self.slots * self.stride)
     }
 
     /// The slot that `address` lies in, if it is not before the column.
@@ -203,7 +204,7 @@ impl<'a> Storage<'a> {
                 .as_ref()
                 .is_none_or(|bitmap| bitmap[(slot / 8) as usize] >> (slot % 8) & 1 != 0)
         };
-        (0..slots).filter(is_used).take(self.count as usize)
+        (0..slots).filter(is_used).take(saturating_usize(self.count))
     }
 
     /// The column and the slot that `address` lies in.
