@@ -1,5 +1,6 @@
 //! `isa verify`.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -114,7 +115,7 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
     if args.class.is_some() {
         bail!("--class goes with a value, and {} is not one", args.inputs[0].display());
     }
-    let (mut status, mut checked) = (Status::Done, false);
+    let (mut status, mut results) = (Status::Done, Vec::new());
     let (dumps, images): (Vec<_>, Vec<_>) =
         args.inputs.iter().partition(|path| args.dump.is_dump(path));
     // Any other file may have been meant as either, and its own error says more.
@@ -125,36 +126,39 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
     for path in &images {
         status = status.max(collect_modules(path, &args.images, &mut modules)?);
     }
-    let mut conclude = |location: &str, graph: &GraphReport, objects, lacking: Option<String>| {
-        if graph.classes == 0 {
-            console::warn(format_args!("{location}: there are no Objective-C classes to check"));
-            return Ok(Status::Done);
-        }
-        checked = true;
-        graph.duplicates.iter().map(report::verify::duplicate).for_each(console::warn);
-        report::verify::report(out, location, graph, objects, lacking.as_deref())
-            .map(|()| Status::done_if(graph.failures.is_empty()))
-    };
     if !modules.is_empty() {
         let location =
             Vec::from_iter(images.iter().map(|path| path.display().to_string())).join(", ");
-        status = status.max(conclude(
-            &location,
-            &verify_modules(&modules, args.dump.hints.into()),
-            None,
-            None,
-        )?);
+        let found = verify_modules(&modules, args.dump.hints.into());
+        results.extend(conclude(&location, &found, || {
+            report::verify::images(out, &location, &found)
+        })?);
     }
     for path in dumps {
-        status = status.max(match args.dump.open(path) {
+        match args.dump.open(path) {
             Ok(heap) => {
-                let (found, gaps) = (heap.verify(), heap.census().gaps());
-                let lacking = (!gaps.is_empty()).then(|| report::heap::warning::lacking(&gaps));
-                console::warn_of(&heap, gaps.warning());
-                conclude(&heap.dump().path, &found.graph, Some(found.objects), lacking)?
+                let (location, found) = (&heap.dump().path, heap.verify());
+                console::warn_of(&heap, found.gaps.warning());
+                results.extend(conclude(location, &found.graph, || {
+                    report::verify::dump(out, location, &found)
+                })?);
             }
-            Err(error) => complain(&error),
-        });
+            Err(error) => status = status.max(complain(&error)),
+        }
     }
-    Ok(status.max(Status::done_if(checked)))
+    Ok(status.max(Status::done_if(!results.is_empty() && !results.contains(&false))))
+}
+
+/// Calls `show` and says whether the check passed, unless there was nothing to check.
+fn conclude(
+    location: &str,
+    graph: &GraphReport,
+    show: impl FnOnce() -> io::Result<()>,
+) -> io::Result<Option<bool>> {
+    let Some(passed) = graph.passed() else {
+        console::warn(format_args!("{location}: there are no Objective-C classes to check"));
+        return Ok(None);
+    };
+    graph.duplicates.iter().map(report::verify::duplicate).for_each(console::warn);
+    show().map(|()| Some(passed))
 }

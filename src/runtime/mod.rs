@@ -48,9 +48,12 @@ pub use liveness::State;
 pub(crate) use liveness::{Keeper, Setting};
 pub use objc::class::{Class, ClassRef, Fault, Unreadable};
 pub use objc::ivars::Ivar;
+pub use objc::problem::{
+    ChainExit, ClassField, Mention, Problem, Retainer, RetainerSlot, Whereabouts,
+};
 pub use objc::types::Type;
 pub(crate) use objc::verify::verify_dump;
-pub use objc::verify::{Finding, GraphReport, Problem, verify_modules};
+pub use objc::verify::{Finding, GraphReport, verify_modules};
 pub(crate) use objc::{TableBudget, associations, pool, undisguise, weak};
 pub(crate) use objects::Schema;
 pub(crate) use process::Process;

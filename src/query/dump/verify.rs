@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use crate::graph::Label;
-use crate::heap::Heap;
 use crate::heap::edges::Walker;
 use crate::heap::index::Cell;
 use crate::heap::nodes::{NodeRun, Nodes};
 use crate::heap::scan::pass::Pass;
 use crate::heap::scan::piece::bytes_of;
 use crate::heap::scan::recognizer::{Hit, Pointee};
-use crate::runtime::{Finding, GraphReport, Problem, RawEdge, Schema, State, verify_dump};
+use crate::heap::{Gaps, Heap};
+use crate::runtime::{
+    Finding, GraphReport, Problem, RawEdge, Retainer, RetainerSlot, Schema, State, verify_dump,
+};
 use crate::threads::PerThread;
 use crate::word::{FieldName, RetainCount, is_nonpointer};
 
@@ -23,6 +25,8 @@ pub struct DumpReport {
     pub graph: GraphReport,
     /// How many live objects were checked.
     pub objects: u64,
+    /// What the dump lacks, and so was not checked.
+    pub gaps: Gaps,
 }
 
 impl Heap {
@@ -47,24 +51,13 @@ impl Heap {
         failures.sort_by_key(|finding| (finding.address, finding.class.is_none()));
         failures.dedup_by_key(|finding| finding.address);
         graph.failures.append(&mut failures);
-        DumpReport { graph, objects: census.live() }
+        DumpReport { graph, objects: census.live(), gaps: census.gaps() }
     }
 
-    fn finding(
-        &self,
-        address: u64,
-        hit: Option<Hit>,
-        rule: &'static str,
-        detail: String,
-    ) -> Finding {
+    fn finding(&self, address: u64, hit: Option<Hit>, problem: Problem) -> Finding {
         let class =
             hit.and_then(|hit| self.classes.get(hit.class).class.any_name()).map(String::from);
-        Finding {
-            location: self.dump().path.clone(),
-            class,
-            address,
-            problem: Problem { rule, detail },
-        }
+        Finding { location: self.dump().path.clone(), class, address, problem, retainer: None }
     }
 
     fn wrong_magics(&self) -> Vec<Finding> {
@@ -82,8 +75,11 @@ impl Heap {
             let mut failures = Vec::new();
             pass.objects(piece, |hit| {
                 if is_spoiled(hit.isa) && hit.state != State::Dead {
-                    let detail = format!("its isa {:#x} has the wrong magic", hit.isa);
-                    failures.push(self.finding(hit.address, Some(hit), "magic", detail));
+                    failures.push(self.finding(
+                        hit.address,
+                        Some(hit),
+                        Problem::WrongMagic(hit.isa),
+                    ));
                 }
             });
             failures
@@ -160,23 +156,24 @@ impl Heap {
         let class = isa & format.class_mask;
         let is_class = recognizer.pointee(class) != Pointee::Other
             || self.process.is_class_or_out_of_sight(class);
-        let (rule, fault) = if is_freed {
-            ("retain-count", "it has been freed".into())
+        let problem = if is_freed {
+            Problem::Freed
         } else if !is_class && self.process.recognize(target).is_none() {
-            ("class-pointer", format!("its isa {isa:#x} leads to no class"))
+            Problem::NoClass(isa)
         } else if is_nonpointer(isa) && !format.layout.magic_matches(isa) {
-            ("magic", format!("its isa {isa:#x} has the wrong magic"))
+            Problem::WrongMagic(isa)
         } else {
             return None;
         };
-        let owner = walker.occupant(cell, Some(schema)).class()?.display_name();
-        let member = match walker.label(cell, Some(schema), edge.slot, edge.via) {
-            Label::Member(name) => name,
-            Label::Association(_) => "associated".into(),
-            _ => format!("+{}", edge.slot.wrapping_sub(cell.block.address)).into(),
+        let class = walker.occupant(cell, Some(schema)).class()?.display_name().into();
+        let address = cell.block.address;
+        let slot = match walker.label(cell, Some(schema), edge.slot, edge.via) {
+            Label::Member(name) => RetainerSlot::Member(name.to_string()),
+            Label::Association(_) => RetainerSlot::Association,
+            _ => RetainerSlot::Offset(edge.slot.wrapping_sub(address)),
         };
-        let detail = format!("{fault}; {owner}.{member} of {:#x} retains it", cell.block.address);
-        Some(self.finding(target, None, rule, detail))
+        let retainer = Some(Retainer { class, address, slot });
+        Some(Finding { retainer, ..self.finding(target, None, problem) })
     }
 
     fn check_counts(
@@ -188,14 +185,12 @@ impl Heap {
     ) -> Vec<Finding> {
         let (mut failures, mut holders) =
             (Vec::new(), holders.iter().map(|it| u64::from(it.load(Relaxed))));
-        nodes.for_each(piece,walker, |walker, cell| {
+        nodes.for_each(piece, walker, |walker, cell| {
             // Whatever is alive has a count of at least one.
             let Some(holders) = holders.next().filter(|&holders| holders > 1) else { return };
             if let Some(count) = walker.exact_count(&cell).filter(|&count| count < holders) {
-                let detail = format!(
-                    "{holders} strong references hold it and its count is {count}, so it was released too often"
-                );
-                failures.push(self.finding(cell.block.address, cell.object, "retain-count", detail));
+                let problem = Problem::OverReleased { holders, count };
+                failures.push(self.finding(cell.block.address, cell.object, problem));
             }
         });
         failures

@@ -1,27 +1,14 @@
 //! Following isa and superclass links, within a dump or from image to image.
 
 use std::cell::RefCell;
-use std::fmt;
 
 use foldhash::{HashMap, HashSet};
 
+use super::problem::{ClassField, Mention, Problem, Whereabouts};
 use super::read::imported_class;
 use crate::memory::{Import, Pointer};
 use crate::runtime::{Class, Fault, MemoryReader, Module, ModuleSet};
 use crate::word::is_usual_address;
-
-/// Which rule is broken, and how.
-#[derive(Clone, Debug)]
-pub struct Problem {
-    /// The rule's name, such as `root-metaclass`.
-    pub rule: &'static str,
-    /// What was found instead.
-    pub detail: String,
-}
-
-pub fn broken<T>(rule: &'static str, detail: impl fmt::Display) -> Result<T, Problem> {
-    Err(Problem { rule, detail: detail.to_string() })
-}
 
 /// One image or dump, in which addresses have a meaning.
 pub struct Space<'a> {
@@ -49,12 +36,12 @@ pub enum Link {
     Null,
     /// With the index of its space.
     Class(usize, Class),
-    /// An import that no given image defines, or memory that a dump lacks: its name, and whether it is a metaclass if that is known.
-    Unseen(String, Option<bool>),
+    /// A class that is out of sight, and whether it is a metaclass if that is known.
+    Unseen(Whereabouts, Option<bool>),
 }
 
 impl Link {
-    const UNKNOWN: Self = Self::Unseen(String::new(), None);
+    const UNKNOWN: Self = Self::Unseen(Whereabouts::Imported(String::new()), None);
 
     /// Whether both are the same class. `None` when that cannot be told.
     pub fn is(&self, other: &Self) -> Option<bool> {
@@ -79,21 +66,16 @@ impl Link {
             Self::Unseen(_, is_meta) => *is_meta,
         }
     }
-}
 
-impl fmt::Display for Link {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kind = if self.is_meta() == Some(true) { "metaclass" } else { "class" };
-        match self {
-            Self::Null => f.write_str("null"),
-            Self::Class(_, class) => write!(
-                f,
-                "{kind} {} at {:#x}",
-                class.known_name().unwrap_or("?".into()),
-                class.address
-            ),
-            Self::Unseen(name, _) => write!(f, "{kind} {name}"),
-        }
+    pub fn mention(&self) -> Mention {
+        let place = match self {
+            Self::Null => Whereabouts::Null,
+            Self::Class(_, class) => {
+                Whereabouts::Read(class.address, class.known_name().map(String::from))
+            }
+            Self::Unseen(place, _) => place.clone(),
+        };
+        Mention { is_meta: self.is_meta() == Some(true), place }
     }
 }
 
@@ -111,27 +93,30 @@ impl<'a> ClassGraph<'a> {
     }
 
     /// Where `pointer` leads. `field` names it if it breaks a rule.
-    pub fn follow(&self, index: usize, pointer: &Pointer, field: &str) -> Result<Link, Problem> {
+    pub fn follow(
+        &self,
+        index: usize,
+        pointer: &Pointer,
+        field: ClassField,
+    ) -> Result<Link, Problem> {
         let space = &self.spaces[index];
         let address = match pointer {
             Pointer::Null => return Ok(Link::Null),
             Pointer::Import(import) => return Ok(self.resolve(space.module, import)),
             Pointer::Address(address) => *address,
         };
-        let wrong =
-            |rule, why: &str| broken(rule, format!("{field} points to {address:#x}, which {why}"));
-        let unseen = || Ok(Link::Unseen(format!("at {address:#x}"), None));
+        let unseen = || Ok(Link::Unseen(Whereabouts::Missing(address), None));
         if !address.is_multiple_of(space.reader.memory.pointer_size()) {
-            return wrong("aligned", "is not pointer-aligned");
+            return Err(Problem::Misaligned(field, address));
         }
         match space.reader.read(address) {
             _ if space.lacks_class_at(address) => unseen(),
             Ok(_) if space.class_mask.is_some_and(|mask| address & !mask != 0) => {
-                wrong("shiftcls", "does not fit in shiftcls")
+                Err(Problem::TooWide(field, address))
             }
             Ok(class) => Ok(Link::Class(index, class)),
             Err(Fault::DataUnmapped) if space.module.is_none() => unseen(),
-            Err(fault) => wrong("mapped", &format!("is {fault}")),
+            Err(fault) => Err(Problem::Unreadable(field, address, fault)),
         }
     }
 
@@ -143,7 +128,10 @@ impl<'a> ClassGraph<'a> {
                 .and_then(|address| self.spaces[index].reader.read(address).ok())
                 .map_or(Link::UNKNOWN, |metaclass| Link::Class(index, metaclass)),
             Some((index, class)) => Link::Class(index, class),
-            None => Link::Unseen(name.to_string(), (name != import.symbol).then_some(is_meta)),
+            None => Link::Unseen(
+                Whereabouts::Imported(name.to_string()),
+                (name != import.symbol).then_some(is_meta),
+            ),
         }
     }
 
@@ -151,9 +139,9 @@ impl<'a> ClassGraph<'a> {
         match link {
             // A broken isa is reported for its own class, and not again here.
             Link::Class(index, class) => {
-                self.follow(*index, &class.isa, "").unwrap_or(Link::UNKNOWN)
+                self.follow(*index, &class.isa, ClassField::Isa).unwrap_or(Link::UNKNOWN)
             }
-            Link::Unseen(name, is_meta) => Link::Unseen(name.clone(), is_meta.map(|_| true)),
+            Link::Unseen(place, is_meta) => Link::Unseen(place.clone(), is_meta.map(|_| true)),
             Link::Null => Link::Null,
         }
     }
@@ -166,10 +154,9 @@ impl<'a> ClassGraph<'a> {
                 break end.clone();
             }
             if !path.insert((index, class.address)) {
-                let link = Link::Class(index, class);
-                break broken("chain-ends", format!("its superclass chain loops at {link}"));
+                break Err(Problem::ChainLoops(Link::Class(index, class).mention()));
             }
-            match self.follow(index, &class.superclass, "") {
+            match self.follow(index, &class.superclass, ClassField::Superclass) {
                 Ok(Link::Class(next_index, next)) if !next.is_meta() => {
                     (index, class) = (next_index, next)
                 }
@@ -178,7 +165,7 @@ impl<'a> ClassGraph<'a> {
                 }
                 Ok(unseen @ Link::Unseen(..)) => break Ok(unseen),
                 // That class has a failure of its own, or has not been given its superclass.
-                _ => break Ok(Link::Unseen(format!("above {}", class.display_name()), None)),
+                _ => break Ok(Link::Unseen(Whereabouts::Above(class.display_name().into()), None)),
             }
         };
         self.ends.borrow_mut().extend(path.into_iter().map(|key| (key, end.clone())));

@@ -9,6 +9,7 @@ pub mod flags;
 pub mod ivars;
 pub mod lost;
 pub mod pool;
+pub mod problem;
 pub mod read;
 pub mod realized;
 pub mod side_tables;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-pub use super::class_graph::Problem;
-use super::class_graph::{ClassGraph, Link, Space, broken};
+use super::class_graph::{ClassGraph, Link, Space};
+use super::problem::{ChainExit, ClassField, Problem, Retainer};
 use crate::memory::{Dump, Pointer};
 use crate::runtime::objc::class_list::class_list;
 use crate::runtime::{Class, Duplicate, MemoryReader, Module};
@@ -17,9 +17,16 @@ pub struct GraphReport {
     /// The rules that are broken.
     pub failures: Vec<Finding>,
     /// Where chains leave what was given, and for how many classes. Their roots are not checked.
-    pub exits: BTreeMap<String, u64>,
+    pub exits: BTreeMap<ChainExit, u64>,
     /// Class names that several images define.
     pub duplicates: Vec<Duplicate>,
+}
+
+impl GraphReport {
+    /// Whether no rule is broken. `None` if there was no class to check.
+    pub fn passed(&self) -> Option<bool> {
+        (self.classes > 0).then_some(self.failures.is_empty())
+    }
 }
 
 /// A broken rule.
@@ -33,6 +40,8 @@ pub struct Finding {
     pub address: u64,
     /// What is wrong.
     pub problem: Problem,
+    /// What holds the object, if that is how it was found.
+    pub retainer: Option<Retainer>,
 }
 
 /// Checks the classes of `modules`, following imports from one to another.
@@ -87,6 +96,7 @@ fn check_all(graph: &ClassGraph, classes: impl Iterator<Item = (usize, u64)>) ->
                     class,
                     address,
                     problem,
+                    retainer: None,
                 });
             }
         }
@@ -95,28 +105,29 @@ fn check_all(graph: &ClassGraph, classes: impl Iterator<Item = (usize, u64)>) ->
 }
 
 /// The first rule that a class breaks, or else where its chain goes out of sight.
-fn check(graph: &ClassGraph, index: usize, address: u64) -> Result<Option<String>, Problem> {
-    let this = graph.follow(index, &Pointer::Address(address), "the class list")?;
-    let Link::Class(_, class) = &this else { return Ok(Some(this.to_string())) };
+fn check(graph: &ClassGraph, index: usize, address: u64) -> Result<Option<ChainExit>, Problem> {
+    let exit = |link: &Link| ChainExit::Class(link.mention());
+    let this = graph.follow(index, &Pointer::Address(address), ClassField::Listed)?;
+    let Link::Class(_, class) = &this else { return Ok(Some(exit(&this))) };
     if class.is_meta() {
-        return broken("class", "it is listed as a class, but is a metaclass");
+        return Err(Problem::ListedMetaclass);
     }
-    let isa = graph.follow(index, &class.isa, "its isa")?;
+    let isa = graph.follow(index, &class.isa, ClassField::Isa)?;
     if matches!(isa, Link::Null) || isa.is_meta() == Some(false) || isa.is(&this) == Some(true) {
-        return broken("metaclass", format!("its isa is {isa}, not a metaclass"));
+        return Err(Problem::IsaIsNoMetaclass(isa.mention()));
     }
-    let superclass = graph.follow(index, &class.superclass, "its superclass")?;
+    let superclass = graph.follow(index, &class.superclass, ClassField::Superclass)?;
     if superclass.is_meta() == Some(true) {
-        return broken("superclass", format!("its superclass is {superclass}, not a class"));
+        return Err(Problem::SuperclassIsMetaclass(superclass.mention()));
     }
     if let Some(why) = why_superclass_is_unset(&graph.spaces[index], class) {
-        return Ok(Some(why.into()));
+        return Ok(Some(why));
     }
     let end = graph.end_of_chain(index, class)?;
-    let Link::Class(meta_index, metaclass) = &isa else { return Ok(Some(isa.to_string())) };
+    let Link::Class(meta_index, metaclass) = &isa else { return Ok(Some(exit(&isa))) };
     let meta_superclass =
-        graph.follow(*meta_index, &metaclass.superclass, "its metaclass's superclass")?;
-    let meta_isa = graph.follow(*meta_index, &metaclass.isa, "its metaclass's isa")?;
+        graph.follow(*meta_index, &metaclass.superclass, ClassField::MetaclassSuperclass)?;
+    let meta_isa = graph.follow(*meta_index, &metaclass.isa, ClassField::MetaclassIsa)?;
 
     let parallel = match &superclass {
         // A copy of a root class, such as a zombie class, shares the metaclass of its original.
@@ -129,26 +140,23 @@ fn check(graph: &ClassGraph, index: usize, address: u64) -> Result<Option<String
     // The symbols of a Swift class and of its metaclass need not spell the same name.
     let is_swift_import = class.is_swift() && matches!(superclass, Link::Unseen(..));
     if meta_superclass.is(&parallel) == Some(false) && !is_swift_import {
-        let detail = format!("its metaclass's superclass is {meta_superclass}, not {parallel}");
-        return broken("parallel", detail);
+        return Err(Problem::NotParallel(meta_superclass.mention(), parallel.mention()));
     }
     if !may_be_root_metaclass(graph, &meta_isa, &end) {
-        let detail = format!("its metaclass's isa is {meta_isa}, not the root metaclass");
-        return broken("root-metaclass", detail);
+        return Err(Problem::NotRootMetaclass(meta_isa.mention()));
     }
-    Ok(matches!(end, Link::Unseen(..)).then(|| end.to_string()))
+    Ok(matches!(end, Link::Unseen(..)).then(|| exit(&end)))
 }
 
 /// The sound reasons for a class that is no root to have a null superclass.
-fn why_superclass_is_unset(space: &Space, class: &Class) -> Option<&'static str> {
+fn why_superclass_is_unset(space: &Space, class: &Class) -> Option<ChainExit> {
     if class.superclass != Pointer::Null || !class.expects_superclass() {
         None
     } else if class.is_swift() {
-        Some("a superclass that Swift sets up")
+        Some(ChainExit::SwiftSuperclass)
     } else {
         // The runtime never realizes such a class, and leaves it in its image's list.
-        (space.module.is_none() && !class.is_realized())
-            .then_some("a weak superclass that is missing")
+        (space.module.is_none() && !class.is_realized()).then_some(ChainExit::WeakSuperclass)
     }
 }
 
