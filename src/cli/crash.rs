@@ -5,14 +5,15 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use objc_isa::crash::{self, Crash, Report, Triage};
+use objc_isa::crash::{self, Crash};
 use objc_isa::memory::{Error, files_under};
-use objc_isa::runtime::{Candidate, Locator, Module};
+use objc_isa::query::Decoder;
 use rayon::prelude::*;
 
 use super::options::{BinaryArgs, PlacementArgs};
 use super::{Status, console};
-use objc_isa::report::{self, Output};
+use objc_isa::report::Output;
+use objc_isa::report::crash::CrashList;
 
 const STANDARD_INPUT: &str = "standard input";
 
@@ -30,10 +31,11 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let binaries = PlacementArgs::default().locator(&args.binaries)?;
-    let (mut status, mut listing) =
-        (Status::Done, Listing::new(args.all || out.json, binaries.as_ref()));
+    let decoder = Decoder { binaries, ..Decoder::default() };
+    let (mut status, mut list) = (Status::Done, CrashList::new(&decoder, args.all || out.json));
     for given in &args.paths {
         let (files, mut any) = (files(given), false);
+        // A batch keeps every core busy, and bounds how many reports are held at once.
         for batch in files.chunks(256) {
             let results: Vec<_> = batch
                 .par_iter()
@@ -51,7 +53,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
                     Vec::new()
                 });
                 for crash in crashes {
-                    listing.add(out, &name, crash)?;
+                    list.add(out, &name, crash)?;
                     any = true;
                 }
             }
@@ -60,75 +62,22 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
             console::warn(format_args!("{}: it holds no crash report", name(given)));
         }
     }
-    Ok(status.max(Status::done_if(listing.finish(out)?)))
+    Ok(status.max(Status::done_if(finish(list, out)?)))
 }
 
 /// Shows the crashes that standard input held, and says whether there were any.
-pub fn show(out: &mut Output, crashes: Vec<Crash>, binaries: Option<&Locator>) -> io::Result<bool> {
-    let mut listing = Listing::new(true, binaries);
-    crashes.into_iter().try_for_each(|crash| listing.add(out, STANDARD_INPUT, crash))?;
-    listing.finish(out)
+pub fn show(out: &mut Output, crashes: Vec<Crash>, decoder: &Decoder) -> io::Result<bool> {
+    let mut list = CrashList::new(decoder, true);
+    crashes.into_iter().try_for_each(|crash| list.add(out, STANDARD_INPUT, crash))?;
+    finish(list, out)
 }
 
-/// Shows a lone report in full, and several as groups.
-struct Listing<'a> {
-    shows_each: bool,
-    binaries: Option<&'a Locator>,
-    has_used_binaries: bool,
-    triage: Triage,
-    /// The first report and its name, while it may be the only one.
-    lone: Option<(String, Crash)>,
-}
-
-impl<'a> Listing<'a> {
-    fn new(shows_each: bool, binaries: Option<&'a Locator>) -> Self {
-        Self {
-            shows_each,
-            binaries,
-            has_used_binaries: false,
-            triage: Triage::default(),
-            lone: None,
-        }
+fn finish(list: CrashList, out: &mut Output) -> io::Result<bool> {
+    let any = list.finish(out)?;
+    if list.ignored_binaries() {
+        console::warn("no report lists an image with the UUID of one of the binaries");
     }
-
-    fn add(&mut self, out: &mut Output, name: &str, mut crash: Crash) -> io::Result<()> {
-        if let Some(binaries) = self.binaries {
-            self.has_used_binaries |= name_classes(&mut crash, binaries);
-        }
-        self.triage.add(name, &crash);
-        if self.shows_each {
-            return report::crash::crash(out, name, &crash);
-        }
-        self.lone = (self.triage.count() == 1).then(|| (name.into(), crash));
-        Ok(())
-    }
-
-    /// Whether there was any report.
-    fn finish(self, out: &mut Output) -> io::Result<bool> {
-        let any = self.triage.count() > 0;
-        if let Some((name, crash)) = &self.lone {
-            report::crash::crash(out, name, crash)?;
-        } else if self.triage.count() > 1 {
-            report::crash::groups(out, &self.triage, !self.shows_each)?;
-        }
-        if any && self.binaries.is_some() && !self.has_used_binaries {
-            console::warn("no report lists an image with the UUID of one of the binaries");
-        }
-        Ok(any)
-    }
-}
-
-/// Names the classes of those binaries that the report lists, and says whether it lists any.
-fn name_classes(crash: &mut Crash, binaries: &Locator) -> bool {
-    let load_address =
-        |report: &Report, module: &Module| report.load_address(module.image.header.uuid?);
-    crash.name_classes(|report, reading| {
-        let is_there = |Candidate { module, slide, .. }: &Candidate| {
-            load_address(report, module) == Some(module.image.header.base().wrapping_add(*slide))
-        };
-        Some(binaries.at(reading).into_iter().find(is_there)?.class.display_name().to_string())
-    });
-    binaries.modules().iter().any(|module| load_address(&crash.report, module).is_some())
+    Ok(any)
 }
 
 /// The reports at `path`, and the folders there that could not be entered.

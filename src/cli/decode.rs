@@ -1,18 +1,13 @@
 //! `isa decode`, and `isa` with no command.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use anyhow::Result;
-use objc_isa::paste::{Definitions, Item, Pasted};
-use objc_isa::runtime::Locator;
-use objc_isa::word::tagged::Caption;
-use objc_isa::word::{self, Base, Derivation, Explanation, Hints, History, Number};
+use objc_isa::query::Decoder;
+use objc_isa::report::word::PastedList;
+use objc_isa::report::{self, Output};
+use objc_isa::word;
 
 use super::options::{BinaryArgs, HintArgs, PlacementArgs, parse_value};
 use super::{Status, crash, pasted};
-use objc_isa::report::Output;
-use objc_isa::report::word::decoded::{self, Decoded, Source};
-use objc_isa::report::word::pasted::{Explain, Listing};
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Args {
@@ -36,65 +31,26 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let hints = args.hints.into();
     let typed = args.values.iter().filter(|text| *text != "-").map(|text| parse_value(text, hints));
-    let bytes =
-        args.bytes.iter().map(|&value| Ok(Number { value, base: Base::Hex, otherwise: None }));
+    let bytes = args.bytes.iter().map(|&value| Ok(value.into()));
     let numbers = typed.chain(bytes).collect::<Result<Vec<_>>>()?;
-    let locator = args.placement.locator(&args.binaries)?;
-    let decoder = Decoder { hints, locator, has_views: args.views, any_isa: false.into() };
+    let decoder = Decoder { hints, binaries: args.placement.locator(&args.binaries)? };
 
-    let mut history = History::new(hints);
-    for &number in &numbers {
-        let derivation = history.derive(number.value, &[]);
-        decoded::in_full(out, &decoder.decode(Source::Typed(number), None, derivation))?;
+    let mut any = false;
+    for decoded in decoder.typed(&numbers) {
+        any |= decoded.is_isa();
+        report::word::decoded(out, &decoded, args.views)?;
     }
-    let (mut any_layout, mut any_crash) = (false, false);
     if numbers.is_empty() || args.values.iter().any(|text| text == "-") {
-        let names_layout =
-            |item: &Item| matches!(item, Item::Definitions(Definitions { layout: Some(_), .. }));
-        let mut listing = Listing::new(&decoder);
-        let crashes = pasted::read_with_crashes(hints, out.json, |items| {
-            any_layout |= items.iter().any(names_layout);
-            listing.add(out, items)
-        })?;
-        listing.finish(out)?;
-        any_crash = crash::show(out, crashes, decoder.locator.as_ref())?;
-    }
-    Ok(Status::done_if(any_layout || any_crash || decoder.any_isa.into_inner()))
-}
-
-struct Decoder {
-    hints: Hints,
-    locator: Option<Locator>,
-    has_views: bool,
-    /// Whether a word has had a reading. Pasted words are decoded on many threads.
-    any_isa: AtomicBool,
-}
-
-impl Decoder {
-    fn decode<'a>(
-        &'a self,
-        source: Source<'a>,
-        caption: Option<&Caption>,
-        derivation: Option<Derivation>,
-    ) -> Decoded<'a> {
-        let word = match &self.locator {
-            Some(locator) => locator.decode(source.value(), self.hints),
-            None => word::decode(source.value(), self.hints),
-        };
-        let explanation = Explanation::new(word, self.hints, caption, derivation);
-        let reading = explanation.word.readings.first();
-        if reading.is_some() && !self.any_isa.load(Relaxed) {
-            self.any_isa.store(true, Relaxed);
+        let (mut paste, mut list) =
+            (pasted::stdin(hints, out.json), PastedList::new(&decoder, args.views));
+        pasted::stream(&mut paste, |items| list.add(out, items))?;
+        let (crashes, held) = paste.finish();
+        if crashes.is_empty() {
+            list.add(out, held)?;
+            pasted::explain(&paste)?;
         }
-        let with_class = reading.filter(|isa| !isa.is_starting_word());
-        let classes = self.locator.as_ref().zip(with_class).map(|(locator, isa)| locator.at(isa));
-        Decoded { source, explanation, classes, has_views: self.has_views }
+        any |= list.finish(out)?;
+        any |= crash::show(out, crashes, &decoder)?;
     }
-}
-
-impl Explain for Decoder {
-    fn explain<'a>(&'a self, pasted: &'a Pasted) -> Decoded<'a> {
-        let derivation = pasted.derivation.as_deref().cloned();
-        self.decode(Source::Pasted(pasted), pasted.caption.as_deref(), derivation)
-    }
+    Ok(Status::done_if(any))
 }

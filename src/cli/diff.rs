@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use objc_isa::query::{self, Change};
 
-use super::class_filter::ClassFilter;
+use super::class_filter;
 use super::options::DumpArgs;
 use super::ranking::{RankingArgs, Sort};
 use super::{Status, console};
+use objc_isa::query::ClassFilter;
 use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
@@ -41,7 +42,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let is_wanted = |class| heaps.iter().any(|heap| filter.selects_in(heap, class));
     let mut counted = censuses.iter().flat_map(|census| &census.classes);
     if !counted.any(|count| is_wanted(count.class)) {
-        filter.warn_of_nothing_in(&args.after, "objects");
+        class_filter::warn_of_nothing_in(&filter, &args.after, "objects");
         return Ok(Status::Negative);
     }
     let mut changes = query::diff(&censuses[0], &censuses[1]);

@@ -72,10 +72,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
     let encoding = word::encode(Format::select(family, os), class, &fields)?;
     let os = os.or(Some(Os::newest(Platform::MacOs)));
-    report::word::encode::encoding(
-        out,
-        &encoding,
-        &word::decode(encoding.value, Hints { layout, os }),
-    )?;
+    report::word::encoding(out, &encoding, &word::decode(encoding.value, Hints { layout, os }))?;
     Ok(Status::Done)
 }

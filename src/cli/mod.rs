@@ -188,7 +188,7 @@ fn run(cli: Cli, out: &mut Output) -> Result<Status> {
         Command::Decode(args) => decode::run(args, out),
         Command::Encode(args) => encode::run(args, out),
         Command::Verify(args) => verify::run(args, out),
-        Command::Layouts => done(report::word::layouts::layouts(out)),
+        Command::Layouts => done(report::word::layouts(out)),
         Command::Tagged(args) => tagged::run(args, out),
         Command::Crash(args) => crash::run(args, out),
         Command::Scan(args) => scan::run(args, out),

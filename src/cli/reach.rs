@@ -8,10 +8,11 @@ use objc_isa::malloc::Status as MallocStatus;
 use objc_isa::query::{MallocUnknown, Verdict};
 use objc_isa::word;
 
-use super::class_filter::ClassFilter;
+use super::class_filter;
 use super::options::DumpArgs;
 use super::ranking::rows;
 use super::{Status, console};
+use objc_isa::query::ClassFilter;
 use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
@@ -95,7 +96,9 @@ pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
     }
     let pattern = address.map_or(args.subject, |address| format!("{address:#x}"));
     let filter = ClassFilter::new(Some(&pattern), args.subclasses);
-    let Some(census) = filter.census_of(&heap, &args.path) else { return Ok(Status::Negative) };
+    let Some(census) = class_filter::census_of(&filter, &heap, &args.path) else {
+        return Ok(Status::Negative);
+    };
     let why = heap.why_class(&census);
     let name = census.classes.iter().find(|it| Some(it.class.address) == address);
     let subject = name.map_or(pattern, |count| count.class.display_name().into());

@@ -10,13 +10,14 @@ use objc_isa::memory::may_hold_images;
 use objc_isa::query::ClassCount;
 
 use super::applicable::refuse;
-use super::class_filter::ClassFilter;
+use super::class_filter;
 use super::inputs::complain;
 use super::options::{DumpArgs, ImageArgs};
 use super::ranking::{RankingArgs, Sort};
 use super::reach::cannot_tell;
 use super::scan_image::ImageScan;
 use super::{Status, console};
+use objc_isa::query::ClassFilter;
 use objc_isa::report::heap::census::Listing;
 use objc_isa::report::{self, Output};
 
@@ -131,7 +132,9 @@ impl Scan<'_, '_> {
     }
 
     fn list(&mut self, heap: &Heap, path: &Path) -> io::Result<Status> {
-        let Some(mut census) = self.filter.census_of(heap, path) else { return Ok(Status::Done) };
+        let Some(mut census) = class_filter::census_of(self.filter, heap, path) else {
+            return Ok(Status::Done);
+        };
         let retained = match self.args.retained.then(|| heap.retained()).transpose() {
             Ok(retained) => retained,
             Err(error) => {

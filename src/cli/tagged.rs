@@ -9,7 +9,7 @@ use clap::ArgGroup;
 use objc_isa::heap::Heap;
 use objc_isa::memory::{Dump, DumpOptions};
 use objc_isa::paste::Item;
-use objc_isa::word::tagged::{self, Knowledge, KnownPair, Permutation, Scheme};
+use objc_isa::word::tagged::{Knowledge, KnownPair, Permutation, Scheme};
 use objc_isa::word::{self, Hints, Os};
 
 use super::applicable::refuse;
@@ -48,18 +48,15 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let knowledge = knowledge(&args)?;
-    let has_value =
-        |value| tagged::decode(value, &knowledge).iter().any(|reading| reading.decoded.is_some());
-    let parse = |text: &String| {
-        word::parse_by(text, has_value).with_context(|| format!("{text:?} is not a value"))
-    };
+    let parse =
+        |text: &String| knowledge.parse(text).with_context(|| format!("{text:?} is not a value"));
     let typed = args.values.iter().filter(|text| *text != "-");
     let numbers = typed.map(parse).collect::<Result<Vec<_>>>()?;
     let mut any = false;
     for &number in &numbers {
-        let answer = tagged::answer(number.value, &knowledge, None);
-        any |= answer.is_tagged();
-        report::word::tagged::tagged(out, number.value, Some(number), &answer, &knowledge)?;
+        let pointer = knowledge.read(number.value);
+        any |= pointer.answer.is_tagged();
+        report::word::tagged(out, &pointer, Some(number))?;
     }
     if numbers.is_empty() || numbers.len() < args.values.len() {
         any |= from_text(&knowledge, out)?;
@@ -70,19 +67,18 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 /// Shows the words of pasted text that may be tagged pointers, and says whether there were any.
 fn from_text(knowledge: &Knowledge, out: &mut Output) -> Result<bool> {
     let (hints, mut any) = (Hints { layout: None, os: knowledge.os }, false);
-    pasted::read(hints, |items| {
+    let mut paste = pasted::stdin(hints, true);
+    pasted::stream(&mut paste, |items| {
         for item in items {
             let Item::Word(word) = item else { continue };
-            let answer = tagged::answer(word.value, knowledge, word.caption.as_deref());
-            // An Intel Mac's isas have the tag bit too.
-            let is_isa = || word::decode(word.value, hints).likely().is_some();
-            if answer.is_tagged() && (word.caption.is_some() || !is_isa()) {
+            if let Some(pointer) = knowledge.read_pasted(word.value, word.caption.as_deref()) {
                 any = true;
-                report::word::tagged::tagged(out, word.value, None, &answer, knowledge)?;
+                report::word::tagged(out, &pointer, None)?;
             }
         }
         out.flush()
     })?;
+    pasted::explain(&paste)?;
     if !any {
         console::warn("standard input holds no tagged pointer");
     }

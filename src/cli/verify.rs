@@ -3,10 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use objc_isa::memory::may_hold_images;
-use objc_isa::runtime::{Candidate, GraphReport, Locator, verify_modules};
-use objc_isa::word::{self, Check, Hints};
+use objc_isa::query::{Decoder, UnknownClass};
+use objc_isa::runtime::{GraphReport, verify_modules};
+use objc_isa::word;
 
 use super::applicable::refuse;
 use super::inputs::{collect_modules, complain};
@@ -48,46 +49,20 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         ("--base", args.dump.base.is_some()),
     ];
     refuse(&for_files, "files")?;
-    let (mut status, locator) = (Status::Done, args.placement.locator(&args.dump.binaries)?);
+    let decoder = Decoder { hints, binaries: args.placement.locator(&args.dump.binaries)? };
+    let mut status = Status::Done;
     for text in values {
-        let value = parse_value(text, hints)?.value;
-        let (expected, found) =
-            expected_class(args.class.as_deref(), locator.as_ref(), value, hints)?;
-        let mut verification = word::verify(value, expected, hints);
-        if locator.is_some() && found.is_none() && verification.reading.is_some() {
-            verification.checks.push(Check::ClassNotFound);
-        }
-        report::word::verify::verification(out, &verification, found.as_ref())?;
+        let (verification, class) =
+            match decoder.verify(parse_value(text, hints)?.value, args.class.as_deref()) {
+                Err(UnknownClass::NoBinaries(name)) => {
+                    bail!("--class {name:?} is not an address, and a name needs --binaries")
+                }
+                result => result?,
+            };
+        report::word::verification(out, &verification, class.as_ref())?;
         status = status.max(Status::done_if(verification.passed()));
     }
     Ok(status)
-}
-
-/// The address that `value` should point to, and the class in the binaries that is there.
-fn expected_class<'a>(
-    class: Option<&str>,
-    locator: Option<&'a Locator>,
-    value: u64,
-    hints: Hints,
-) -> Result<(Option<u64>, Option<Candidate<'a>>)> {
-    // A name such as `Face` is hex too.
-    let address = class
-        .filter(|class| locator.is_none() || class.starts_with(char::is_numeric))
-        .and_then(|class| word::parse_address(class).ok());
-    let name = class.filter(|_| address.is_none());
-    let Some(locator) = locator else {
-        let Some(name) = name else { return Ok((address, None)) };
-        bail!("--class {name:?} is not an address, and a name needs --binaries");
-    };
-    let Some(&reading) = locator.decode(value, hints).readings.first() else {
-        return Ok((address, None));
-    };
-    let missing = |name| format!("the binaries have no class {name:?} for this word's CPU");
-    let found = match name {
-        Some(name) => Some(locator.named(name, &reading).with_context(|| missing(name))?),
-        None => locator.class_of(&reading),
-    };
-    Ok((address.or(found.as_ref().map(Candidate::pointer)), found))
 }
 
 /// With mixed inputs, an option need only apply to some of them.
@@ -138,7 +113,7 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
         match args.dump.open(path) {
             Ok(heap) => {
                 let (location, found) = (&heap.dump().path, heap.verify());
-                console::warn_of(&heap, found.gaps.warning());
+                console::warn_of(&heap, found.gaps.clone().warning());
                 results.extend(conclude(location, &found.graph, || {
                     report::verify::dump(out, location, &found)
                 })?);

@@ -113,7 +113,7 @@ impl Crash {
     }
 
     /// Names the classes in the registers that the report does not, by asking `class_of`.
-    pub fn name_classes(&mut self, class_of: impl Fn(&Report, &Reading) -> Option<String>) {
+    pub(crate) fn name_classes(&mut self, class_of: impl Fn(&Report, &Reading) -> Option<String>) {
         self.isas = isa_registers(&self.report, class_of);
     }
 }

@@ -14,6 +14,7 @@ mod analysis;
 mod forms;
 mod function;
 mod group;
+mod paste;
 mod report;
 mod rules;
 mod stack;
@@ -24,6 +25,7 @@ use std::io::{self, Read};
 
 pub use analysis::{Crash, IsaRegister};
 pub use group::{CrashGroup, Triage};
+pub use paste::Paste;
 pub use report::{BinaryImage, Diagnostic, FaultCode, Frame, Register, Report};
 pub use rules::Load;
 pub use stack::Activity;

@@ -119,7 +119,7 @@ impl FaultCode {
 
 impl Report {
     /// Whether it says what went wrong, as a mere stack or list of registers does not.
-    pub fn has_cause(&self) -> bool {
+    pub(super) fn has_cause(&self) -> bool {
         self.diagnostic.is_some()
             || self.exception.is_some()
             || self.code.is_some()
@@ -179,7 +179,7 @@ impl Report {
     }
 
     /// Where the image with this UUID was loaded.
-    pub fn load_address(&self, uuid: [u8; 16]) -> Option<u64> {
+    pub(crate) fn load_address(&self, uuid: [u8; 16]) -> Option<u64> {
         self.images.iter().find(|image| image.uuid == Some(uuid))?.address
     }
 

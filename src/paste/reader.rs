@@ -14,6 +14,9 @@ use crate::word::Hints;
 /// Longer lines are read in pieces, so that memory does not grow with the input.
 const MAX_LINE: usize = 256 << 10;
 
+/// The most text that is kept to be read again as a crash report. Real ones have half as much.
+const MAX_COPY: usize = 4 << 20;
+
 /// Yields the items of each run of lines as it arrives. Takes UTF-8, or UTF-16 with a BOM.
 pub struct Reader<'a> {
     input: BufReader<Box<dyn Read + Send + 'a>>,
@@ -25,6 +28,8 @@ pub struct Reader<'a> {
     prose: Prose,
     steps: Steps,
     finished: bool,
+    /// The text so far, if it is wanted again and is short enough for that.
+    pub(crate) copy: Option<Vec<u8>>,
 }
 
 impl<'a> Reader<'a> {
@@ -39,12 +44,15 @@ impl<'a> Reader<'a> {
             prose: Prose::new(hints),
             steps: Steps::new(hints),
             finished: false,
+            copy: None,
         }
     }
 
     fn read_batch(&mut self) -> io::Result<Vec<Item>> {
         let arrived = self.input.fill_buf()?;
         self.pending.extend(arrived);
+        self.copy = self.copy.take().filter(|copy| copy.len() + arrived.len() <= MAX_COPY);
+        self.copy.iter_mut().for_each(|copy| copy.extend(arrived));
         let count = arrived.len();
         self.input.consume(count);
         self.finished = count == 0;

@@ -1,14 +1,17 @@
-//! The questions that can be asked of a heap, a file for each.
+//! The questions that can be asked of a word, an image or a heap, a file for each.
 //!
 //! Those about what keeps a block alive are written over the [graph](crate::graph), whatever its
 //! source. The cheap ones are answered for a dump in one pass over its memory, with no graph.
 
 mod census;
 mod cycles;
+mod decode;
 mod diff;
 mod dump;
 mod export;
+mod filter;
 mod groups;
+mod image;
 mod leaks;
 mod refs;
 mod retained;
@@ -17,11 +20,14 @@ mod why;
 
 pub use census::{Census, ClassCount};
 pub use cycles::{Cycle, CycleGroup, Cycles};
+pub use decode::{Decoded, Decoder, Given, UnknownClass};
 pub use diff::{Change, diff};
 pub use dump::NotFollowed;
 pub use dump::inspect::{Inspection, Register};
 pub use dump::verify::DumpReport;
 pub use export::{Snapshot, SnapshotEdge, SnapshotNode};
+pub use filter::ClassFilter;
+pub use image::{ClassDetails, ImageClass, ImageListing, UnlistedClass};
 pub use leaks::{Leak, LeakGroup, LeakedBlock, Leaks, Verdict};
 pub use refs::{Holder, LikeReferences, Reference, ReferenceKind, References};
 pub use retained::Retained;

@@ -4,8 +4,9 @@ pub mod crash;
 pub mod heap;
 pub mod image;
 mod output;
-pub mod value;
+mod value;
 pub mod verify;
 pub mod word;
 
-pub use output::{Count, Hex, Output, Palette, Safe, wrap, write_json, write_record};
+use output::{Count, Hex, Safe, write_json, write_record};
+pub use output::{Output, Palette, wrap};

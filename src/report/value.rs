@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Count, Hex, Safe};
 
-/// The characters of a string that [`short`] keeps.
+/// The characters of a string that [`short`] keeps: half of a line.
 const SHORT_TEXT: usize = 40;
 
 /// The full form. `describe` spells each `Object`, `Pointer` and `Word`.
@@ -70,7 +70,16 @@ pub fn short(value: &Value) -> String {
         Value::Pairs { count, .. } => Count(*count, "pair").to_string(),
         Value::Case(name, Some(payload)) => format!(".{}({})", Safe(name), short(payload)),
         Value::Object(word) | Value::Pointer(word) | Value::Word(word) => Hex(*word).to_string(),
-        _ => text(value, &short),
+        Value::Nil
+        | Value::Bool(_)
+        | Value::Integer(_)
+        | Value::Unsigned(_)
+        | Value::Float(_)
+        | Value::Date(_)
+        | Value::CString(_, None)
+        | Value::Case(_, None)
+        | Value::Closure { .. }
+        | Value::Missing => text(value, &short),
     }
 }
 
@@ -99,8 +108,47 @@ pub fn json(value: &Value) -> Json {
         }
         Value::Case(name, None) => json!(name),
         Value::Case(name, Some(payload)) => json!({"case": name, "payload": json(payload)}),
-        _ => Json::Null,
+        Value::Nil | Value::Missing => Json::Null,
     }
+}
+
+/// The `contents` key: [`json`], under a name for its kind and with what that leaves out. `None`
+/// for a number or an address, which the `value` key says all of.
+pub fn contents(value: &Value) -> Option<Json> {
+    let plain = json(value);
+    Some(match value {
+        Value::String { is_cut: false, .. } => json!({"string": plain}),
+        Value::String { .. } => json!({"string": plain, "cut": true}),
+        Value::Url(_) => json!({"url": plain}),
+        Value::Date(seconds) => json!({"date": plain, "seconds": seconds}),
+        Value::Bytes { length, .. } => json!({"length": length, "bytes": plain}),
+        Value::Elements { count, .. } => json!({"count": count, "elements": plain}),
+        Value::Pairs { count, .. } => json!({"count": count, "pairs": plain}),
+        Value::Case(_, None) => json!({"case": plain}),
+        Value::Case(_, Some(_)) => plain,
+        Value::Fields(_) => json!({"fields": plain}),
+        Value::Nil
+        | Value::Bool(_)
+        | Value::Integer(_)
+        | Value::Unsigned(_)
+        | Value::Float(_)
+        | Value::Object(_)
+        | Value::Pointer(_)
+        | Value::Word(_)
+        | Value::CString(..)
+        | Value::Closure { .. }
+        | Value::Missing => return None,
+    })
+}
+
+/// The same for an object, which may be a number.
+pub fn object_contents(value: &Value) -> Json {
+    contents(value).unwrap_or_else(|| json!({"number": scalar(value)}))
+}
+
+/// As [`json`], but a boolean is 0 or 1, as `BOOL` is.
+pub fn scalar(value: &Value) -> Json {
+    if let Value::Bool(flag) = value { u8::from(*flag).into() } else { json(value) }
 }
 
 /// Items with commas between them, and a mark if they are fewer than `count`.

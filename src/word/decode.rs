@@ -24,6 +24,8 @@ pub struct Word {
     pub readings: Vec<Reading>,
     /// What else the word is known to be.
     pub look_alike: Option<LookAlike>,
+    /// What the user knew of its process.
+    pub(crate) hints: Hints,
 }
 
 impl Word {
@@ -140,7 +142,7 @@ pub fn decode(value: u64, hints: Hints) -> Word {
     if let (true, Some(family)) = (readings.is_empty(), hints.layout) {
         readings.push(reading(value, Format::select(family, hints.os), Certainty::Forced, hints));
     }
-    Word { value, readings, look_alike }
+    Word { value, readings, look_alike, hints }
 }
 
 /// As [`decode`], for a caller who knows where classes are. A reading for which `is_class` holds

@@ -12,8 +12,6 @@ use super::{
 pub struct Explanation {
     /// Its readings as an isa.
     pub word: Word,
-    /// What the user knew of its process.
-    pub hints: Hints,
     /// How it follows from an earlier word.
     pub derivation: Option<Derivation>,
     /// What it holds, if it may well be a tagged pointer.
@@ -59,17 +57,12 @@ const ADDRESS_BITS: u32 = 47;
 
 impl Explanation {
     /// `caption` is what a debugger printed beside the word.
-    pub fn new(
-        mut word: Word,
-        hints: Hints,
-        caption: Option<&Caption>,
-        derivation: Option<Derivation>,
-    ) -> Self {
-        let knowledge = Knowledge { os: hints.os, ..Knowledge::default() };
+    pub fn new(mut word: Word, caption: Option<&Caption>, derivation: Option<Derivation>) -> Self {
+        let knowledge = Knowledge { os: word.hints.os, ..Knowledge::default() };
         if let Some(caption) = caption {
             word = Word { readings: Vec::new(), look_alike: None, ..word };
             let tagged = Some(tagged::answer(word.value, &knowledge, Some(caption)));
-            return Self { word, hints, derivation: None, tagged };
+            return Self { word, derivation: None, tagged };
         }
         let has_top_bit = word.value >> 63 != 0;
         let may_be_tagged = derivation.is_none()
@@ -81,7 +74,7 @@ impl Explanation {
             answer.value().is_some()
                 || (has_top_bit && word.readings.is_empty() && answer.is_tagged())
         });
-        Self { word, hints, derivation, tagged }
+        Self { word, derivation, tagged }
     }
 
     /// The answer to lead with.
@@ -90,7 +83,7 @@ impl Explanation {
             |isa: &Reading| isa.certainty == Certainty::Likely && !isa.is_starting_word();
         match (self.word.readings.first(), &self.derivation, self.word.look_alike, &self.tagged) {
             // A payload that makes sense is better evidence than an isa with no magic.
-            (.., Some(answer)) if self.hints.layout.is_none() => Identity::Tagged(answer),
+            (.., Some(answer)) if self.word.hints.layout.is_none() => Identity::Tagged(answer),
             (Some(isa), ..) if is_finished_isa(isa) => Identity::Isa(isa),
             // That the mask was wrong says more than that there was one.
             (_, Some(_), Some(wrong @ LookAlike::MagicLeftIn(_)), _) => Identity::LookAlike(wrong),
@@ -106,7 +99,7 @@ impl Explanation {
 
     /// Whether reading it as a tagged pointer, with its process's key, may tell more.
     pub fn has_tag_bit(&self) -> bool {
-        let knowledge = Knowledge { os: self.hints.os, ..Knowledge::default() };
+        let knowledge = Knowledge { os: self.word.hints.os, ..Knowledge::default() };
         matches!(self.identity(), Identity::Tagged(_) | Identity::Unknown)
             && self.word.value > u8::MAX.into()
             && !tagged::decode(self.word.value, &knowledge).is_empty()
@@ -114,7 +107,7 @@ impl Explanation {
 
     /// For a word with no reading: what would give it one.
     pub fn near_miss(&self) -> Option<NearMiss> {
-        let (value, hints) = (self.word.value, self.hints);
+        let (value, hints) = (self.word.value, self.word.hints);
         match self.word.look_alike {
             Some(LookAlike::SignedPointer(_)) => return Some(NearMiss::SignedRaw),
             Some(_) => return None,

@@ -40,8 +40,6 @@ pub use format::Format;
 pub use isa_t::is_nonpointer;
 pub use layout::{CountRule, Layout, RetainCount};
 pub use look_alike::LookAlike;
-pub use number::{
-    Base, Number, NumberError, parse_address, parse_by, parse_bytes, parse_hex, parse_value,
-};
+pub use number::{Base, Number, NumberError, parse_address, parse_bytes, parse_hex, parse_value};
 pub use os::{Os, Platform};
 pub use verify::{Check, Conclusion, Outcome, Verification, verify};

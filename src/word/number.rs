@@ -37,6 +37,13 @@ pub struct Number {
     pub otherwise: Option<(Base, u64)>,
 }
 
+/// Bits that were given with no digits count as hex, which is how they are shown.
+impl From<u64> for Number {
+    fn from(value: u64) -> Self {
+        Self { value, base: Base::Hex, otherwise: None }
+    }
+}
+
 /// Why some text is no number.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -20,13 +20,13 @@ use crate::word::{FieldName, RetainCount, is_nonpointer};
 
 /// What checking a dump found.
 #[derive(Debug)]
-pub struct DumpReport {
+pub struct DumpReport<'h> {
     /// Its classes. The failures include those of objects.
     pub graph: GraphReport,
     /// How many live objects were checked.
     pub objects: u64,
     /// What the dump lacks, and so was not checked.
-    pub gaps: Gaps,
+    pub gaps: Gaps<'h>,
 }
 
 impl Heap {
@@ -34,7 +34,7 @@ impl Heap {
     ///
     /// A word that is no isa is usually no object either. So one fails only if a strong reference
     /// leads to it, or if it is a live object's isa in everything but its magic.
-    pub fn verify(&self) -> DumpReport {
+    pub fn verify(&self) -> DumpReport<'_> {
         let census = self.census();
         let counted = census.classes.iter().map(|count| count.class.address);
         let is_present = |&address: &u64| {

@@ -5,7 +5,7 @@ use crate::crash::{Advice, Confidence, Crash, Diagnostic, Grounds, Verdict, Why}
 pub fn verdict(verdict: Verdict, confidence: Option<Confidence>) -> String {
     match confidence {
         Some(Confidence::Likely) => format!("{} (likely)", verdict.name()),
-        _ => verdict.name().into(),
+        Some(Confidence::Certain) | None => verdict.name().into(),
     }
 }
 
@@ -13,14 +13,34 @@ pub fn explanation(crash: &Crash) -> String {
     let image = crash.report.frames.first().and_then(|frame| frame.image.as_deref());
     let named = crash.function().map(String::from);
     let place = named.or(image.map(Into::into)).unwrap_or("the runtime".into());
-    if let Some(what) = what_was_given(crash.why) {
-        let is_likely = crash.confidence() == Some(Confidence::Likely);
-        return format!(
-            "{place} {} given {what}.",
-            if is_likely { "seems to have been" } else { "was" }
-        );
-    }
+    let was =
+        if crash.confidence() == Some(Confidence::Likely) { "seems to have been" } else { "was" };
+    let given = |what: &str| format!("{place} {was} given {what}.");
     match crash.why {
+        Why::IsaIsZero => given("an object whose isa is zero, most likely one that was freed"),
+        Why::IsaIsLink(_) => given(
+            "an object whose isa is a malloc free-list link, so it had most likely been freed",
+        ),
+        Why::IsaIsLastLink => given(
+            "an object whose isa is the last link of a malloc free list, so it had most likely \
+             been freed",
+        ),
+        Why::IsaIsOldNanoGuard => given(
+            "an object whose isa is the guard that malloc's nano zone writes in a freed block",
+        ),
+        Why::TagMismatch => given(
+            "a pointer whose memory tag is no longer its block's, so the object had most likely \
+             been freed",
+        ),
+        Why::IsaIsGarbage | Why::IsaLikeNanoGuard => {
+            given("memory whose isa leads to no class, most likely a freed or overwritten object")
+        }
+        Why::IsaFailsAuthentication => given(
+            "memory whose isa fails pointer authentication, most likely a freed or overwritten \
+             object",
+        ),
+        Why::ReceiverIsFaultAddress => given("a pointer to memory that cannot be read"),
+        Why::ReceiverIsNoPointer => given("a value that is no pointer to an object"),
         Why::NoMemoryFault => format!(
             "This is no memory fault, but {}.",
             crash.report.exception.as_deref().unwrap_or_default()
@@ -32,70 +52,41 @@ pub fn explanation(crash: &Crash) -> String {
         Why::OtherLoad => {
             format!("The fault is in {place}, but not on the load of an isa or of its class.")
         }
-        why => fixed(why).into(),
-    }
-}
-
-fn what_was_given(why: Why) -> Option<&'static str> {
-    Some(match why {
-        Why::IsaIsZero => "an object whose isa is zero, most likely one that was freed",
-        Why::IsaIsLink(_) => {
-            "an object whose isa is a malloc free-list link, so it had most likely been freed"
-        }
-        Why::IsaIsLastLink => {
-            "an object whose isa is the last link of a malloc free list, so it had most likely \
-             been freed"
-        }
-        Why::IsaIsOldNanoGuard => {
-            "an object whose isa is the guard that malloc's nano zone writes in a freed block"
-        }
-        Why::TagMismatch => {
-            "a pointer whose memory tag is no longer its block's, so the object had most likely \
-             been freed"
-        }
-        Why::IsaIsGarbage | Why::IsaLikeNanoGuard => {
-            "memory whose isa leads to no class, most likely a freed or overwritten object"
-        }
-        Why::IsaFailsAuthentication => {
-            "memory whose isa fails pointer authentication, most likely a freed or overwritten \
-             object"
-        }
-        Why::ReceiverIsFaultAddress => "a pointer to memory that cannot be read",
-        Why::ReceiverIsNoPointer => "a value that is no pointer to an object",
-        _ => return None,
-    })
-}
-
-/// The explanations that name no function.
-fn fixed(why: Why) -> &'static str {
-    match why {
         Why::UnknownClass => {
             "The runtime aborted on a class that is none of its own, most likely the isa of a \
              freed or overwritten object."
+                .into()
         }
         Why::ReceiverIsRaceMarker => {
             "The receiver is the marker that a nonatomic setter stores while it works: one thread \
              read a property while another set it."
+                .into()
         }
         Why::NoCrash(Diagnostic::Jetsam) => {
             "This is a jetsam report, not a crash: the system ended a process to free memory."
+                .into()
         }
         Why::NoCrash(Diagnostic::Resource) => {
-            "This reports a hang or a heavy use of resources, not a crash."
+            "This reports a hang or a heavy use of resources, not a crash.".into()
         }
-        Why::NoCrash(Diagnostic::Panic) => "This reports a kernel panic, not a process's crash.",
-        Why::NoCrash(_) => "This is one of the system's other diagnostics, not a crash report.",
-        Why::GeneratedCode => "The fault is in code that no image holds, such as a JIT's.",
-        Why::BadJump => "The thread jumped to an address that holds no code.",
-        Why::StackOverflow => "The fault is at the stack pointer: the stack overflowed.",
-        Why::NoThread => "The report does not show where the crashed thread was.",
-        Why::UnlistedImage => "The top frame has no symbol, and its image is not listed.",
-        Why::NoSymbol => "The fault is in libobjc, in a function that the report does not name.",
-        Why::NoFaultAddress => "The report lacks the fault address.",
+        Why::NoCrash(Diagnostic::Panic) => {
+            "This reports a kernel panic, not a process's crash.".into()
+        }
+        Why::NoCrash(Diagnostic::Other) => {
+            "This is one of the system's other diagnostics, not a crash report.".into()
+        }
+        Why::GeneratedCode => "The fault is in code that no image holds, such as a JIT's.".into(),
+        Why::BadJump => "The thread jumped to an address that holds no code.".into(),
+        Why::StackOverflow => "The fault is at the stack pointer: the stack overflowed.".into(),
+        Why::NoThread => "The report does not show where the crashed thread was.".into(),
+        Why::UnlistedImage => "The top frame has no symbol, and its image is not listed.".into(),
+        Why::NoSymbol => {
+            "The fault is in libobjc, in a function that the report does not name.".into()
+        }
+        Why::NoFaultAddress => "The report lacks the fault address.".into(),
         Why::GeneralProtection => {
-            "A general protection fault reports no address, so nothing ties it to an isa."
+            "A general protection fault reports no address, so nothing ties it to an isa.".into()
         }
-        _ => "The report shows no more than its verdict.",
     }
 }
 
@@ -109,7 +100,7 @@ pub fn basis(crash: &Crash) -> Option<String> {
         Grounds::RegistersAlone => {
             "registers that fit, but that the report does not tie to the fault".into()
         }
-        _ => return None,
+        Grounds::Statement | Grounds::Registers => return None,
     };
     Some(format!("This rests on {evidence}."))
 }
@@ -147,6 +138,8 @@ pub fn advice(advice: Advice) -> &'static str {
         }
         Advice::AddTheImages => "include the end of the .ips file, which lists the images.",
         Advice::Symbolicate => "symbolicate the report, so that it names the function.",
-        _ => "run with Zombie Objects (NSZombieEnabled=YES) or with Address Sanitizer.",
+        Advice::Reproduce => {
+            "run with Zombie Objects (NSZombieEnabled=YES) or with Address Sanitizer."
+        }
     }
 }

@@ -8,9 +8,9 @@ use crate::runtime::{Member, Value};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::contents::{self, contents, scalar};
 use super::objects::ObjectRecord;
 use super::target::{self, kind_and_class};
+use crate::report::value::{contents, object_contents, scalar};
 use crate::report::word::tagged::ReadingRecord;
 use crate::report::{Hex, Output};
 
@@ -117,7 +117,7 @@ impl<'a> TargetRecord<'a> {
                 }),
                 _ => None,
             },
-            contents: target.contents().as_ref().map(contents::of_object),
+            contents: target.contents().as_ref().map(object_contents),
         }
     }
 }
@@ -174,7 +174,7 @@ pub fn inspection(out: &mut Output, address: u64, inspection: &Inspection) -> io
         offset: *offset,
         place,
         superclasses: inspection.lineage.iter().skip(1).map(|it| it.any_name()).collect(),
-        contents: contents.as_ref().map(contents::of_object),
+        contents: contents.as_ref().map(object_contents),
         ivars,
     })
 }

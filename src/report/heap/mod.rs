@@ -1,7 +1,6 @@
 //! Views of a dump.
 
 pub mod census;
-mod contents;
 pub mod cycles;
 pub mod diff;
 pub mod export;

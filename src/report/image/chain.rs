@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::runtime::{ChainLink, Class, ClassRef, Module, ModuleSet, demangle};
-use crate::word::Hints;
+use crate::runtime::{ChainLink, ClassRef, demangle};
+use crate::word::Encoding;
 use unicode_width::UnicodeWidthStr;
 
 use crate::report::Output;
@@ -26,14 +26,12 @@ pub fn with_library(class: &ClassRef) -> String {
 }
 
 /// Instance, class, metaclass and root metaclass across; superclasses down.
-pub fn draw<'m>(
+pub fn draw(
     out: &mut Output,
-    set: &ModuleSet<'m>,
-    module: &'m Module,
-    class: &Class,
-    hints: Hints,
+    new_instance: Option<&Encoding>,
+    links: &[ChainLink],
 ) -> io::Result<()> {
-    match set.new_instance(module, class, hints) {
+    match new_instance {
         Some(new) => writeln!(
             out,
             "\nnew instance: {:#018x} ({}, before the slide)",
@@ -45,7 +43,6 @@ pub fn draw<'m>(
         }
     }
     writeln!(out, "  │ isa\n  ▼")?;
-    let links = set.chain(module, class);
     let is_too_wide = |link: &ChainLink| {
         let width =
             with_address(&link.class).width() + "  ─isa─▶  ".width() + metaclass(link).width();

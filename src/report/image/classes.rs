@@ -1,97 +1,98 @@
-//! An image's classes: as records, as a table or as a tree.
+//! An image's classes as text: a table or a tree, and the ivars of a lone chosen class.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::runtime::{Class, Declarations, Module, ModuleSet};
-use crate::word::Hints;
-use serde::Serialize;
-
-use super::chain::{plain_name, with_library};
-use super::fitted;
-use super::ivars::{self, Ivars};
+use super::chain::{self, plain_name, with_library};
+use crate::query::{ClassDetails, ImageClass, ImageListing, UnlistedClass};
+use crate::report::output::table::Table;
 use crate::report::output::text::{paragraph, walk_tree};
 use crate::report::{Hex, Output, Safe};
+use crate::runtime::{Class, Module, Ownership, SwiftClass};
 
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "class")]
-struct ClassRecord<'a> {
-    image: &'a str,
-    arch: &'static str,
-    address: Hex,
-    name: Option<&'a str>,
-    display_name: Cow<'a, str>,
-    superclass: Option<String>,
-    superclass_library: Option<String>,
-    metaclass: Option<Hex>,
-    instance_size: Option<u32>,
-    runtime_size: Option<u32>,
-    #[serde(flatten)]
-    details: Option<Details>,
+pub fn text(out: &mut Output, listing: &ImageListing, as_tree: bool) -> io::Result<()> {
+    let ImageListing { module, classes, unlisted, .. } = listing;
+    match &classes[..] {
+        [] => {}
+        _ if as_tree => tree(out, module, classes)?,
+        _ => table(out, classes)?,
+    }
+    if !unlisted.is_empty() {
+        if !classes.is_empty() {
+            writeln!(out)?;
+        }
+        swift_table(out, unlisted)?;
+    }
+    match (&classes[..], &unlisted[..]) {
+        ([ImageClass { details: Some(details), .. }], []) => {
+            ivars(out, details)?;
+            chain::draw(out, details.new_instance.as_ref(), &listing.chain)
+        }
+        ([], [UnlistedClass { details: Some(details), .. }]) => ivars(out, details),
+        _ => Ok(()),
+    }
 }
 
-#[derive(Serialize)]
-struct Details {
-    new_instance: Option<Hex>,
-    #[serde(flatten)]
-    ivars: Ivars,
+pub fn size(ImageClass { class, runtime_size, .. }: &ImageClass) -> String {
+    let at_least = || format!("≥{}", class.instance_size.unwrap_or(0));
+    runtime_size.map_or_else(at_least, |size| size.to_string())
 }
 
-/// With `details`, each record also has what the text shows of one chosen class.
-pub fn records<'m>(
-    out: &mut Output,
-    set: &ModuleSet<'m>,
-    module: &'m Module,
-    classes: &[Class],
-    details: Option<Hints>,
-) -> io::Result<()> {
-    let mut declarations = Declarations::new(set, module);
-    classes.iter().try_for_each(|class| {
-        let (superclass, superclass_library) = module
-            .reference(&class.superclass)
-            .map(|found| (found.name, found.library))
-            .unwrap_or_default();
-        out.record(&ClassRecord {
-            image: &module.image.path,
-            arch: module.image.header.cpu.name(),
-            address: Hex(class.address),
-            name: class.name.as_deref(),
-            display_name: class.display_name(),
-            superclass,
-            superclass_library,
-            metaclass: class.isa.address().map(Hex),
-            instance_size: class.instance_size,
-            runtime_size: set.runtime_size(module, class),
-            details: details.map(|hints| Details {
-                new_instance: set.new_instance(module, class, hints).map(|new| Hex(new.value)),
-                ivars: ivars::records(declarations.of_class(class)),
-            }),
-        })
-    })
+pub fn superclass<'a>(class: &'a ImageClass) -> Cow<'a, str> {
+    class.superclass.as_ref().map_or("-".into(), plain_name)
 }
 
-pub fn table<'m>(
-    out: &mut Output,
-    set: &ModuleSet<'m>,
-    module: &'m Module,
-    classes: &[Class],
-) -> io::Result<()> {
-    let (mut rows, mut any_unslid, mut any_slid) = (Vec::new(), false, false);
-    for class in classes {
-        let (compiled, size) = (class.instance_size.unwrap_or(0), set.runtime_size(module, class));
-        any_unslid |= size.is_none();
-        any_slid |= size.is_some_and(|size| size != compiled);
-        rows.push([
-            Hex(class.address).to_string(),
-            size.map_or_else(|| format!("≥{compiled}"), |size| size.to_string()),
-            class.display_name().into(),
-            module
-                .reference(&class.superclass)
-                .map_or("-".into(), |class| plain_name(&class).into()),
+pub fn swift_superclass(class: &SwiftClass) -> &str {
+    class.superclass.as_deref().unwrap_or(if class.has_superclass { "?" } else { "-" })
+}
+
+fn swift_table(out: &mut Output, classes: &[UnlistedClass]) -> io::Result<()> {
+    let mut table =
+        Table::new([">descriptor", ">generic", "class", "superclass"]).styled(2, out.palette.class);
+    for UnlistedClass { class, .. } in classes {
+        let generic = if class.is_generic { "yes" } else { "no" };
+        table.row([
+            &Hex(class.descriptor),
+            &generic,
+            &class.display_name,
+            &swift_superclass(class),
         ]);
     }
-    fitted::write(out, ["address", "size", "class", "superclass"], &rows)?;
+    writeln!(out, "Swift builds these at run time, so they have no address or size yet:")?;
+    table.write(out)
+}
+
+fn ivars(out: &mut Output, details: &ClassDetails) -> io::Result<()> {
+    let ivars = match details.ivars.as_deref() {
+        None => return writeln!(out, "\nIts ivars cannot be read."),
+        Some([]) => return writeln!(out, "\nThe image lists no ivars for it."),
+        Some(ivars) => ivars,
+    };
+    let number = |number: Option<u32>| number.map_or("?".into(), |number| number.to_string());
+    let mut table = Table::new([">offset", ">size", "ivar", "type"]).styled(2, out.palette.class);
+    for ivar in ivars {
+        let declared = match ivar.ownership {
+            None | Some(Ownership::Unknown) => ivar.declared_type.clone(),
+            Some(ownership) => format!("{} ({})", ivar.declared_type, ownership.name()),
+        };
+        let name = ivar.name.as_deref().unwrap_or("?");
+        table.row([&number(ivar.offset), &number(ivar.size), &name, &declared]);
+    }
+    writeln!(out)?;
+    table.write(out)
+}
+
+fn table(out: &mut Output, classes: &[ImageClass]) -> io::Result<()> {
+    let mut table =
+        Table::new([">address", ">size", "class", "superclass"]).styled(2, out.palette.class);
+    let (mut any_unslid, mut any_slid) = (false, false);
+    for listed @ ImageClass { class, runtime_size, .. } in classes {
+        any_unslid |= runtime_size.is_none();
+        any_slid |= runtime_size.is_some_and(|size| size != class.instance_size.unwrap_or(0));
+        table.row([&Hex(class.address), &size(listed), &class.display_name(), &superclass(listed)]);
+    }
+    table.write(out)?;
 
     let notes = [
         (any_slid, "Sizes are as in a running process, after ivars slide past the superclass's."),
@@ -110,11 +111,11 @@ pub fn table<'m>(
     paragraph(out, 0, &notes.join(" "))
 }
 
-pub fn tree(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<()> {
-    let mut sorted: Vec<_> = classes.iter().collect();
+fn tree(out: &mut Output, module: &Module, classes: &[ImageClass]) -> io::Result<()> {
+    let mut sorted: Vec<_> = classes.iter().map(|it| &it.class).collect();
     sorted.sort_by_cached_key(|class| class.display_name());
     let mut children: foldhash::HashMap<u64, Vec<&Class>> =
-        classes.iter().map(|class| (class.address, Vec::new())).collect();
+        sorted.iter().map(|class| (class.address, Vec::new())).collect();
     // The classes whose superclass is not listed, by that superclass.
     let mut tops: BTreeMap<Option<String>, Vec<&Class>> = BTreeMap::new();
     for &class in &sorted {
@@ -126,33 +127,33 @@ pub fn tree(out: &mut Output, module: &Module, classes: &[Class]) -> io::Result<
                 .push(class),
         }
     }
-    let roots = tops.remove(&None).unwrap_or_default().into_iter().map(Node::Class);
+    let roots = tops.remove(&None).unwrap_or_default().into_iter().map(Branch::Class);
     let outside =
-        tops.into_iter().map(|(name, classes)| Node::Outside(name.unwrap_or_default(), classes));
+        tops.into_iter().map(|(name, classes)| Branch::Outside(name.unwrap_or_default(), classes));
     let (style, dim) = (out.palette.class, out.palette.dim);
     // Classes whose superclasses loop are under no root, so whatever is left over comes last.
-    for root in roots.chain(outside).chain(sorted.iter().map(|class| Node::Class(class))) {
-        if matches!(root, Node::Class(class) if !children.contains_key(&class.address)) {
+    for root in roots.chain(outside).chain(sorted.iter().map(|class| Branch::Class(class))) {
+        if matches!(root, Branch::Class(class) if !children.contains_key(&class.address)) {
             continue;
         }
         walk_tree(root, |node, branches| {
             let (name, style, mut below) = match node {
-                Node::Class(class) => (
+                Branch::Class(class) => (
                     class.display_name(),
                     style,
                     children.remove(&class.address).unwrap_or_default(),
                 ),
-                Node::Outside(name, below) => (name.into(), dim, below),
+                Branch::Outside(name, below) => (name.into(), dim, below),
             };
             writeln!(out, "{branches}{style}{}{style:#}", Safe(&name))?;
             below.retain(|class| children.contains_key(&class.address));
-            Ok(below.into_iter().map(Node::Class))
+            Ok(below.into_iter().map(Branch::Class))
         })?;
     }
     Ok(())
 }
 
-enum Node<'a> {
+enum Branch<'a> {
     Class(&'a Class),
     Outside(String, Vec<&'a Class>),
 }

@@ -14,7 +14,7 @@ use crate::report::{Count, Hex, Output, value};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "static_count")]
-struct CountRecord<'a> {
+struct StaticCountRecord<'a> {
     image: &'a str,
     arch: &'static str,
     kind: &'static str,
@@ -36,9 +36,9 @@ pub fn counts(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io
     objects.iter().for_each(|object| *counts.entry(object.kind.name()).or_default() += 1);
     let (image, arch) = (&*module.image.path, module.image.header.cpu.name());
     if out.json {
-        return counts
-            .into_iter()
-            .try_for_each(|(kind, count)| out.record(&CountRecord { image, arch, kind, count }));
+        return counts.into_iter().try_for_each(|(kind, count)| {
+            out.record(&StaticCountRecord { image, arch, kind, count })
+        });
     }
     let counts: Vec<_> =
         counts.into_iter().map(|(kind, count)| Count(count, kind).to_string()).collect();
@@ -67,7 +67,15 @@ fn text(held: Value) -> String {
     }
 }
 
-pub fn list(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::Result<()> {
+/// Each of an image's static `objects`, with its value.
+pub fn static_objects(
+    out: &mut Output,
+    module: &Module,
+    objects: &[StaticObject],
+) -> io::Result<()> {
+    if objects.is_empty() {
+        return Ok(());
+    }
     let mut table = Table::new([">address", "isa", "value"]).styled(1, out.palette.class);
     for &object in objects {
         let (class, class_address) = module
@@ -99,5 +107,9 @@ pub fn list(out: &mut Output, module: &Module, objects: &[StaticObject]) -> io::
             ]);
         }
     }
-    if out.json { Ok(()) } else { table.write(out) }
+    if out.json {
+        return Ok(());
+    }
+    super::heading(out, module, Count(objects.len() as u64, "static object"))?;
+    table.write(out)
 }

@@ -94,6 +94,17 @@ impl<'w> Output<'w> {
     }
 }
 
+/// Writes the plain text of `view` to a formatter, with no newline at its end.
+pub fn display(
+    f: &mut fmt::Formatter,
+    view: impl FnOnce(&mut Output) -> io::Result<()>,
+) -> fmt::Result {
+    let mut text = Vec::new();
+    // Dropping the output flushes it.
+    view(&mut Output::new(&mut text, false)).map_err(|_| fmt::Error)?;
+    f.write_str(String::from_utf8_lossy(&text).trim_end())
+}
+
 /// Writes one line of JSON.
 pub fn write_record(out: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
     write_json(out, record)?;

@@ -1,73 +1,76 @@
 //! All that `decode` has found out about one word, in full and as JSON.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::paste::Pasted;
+use crate::query::{Decoded, Given};
 use crate::runtime::Candidate;
-use crate::word::{Explanation, Identity, LookAlike, Number};
-use serde::Serialize;
+use crate::word::{Identity, LookAlike, Word};
+use serde::{Serialize, Serializer};
 
 use super::headline::{base_note, headline, notes};
 use super::json::WordRecord;
 use super::tagged::TaggedRecord;
 use super::{decode, explanation};
+use crate::report::output::display;
 use crate::report::output::text::file_name;
 use crate::report::{Hex, Output, Safe};
 
-/// How a word was given.
-#[derive(Clone, Copy)]
-pub enum Source<'a> {
-    Typed(Number),
-    Pasted(&'a Pasted),
-}
-
-impl Source<'_> {
-    pub fn value(self) -> u64 {
-        match self {
-            Self::Typed(number) => number.value,
-            Self::Pasted(pasted) => pasted.value,
-        }
-    }
-
-    pub fn number(self) -> Option<Number> {
-        if let Self::Typed(number) = self { Some(number) } else { None }
+/// As `isa decode` prints it.
+impl Display for Word {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Decoded::from(self.clone()).fmt(f)
     }
 }
 
-pub struct Decoded<'a> {
-    pub source: Source<'a>,
-    pub explanation: Explanation,
-    /// `None` when there are no binaries to look in, or no class to look for.
-    pub classes: Option<Vec<Candidate<'a>>>,
-    /// Whether to show the bits as halves, bytes and integers too.
-    pub has_views: bool,
+/// The `word` record.
+impl Serialize for Word {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Decoded::from(self.clone()).serialize(serializer)
+    }
 }
 
-pub fn in_full(out: &mut Output, decoded: &Decoded) -> io::Result<()> {
+/// As `isa decode` prints it.
+impl Display for Decoded<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        display(f, |out| decoded(out, self, false))
+    }
+}
+
+/// The `word` record.
+impl Serialize for Decoded<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        record(self, false).serialize(serializer)
+    }
+}
+
+/// One word in full. `has_views` adds its bits as halves, bytes and integers.
+pub fn decoded(out: &mut Output, decoded: &Decoded, has_views: bool) -> io::Result<()> {
     if out.json {
-        return out.record(&record(decoded));
+        return out.record(&record(decoded, has_views));
     }
-    let Decoded { source, explanation, classes, has_views } = decoded;
-    let value = source.value();
+    let Decoded { given, explanation, classes } = decoded;
+    let value = explanation.word.value;
     out.section()?;
     headline(out, value, &explanation::answer(explanation))?;
-    base_note(out, source.number())?;
+    if let Given::Typed(number) = given {
+        base_note(out, Some(*number))?;
+    }
     if let Some(classes) = classes {
         candidates(out, classes)?;
     }
-    match explanation.identity() {
-        Identity::Isa(reading) if !reading.is_raw() => {
-            writeln!(out)?;
-            decode::fields(out, reading)?;
-        }
-        Identity::LookAlike(LookAlike::IsaConstant(constant)) => {
-            writeln!(out)?;
-            decode::diagram(out, value, constant.layout)?;
-        }
-        _ => {}
+    let identity = explanation.identity();
+    if let Identity::Isa(reading) = identity
+        && !reading.is_raw()
+    {
+        writeln!(out)?;
+        decode::fields(out, reading)?;
+    } else if let Identity::LookAlike(LookAlike::IsaConstant(constant)) = identity {
+        writeln!(out)?;
+        decode::diagram(out, value, constant.layout)?;
     }
     notes(out, &explanation::notes(explanation))?;
-    if *has_views {
+    if has_views {
         writeln!(out)?;
         let dim = out.palette.dim;
         views(out, dim, value)?;
@@ -77,6 +80,7 @@ pub fn in_full(out: &mut Output, decoded: &Decoded) -> io::Result<()> {
 
 /// The classes in the given binaries that the word can point to.
 fn candidates(out: &mut Output, candidates: &[Candidate]) -> io::Result<()> {
+    /// A screenful.
     const MOST: usize = 20;
     match candidates {
         [] => return writeln!(out, "No class in the binaries is at that address."),
@@ -142,7 +146,7 @@ pub fn views(out: &mut impl Write, dim: anstyle::Style, value: u64) -> io::Resul
 
 /// The keys that `decode` adds to a `word` record.
 #[derive(Serialize)]
-struct Keys<'a> {
+struct DecodeKeys<'a> {
     address: Option<Hex>,
     label: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -186,17 +190,17 @@ impl<'a> From<&'a Candidate<'a>> for CandidateRecord<'a> {
     }
 }
 
-pub fn record<'a>(decoded: &'a Decoded) -> impl Serialize + 'a {
-    let Decoded { source, explanation, classes, has_views } = decoded;
-    let value = source.value();
-    let (address, label) = match source {
-        Source::Pasted(pasted) => (pasted.address.map(Hex), pasted.label.as_deref()),
-        Source::Typed(_) => (None, None),
+pub fn record<'a>(decoded: &'a Decoded, has_views: bool) -> impl Serialize + 'a {
+    let Decoded { given, explanation, classes } = decoded;
+    let value = explanation.word.value;
+    let (address, label, base) = match given {
+        Given::Pasted(pasted) => (pasted.address.map(Hex), pasted.label.as_deref(), None),
+        Given::Typed(number) => (None, None, Some(number.base.name())),
     };
-    let keys = Keys {
+    let keys = DecodeKeys {
         address,
         label,
-        base: source.number().map(|number| number.base.name()),
+        base,
         tagged: explanation.tagged.as_ref().map(|answer| TaggedRecord::new(value, answer)),
         derived: explanation.derivation.as_ref().map(|derivation| DerivedRecord {
             from: Hex(derivation.from),

@@ -76,14 +76,16 @@ pub fn notes(explanation: &Explanation) -> Vec<String> {
         )],
         Identity::Tagged(Answer::Printed(caption)) => return tagged::printed_notes(value, caption),
         Identity::One => vec!["--layout arm64e reads it as that.".into()],
-        _ => vec![match explanation.word.readings.first() {
-            Some(isa) => format!(
-                "It also fits {0}, with {1}: --layout {0}.",
-                isa.format.layout.family.name(),
-                decode::class(isa)
-            ),
-            None => near_miss(explanation),
-        }],
+        Identity::LookAlike(_) | Identity::Tagged(_) | Identity::Nil | Identity::Unknown => {
+            vec![match explanation.word.readings.first() {
+                Some(isa) => format!(
+                    "It also fits {0}, with {1}: --layout {0}.",
+                    isa.format.layout.family.name(),
+                    decode::class(isa)
+                ),
+                None => near_miss(explanation),
+            }]
+        }
     };
     if explanation.has_tag_bit() {
         notes.push(format!("To read it as a tagged pointer: isa tagged {value:#x}"));
@@ -91,7 +93,7 @@ pub fn notes(explanation: &Explanation) -> Vec<String> {
     notes
 }
 
-fn isa_notes(Explanation { word, hints, tagged, .. }: &Explanation, isa: &Reading) -> Vec<String> {
+fn isa_notes(Explanation { word, tagged, .. }: &Explanation, isa: &Reading) -> Vec<String> {
     let Format { layout, class_mask } = isa.format;
     let mut notes = Vec::new();
     if isa.is_starting_word() {
@@ -123,10 +125,13 @@ fn isa_notes(Explanation { word, hints, tagged, .. }: &Explanation, isa: &Readin
             decode::retain_count(other.retain_count(isa.value))
         ));
     }
-    if hints.os.is_none() && isa.signature().is_some() && class_mask == Format::DEVICE_CLASS_MASK {
+    if word.hints.os.is_none()
+        && isa.signature().is_some()
+        && class_mask == Format::DEVICE_CLASS_MASK
+    {
         notes.push("This takes the signature to be a device's (--os ios), not a Mac's.".into());
     }
-    if hints.os.is_none() && *layout == Layout::ARM64_IOS8 && !isa.is_starting_word() {
+    if word.hints.os.is_none() && *layout == Layout::ARM64_IOS8 && !isa.is_starting_word() {
         notes.push("This is the layout of iOS 8.".into());
     }
     let others = word.readings.iter().skip(1);
@@ -150,7 +155,9 @@ fn alternative(other: &Reading, likeliest: &Reading) -> String {
             "--layout arm64e --os ios".into()
         }
         _ if layout.family == likeliest.format.layout.family => format!("--os {}", layout.os),
-        _ => format!("--layout {family}"),
+        Family::X86_64 | Family::Arm64 | Family::Arm64e | Family::Indexed => {
+            format!("--layout {family}")
+        }
     };
     format!("{signed}{family}, with {class}: {option}")
 }
@@ -166,7 +173,7 @@ fn near_miss(explanation: &Explanation) -> String {
             family.name()
         ),
         Some(NearMiss::MagicOnly(family, class)) => {
-            let doubt = match explanation.hints.os {
+            let doubt = match explanation.word.hints.os {
                 Some(os) => format!("that with class {class:#x} is unlikely on {os}"),
                 None => format!("class {class:#x} with that count is unlikely"),
             };

@@ -29,6 +29,7 @@ struct FieldRecord {
     width: u32,
 }
 
+/// Every layout, with its fields and constants.
 pub fn layouts(out: &mut Output) -> io::Result<()> {
     for layout in Layout::ALL {
         let fields = layout.fields.iter();

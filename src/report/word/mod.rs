@@ -1,13 +1,20 @@
 //! Views of single words, typed or pasted.
 
-pub mod decode;
-pub mod decoded;
+pub(super) mod decode;
+mod decoded;
 mod diagram;
-pub mod encode;
+mod encode;
 mod explanation;
 mod headline;
-pub mod json;
-pub mod layouts;
-pub mod pasted;
-pub mod tagged;
-pub mod verify;
+pub(super) mod json;
+mod layouts;
+mod pasted;
+pub(super) mod tagged;
+pub(super) mod verify;
+
+pub use decoded::decoded;
+pub use encode::encoding;
+pub use layouts::layouts;
+pub use pasted::{PastedList, WORDS_PER_THREAD};
+pub use tagged::tagged;
+pub use verify::verification;

@@ -3,67 +3,70 @@
 use std::io::{self, Write};
 
 use crate::paste::{Definitions, Item, Pasted};
+use crate::query::{Decoded, Decoder};
 use crate::word::{Certainty, Family, Identity, Reading};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
-use super::decoded::{self, Decoded};
+use super::decoded;
 use super::headline::notes;
 use super::{decode, explanation};
 use crate::report::output::text::{paragraph, wrap};
 use crate::report::{Hex, Output, Palette, Safe, write_record};
 
 /// The items that one thread renders at a time. Threads are not worth starting for fewer.
-pub const PART: usize = 192;
+pub const WORDS_PER_THREAD: usize = 192;
 
 /// After the place and the word.
 const ANSWER_COLUMN: usize = 35;
 /// A narrower terminal is left to fold the lines itself.
 const NARROWEST: usize = 60;
 
-/// Supplies what there is to say of each word.
-pub trait Explain: Sync {
-    fn explain<'a>(&'a self, pasted: &'a Pasted) -> Decoded<'a>;
-}
-
-/// Writes the items of one text as they arrive.
-pub struct Listing<'a, E> {
-    explainer: &'a E,
+/// Writes the items of one pasted text as they arrive, a line for each word.
+#[derive(Debug)]
+pub struct PastedList<'a> {
+    decoder: &'a Decoder,
+    has_views: bool,
     /// A lone word gets the full view, so what comes before a second word waits here.
     held: Vec<Item>,
     words: usize,
-    caveats: Caveats,
+    summary: Summary,
 }
 
 /// The settings of an [`Output`], for the threads that render into buffers of their own.
 #[derive(Clone, Copy)]
-struct Form {
+struct LineStyle {
     json: bool,
     palette: Palette,
     width: Option<usize>,
 }
 
-/// What the lines leave out, to be said once at the end.
-#[derive(Clone, Copy, Default)]
-struct Caveats {
+/// What the lines held or left out, to be said once at the end.
+#[derive(Clone, Copy, Debug, Default)]
+struct Summary {
     /// A family whose retain counts were shown by one rule of two.
     count_rule: Option<Family>,
     /// Whether a class went unnamed because the slide is unknown.
     slide: bool,
+    /// Whether there was an isa, or the constants of a layout.
+    any_isa: bool,
 }
 
-impl Caveats {
+impl Summary {
     fn add(&mut self, other: Self) {
         self.count_rule = self.count_rule.or(other.count_rule);
         self.slide |= other.slide;
+        self.any_isa |= other.any_isa;
     }
 }
 
-impl<'a, E: Explain> Listing<'a, E> {
-    pub fn new(explainer: &'a E) -> Self {
-        Self { explainer, held: Vec::new(), words: 0, caveats: Caveats::default() }
+impl<'a> PastedList<'a> {
+    /// `has_views` adds each word's bits as halves, bytes and integers.
+    pub fn new(decoder: &'a Decoder, has_views: bool) -> Self {
+        Self { decoder, has_views, held: Vec::new(), words: 0, summary: Summary::default() }
     }
 
+    /// Writes the next items.
     pub fn add(&mut self, out: &mut Output, items: Vec<Item>) -> io::Result<()> {
         let had_lines = self.words > 1;
         self.words += items.iter().filter(|item| matches!(item, Item::Word(_))).count();
@@ -80,72 +83,87 @@ impl<'a, E: Explain> Listing<'a, E> {
         out.flush()
     }
 
-    pub fn finish(mut self, out: &mut Output) -> io::Result<()> {
+    /// Writes the rest, and says whether the text had an isa or the constants of a layout.
+    pub fn finish(mut self, out: &mut Output) -> io::Result<bool> {
         for item in std::mem::take(&mut self.held) {
-            match &item {
-                Item::Word(lone) => decoded::in_full(out, &self.explainer.explain(lone))?,
-                _ => self.lines(out, &[item])?,
+            if let Item::Word(lone) = &item {
+                let lone = self.decoder.pasted(lone);
+                self.summary.any_isa |= lone.is_isa();
+                decoded::decoded(out, &lone, self.has_views)?;
+            } else {
+                self.lines(out, &[item])?;
             }
         }
-        let Caveats { count_rule, slide } = self.caveats;
+        let Summary { count_rule, slide, any_isa } = self.summary;
         let count_rule = count_rule.map(Family::rule_change).map(|change| {
             format!("Counts depend on whether the system is older than {change}; --os settles it.")
         });
         let slide = slide.then(|| "To name the classes, give --slide or --load-address.".into());
-        notes(out, &Vec::from_iter(count_rule.into_iter().chain(slide)))
+        notes(out, &Vec::from_iter(count_rule.into_iter().chain(slide)))?;
+        Ok(any_isa)
     }
 
     fn lines(&mut self, out: &mut Output, items: &[Item]) -> io::Result<()> {
-        let form = Form { json: out.json, palette: out.palette, width: out.width };
+        let form = LineStyle { json: out.json, palette: out.palette, width: out.width };
         let render = |part| self.render(form, part);
-        let parts = if items.len() <= PART {
+        let parts = if items.len() <= WORDS_PER_THREAD {
             vec![render(items)]
         } else {
-            items.par_chunks(PART).map(render).collect()
+            items.par_chunks(WORDS_PER_THREAD).map(render).collect()
         };
         parts.into_iter().try_for_each(|part| {
-            let (text, caveats) = part?;
-            self.caveats.add(caveats);
+            let (text, summary) = part?;
+            self.summary.add(summary);
             out.write_all(&text)
         })
     }
 
-    fn render(&self, form: Form, part: &[Item]) -> io::Result<(Vec<u8>, Caveats)> {
+    fn render(&self, form: LineStyle, part: &[Item]) -> io::Result<(Vec<u8>, Summary)> {
         let json = form.json;
-        let (mut text, mut caveats) = (Vec::with_capacity(part.len() * 512), Caveats::default());
+        let (mut text, mut summary) = (Vec::with_capacity(part.len() * 512), Summary::default());
         for item in part {
             match item {
-                Item::Word(pasted) if json => {
-                    write_record(&mut text, &decoded::record(&self.explainer.explain(pasted)))?;
-                }
                 Item::Word(pasted) => {
-                    caveats.add(line(&mut text, form, pasted, &self.explainer.explain(pasted))?);
+                    let word = self.decoder.pasted(pasted);
+                    summary.any_isa |= word.is_isa();
+                    if json {
+                        write_record(&mut text, &decoded::record(&word, self.has_views))?;
+                        continue;
+                    }
+                    summary.add(line(&mut text, form, pasted, &word)?);
+                    if self.has_views {
+                        decoded::views(&mut text, form.palette.dim, pasted.value)?;
+                    }
                 }
                 Item::WrongMask { isa, mask } => wrong_mask(&mut text, json, isa, *mask)?,
-                Item::Definitions(found) => definitions(&mut text, json, found)?,
-                _ => {}
+                Item::Definitions(found) => {
+                    summary.any_isa |= found.layout.is_some();
+                    definitions(&mut text, json, found)?;
+                }
+                Item::CrashReport | Item::Unreadable(..) => {}
             }
         }
-        Ok((text, caveats))
+        Ok((text, summary))
     }
 }
 
 fn line(
     out: &mut impl Write,
-    Form { palette: Palette { bold, dim, .. }, width, .. }: Form,
+    LineStyle { palette: Palette { bold, dim, .. }, width, .. }: LineStyle,
     pasted: &Pasted,
     decoded: &Decoded,
-) -> io::Result<Caveats> {
+) -> io::Result<Summary> {
     let candidate = decoded.classes.iter().flatten().next();
     let named = candidate.filter(|it| it.exact).map(|it| it.class.display_name());
-    let mut caveats = Caveats { count_rule: None, slide: candidate.is_some_and(|it| !it.exact) };
+    let mut summary =
+        Summary { slide: candidate.is_some_and(|it| !it.exact), ..Summary::default() };
     let plain = anstyle::Style::new();
     let (place_style, style, answer) = match decoded.explanation.identity() {
         Identity::Isa(isa) if isa.is_starting_word() => (plain, plain, decode::starting_word(isa)),
         Identity::Isa(isa) if isa.certainty == Certainty::Likely || named.is_some() => {
             let class = named.map_or_else(|| decode::class(isa), String::from);
             let count = isa.retain_count().map(|count| format!(", {}", decode::short_count(count)));
-            caveats.count_rule = count.as_ref().and(isa.other_rule).map(|other| other.family);
+            summary.count_rule = count.as_ref().and(isa.other_rule).map(|other| other.family);
             (
                 plain,
                 bold,
@@ -163,7 +181,11 @@ fn line(
             let name = named.map(|name| format!(" {name}")).unwrap_or_default();
             (plain, plain, explanation::answer(&decoded.explanation) + &name)
         }
-        _ => (dim, dim, explanation::answer(&decoded.explanation)),
+        Identity::LookAlike(_)
+        | Identity::Tagged(_)
+        | Identity::Nil
+        | Identity::One
+        | Identity::Unknown => (dim, dim, explanation::answer(&decoded.explanation)),
     };
     let address = pasted.address.map(|address| Hex(address).to_string());
     let place = Safe(address.as_deref().or(pasted.label.as_deref()).unwrap_or_default());
@@ -178,10 +200,7 @@ fn line(
         out,
         "{place_style}{place:14}{place_style:#} {style}{value:#018x}  {answer}{style:#}"
     )?;
-    if decoded.has_views {
-        decoded::views(out, dim, value)?;
-    }
-    Ok(caveats)
+    Ok(summary)
 }
 
 #[derive(Serialize)]

@@ -1,16 +1,18 @@
 //! A tagged pointer.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use crate::runtime::Value;
 use crate::word::Number;
 use crate::word::tagged::{
-    Answer, Basis, Caption, Interpretation, Knowledge, Payload, Scheme, SchemeBits, Tag, agreed,
+    Answer, Basis, Caption, Interpretation, Payload, Scheme, SchemeBits, Tag, TaggedPointer, agreed,
 };
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::diagram::{self, Span};
 use super::headline::{base_note, headline, notes};
+use crate::report::output::display;
 use crate::report::{Hex, Output, value};
 
 #[derive(Serialize)]
@@ -132,20 +134,29 @@ pub fn printed_notes(pointer: u64, caption: &Caption) -> Vec<String> {
     notes
 }
 
-/// `number` is how it was typed, unless it was pasted.
-pub fn tagged(
-    out: &mut Output,
-    value: u64,
-    number: Option<Number>,
-    answer: &Answer,
-    knowledge: &Knowledge,
-) -> io::Result<()> {
+/// As `isa tagged` prints it.
+impl Display for TaggedPointer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        display(f, |out| tagged(out, self, None))
+    }
+}
+
+/// The `tagged` record.
+impl Serialize for TaggedPointer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        TaggedRecord::new(self.value, &self.answer).serialize(serializer)
+    }
+}
+
+/// A tagged pointer. `number` is how it was typed, unless it was pasted.
+pub fn tagged(out: &mut Output, pointer: &TaggedPointer, number: Option<Number>) -> io::Result<()> {
+    let &TaggedPointer { value, ref answer, has_known_pair } = pointer;
     if out.json {
-        return out.record(&TaggedRecord::new(value, answer));
+        return out.record(pointer);
     }
     out.section()?;
     if !answer.is_tagged() {
-        let or = if knowledge.pair.is_some() { ", or the known pair fits no scheme" } else { "" };
+        let or = if has_known_pair { ", or the known pair fits no scheme" } else { "" };
         return headline(out, value, &format!("not a tagged pointer: it lacks the tag bit{or}"));
     }
     headline(out, value, &self::answer(answer))?;
@@ -167,7 +178,7 @@ pub fn tagged(
         format!("With --scheme {} it can be: {}.", other.scheme.name(), summary(other))
     }));
     if is_agreed || first.basis != Basis::Key {
-        lines.extend(key_notes(first, knowledge));
+        lines.extend(key_notes(first, has_known_pair));
     }
     notes(out, &lines)?;
     if first.basis == Basis::Obfuscated {
@@ -180,8 +191,8 @@ pub fn tagged(
 }
 
 /// Where the key came from, and what it lacks.
-fn key_notes(reading: &Interpretation, knowledge: &Knowledge) -> impl Iterator<Item = String> {
-    let recovered = reading.obfuscator.filter(|_| knowledge.pair.is_some());
+fn key_notes(reading: &Interpretation, has_known_pair: bool) -> impl Iterator<Item = String> {
+    let recovered = reading.obfuscator.filter(|_| has_known_pair);
     let has_format = reading.tag().is_some_and(Tag::has_known_format);
     let lack = match reading.basis {
         Basis::Obfuscated => Some(
@@ -195,7 +206,7 @@ fn key_notes(reading: &Interpretation, knowledge: &Knowledge) -> impl Iterator<I
         Basis::Key if reading.decoded.is_none() && has_format => {
             Some("That payload is not valid for its tag, so the key or the scheme may be wrong.")
         }
-        _ => None,
+        Basis::Key | Basis::IfNotObfuscated => None,
     };
     let recovered = recovered.map(|key| format!("The known pair gives the obfuscator {key:#x}."));
     recovered.into_iter().chain(lack.map(String::from))

@@ -3,6 +3,8 @@
 use super::payload::{NumberType, Payload, Tag};
 use super::read::{Interpretation, Knowledge, agreed, decode};
 use super::scheme::Scheme;
+use crate::word::number::parse_by;
+use crate::word::{self, Hints, Number, NumberError};
 
 /// The class or value that was printed beside a pointer.
 #[derive(Clone, Debug, PartialEq)]
@@ -114,4 +116,43 @@ pub fn answer(value: u64, knowledge: &Knowledge, caption: Option<&Caption>) -> A
     }
     readings.retain(|reading| caption.is_borne_out_by(reading));
     if readings.is_empty() { Answer::Printed(caption.clone()) } else { Answer::Read(readings) }
+}
+
+/// A word, read as a tagged pointer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaggedPointer {
+    /// The 64 bits.
+    pub value: u64,
+    /// What they hold.
+    pub answer: Answer,
+    /// Whether a known pair was given for the key.
+    pub has_known_pair: bool,
+}
+
+impl Knowledge {
+    /// Reads `value` as a tagged pointer.
+    pub fn read(&self, value: u64) -> TaggedPointer {
+        TaggedPointer {
+            value,
+            answer: answer(value, self, None),
+            has_known_pair: self.pair.is_some(),
+        }
+    }
+
+    /// The same for a word of pasted text, unless it is more likely something else.
+    pub fn read_pasted(&self, value: u64, caption: Option<&Caption>) -> Option<TaggedPointer> {
+        let answer = answer(value, self, caption);
+        // An Intel Mac's isas have the tag bit too.
+        let is_isa = || word::decode(value, Hints { layout: None, os: self.os }).likely().is_some();
+        (answer.is_tagged() && (caption.is_some() || !is_isa())).then(|| TaggedPointer {
+            value,
+            answer,
+            has_known_pair: self.pair.is_some(),
+        })
+    }
+
+    /// Parses a pointer. Of digits that fit two bases, it prefers the base that gives a value.
+    pub fn parse(&self, text: &str) -> Result<Number, NumberError> {
+        parse_by(text, |value| decode(value, self).iter().any(|reading| reading.decoded.is_some()))
+    }
 }

@@ -14,7 +14,8 @@ mod payload;
 mod read;
 mod scheme;
 
-pub use caption::{Answer, Caption, answer};
+pub(crate) use caption::answer;
+pub use caption::{Answer, Caption, TaggedPointer};
 pub use known_pair::KnownPair;
 pub use payload::{NumberType, Payload, Tag, rfc3339};
 pub use read::{Basis, Interpretation, Knowledge, agreed, decode};
