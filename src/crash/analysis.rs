@@ -1,10 +1,10 @@
 //! Everything that one report shows.
 
-use super::function::Function;
+use super::function::RuntimeFunction;
 use super::report::{FaultCode, Frame, Report};
-use super::rules::{self, Finding, Load};
+use super::rules::{self, Load, Ruling};
 use super::stack::{self, Activity};
-use super::verdict::{Advice, Confidence, Grounds, Verdict, Why};
+use super::verdict::{Advice, Confidence, Diagnosis, Grounds, Verdict};
 use crate::word::{Certainty, Hints, Reading, decode};
 
 /// A report, and what it shows.
@@ -16,9 +16,9 @@ pub struct Crash {
     /// The kind of crash.
     pub verdict: Verdict,
     /// The reason for that verdict.
-    pub why: Why,
+    pub why: Diagnosis,
     /// What the verdict rests on, unless it is unknown.
-    pub basis: Option<Grounds>,
+    pub grounds: Option<Grounds>,
     /// The register that holds the receiver, and its value.
     pub receiver: Option<(String, u64)>,
     /// The load that faulted, when the arithmetic works out.
@@ -47,7 +47,7 @@ impl From<Report> for Crash {
         stack::drop_inlined(&mut report.frames);
         report.code = report.code.filter(|_| report.is_memory_fault());
         report.fault_address = fault_address(&report);
-        let Finding { why, basis, receiver, load } = rules::judge(&report);
+        let Ruling { why, grounds, receiver, load } = rules::judge(&report);
         let top = report.frames.first();
         let verdict = why.verdict();
         let symbol = top.and_then(|top| top.symbol.as_deref());
@@ -61,7 +61,7 @@ impl From<Report> for Crash {
         Self {
             verdict,
             why,
-            basis: (verdict != Verdict::Unknown).then_some(basis),
+            grounds: (verdict != Verdict::Unknown).then_some(basis),
             receiver: receiver.map(|register| (register.name, register.value)),
             load,
             caller,
@@ -75,7 +75,7 @@ impl From<Report> for Crash {
 impl Crash {
     /// How sure the verdict is, unless it is unknown.
     pub fn confidence(&self) -> Option<Confidence> {
-        self.basis.map(Grounds::confidence)
+        self.grounds.map(Grounds::confidence)
     }
 
     /// The function that faulted, if the report names it.
@@ -90,20 +90,24 @@ impl Crash {
 
     /// The field of the class at address 0 that was read, if the isa is zero.
     pub fn null_class_field(&self) -> Option<u64> {
-        self.report.fault_address.filter(|_| self.why == Why::IsaIsZero).map(rules::unpoisoned)
+        self.report
+            .fault_address
+            .filter(|_| self.why == Diagnosis::IsaIsZero)
+            .map(rules::unpoisoned)
     }
 
     /// What to do next, unless the crash is unrelated.
     pub fn advice(&self) -> Option<Advice> {
-        let is_swift = self.function().and_then(Function::named) == Some(Function::Swift);
+        let is_swift =
+            self.function().and_then(RuntimeFunction::named) == Some(RuntimeFunction::Swift);
         Some(match (self.verdict, self.why, self.during.first()) {
             (Verdict::Unrelated, ..) => return None,
-            (_, Why::ReceiverIsRaceMarker, _) => Advice::FindTheRace,
-            (_, Why::ReceiverIsNoPointer, _) => Advice::FindTheBadValue,
-            (_, Why::NoThread, _) => Advice::AddTheStack,
-            (_, Why::NoFaultAddress, _) => Advice::AddTheFaultAddress,
-            (_, Why::UnlistedImage, _) => Advice::AddTheImages,
-            (_, Why::NoSymbol, _) => Advice::Symbolicate,
+            (_, Diagnosis::ReceiverIsRaceMarker, _) => Advice::FindTheRace,
+            (_, Diagnosis::ReceiverIsNoPointer, _) => Advice::FindTheBadValue,
+            (_, Diagnosis::NoThread, _) => Advice::AddTheStack,
+            (_, Diagnosis::NoFaultAddress, _) => Advice::AddTheFaultAddress,
+            (_, Diagnosis::UnlistedImage, _) => Advice::AddTheImages,
+            (_, Diagnosis::NoSymbol, _) => Advice::Symbolicate,
             (Verdict::Unknown, ..) => Advice::Reproduce,
             _ if is_swift => Advice::FindTheSwiftFree,
             (.., Some(Activity::DrainingPool)) => Advice::FindTheExtraRelease,

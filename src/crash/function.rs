@@ -4,7 +4,7 @@ use crate::word::Os;
 
 /// A function that reads its object's isa, and then a field of the class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Function {
+pub enum RuntimeFunction {
     /// `objc_msgSend` and its variants.
     Send,
     /// `objc_retain`, `objc_release`, and their variants for one register.
@@ -19,7 +19,7 @@ pub enum Function {
 
 /// What a function is doing at some offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Stage {
     LoadingIsa,
     ReadingClass,
     /// It has read both.
@@ -27,7 +27,7 @@ pub enum Step {
     Unknown,
 }
 
-impl Function {
+impl RuntimeFunction {
     pub fn named(symbol: &str) -> Option<Self> {
         const COMPILED: [&str; 7] =
             ["msg", "retain", "release", "autorelease", "opt_", "unsafeClaim", "claim"];
@@ -60,14 +60,14 @@ impl Function {
     }
 
     /// One table serves both CPUs: their offsets differ, and a report may not name its CPU.
-    pub fn step_at(self, offset: u64, os: Option<Os>) -> Step {
+    pub fn stage_at(self, offset: u64, os: Option<Os>) -> Stage {
         match (self, offset) {
             // Intel's objc_msgSend has masked the isa, and so loaded it later, since OS X 10.11.
-            (Self::Send, 23) if os.is_some_and(|os| !os.is_before_ios(9)) => Step::LoadingIsa,
-            (Self::Send | Self::Count, 0 | 4 | 8 | 10) | (Self::Swift, ..=12) => Step::LoadingIsa,
-            (Self::Send | Self::Count | Self::Swift, 16 | 20 | 24..=36) => Step::ReadingClass,
-            (Self::Send | Self::Count, 37..) => Step::Later,
-            _ => Step::Unknown,
+            (Self::Send, 23) if os.is_some_and(|os| !os.is_before_ios(9)) => Stage::LoadingIsa,
+            (Self::Send | Self::Count, 0 | 4 | 8 | 10) | (Self::Swift, ..=12) => Stage::LoadingIsa,
+            (Self::Send | Self::Count | Self::Swift, 16 | 20 | 24..=36) => Stage::ReadingClass,
+            (Self::Send | Self::Count, 37..) => Stage::Later,
+            _ => Stage::Unknown,
         }
     }
 

@@ -26,10 +26,10 @@ use std::io::{self, Read};
 pub use analysis::{Crash, IsaRegister};
 pub use group::{CrashGroup, Triage};
 pub use paste::Paste;
-pub use report::{BinaryImage, Diagnostic, FaultCode, Frame, Register, Report};
+pub use report::{Diagnostic, FaultCode, Frame, Report, SavedRegister};
 pub use rules::Load;
 pub use stack::Activity;
-pub use verdict::{Advice, Confidence, Grounds, Verdict, Why};
+pub use verdict::{Advice, Confidence, Diagnosis, Grounds, Verdict};
 
 use crate::paste::decoded;
 use forms::MAX_REPORTS;

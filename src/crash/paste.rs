@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::{Crash, Why};
+use super::{Crash, Diagnosis};
 use crate::paste::{Item, Reader};
 use crate::word::Hints;
 
@@ -46,7 +46,7 @@ impl<'a> Paste<'a> {
         let mut crashes = super::read(&text[..]).unwrap_or_default();
         // A debugger's registers or stop line were pasted for their words.
         crashes.retain(|crash| {
-            self.is_report || crash.report.has_cause() && crash.why != Why::NoThread
+            self.is_report || crash.report.has_cause() && crash.why != Diagnosis::NoThread
         });
         let held = if crashes.is_empty() { std::mem::take(&mut self.held) } else { Vec::new() };
         (crashes, held)

@@ -13,7 +13,7 @@ pub struct Report {
     /// The system. For a simulator it has no version, because the report gives its host's.
     pub os: Option<Os>,
     /// Whether the report says that the process was a 32-bit one.
-    pub is_32_bit: bool,
+    pub(super) is_32_bit: bool,
     /// Such as `EXC_BAD_ACCESS`.
     pub exception: Option<String>,
     /// The kind of bad access, if it is a special one.
@@ -25,11 +25,11 @@ pub struct Report {
     /// The crashed thread's stack, innermost first.
     pub frames: Vec<Frame>,
     /// The crashed thread's registers.
-    pub registers: Vec<Register>,
+    pub(super) registers: Vec<SavedRegister>,
     /// The message that was being sent.
     pub selector: Option<String>,
     /// The images that it lists.
-    pub images: Vec<BinaryImage>,
+    pub(super) images: Vec<BinaryImage>,
 }
 
 /// What else the system writes in the forms of a crash report.
@@ -80,7 +80,7 @@ pub struct Frame {
 
 /// A register.
 #[derive(Clone, Debug)]
-pub struct Register {
+pub struct SavedRegister {
     /// Such as `x14`.
     pub name: String,
     /// What it held.
@@ -153,7 +153,7 @@ impl Report {
         names.iter().find_map(|name| Some(self.register_named(name)?.value))
     }
 
-    pub(super) fn register_named(&self, name: &str) -> Option<&Register> {
+    pub(super) fn register_named(&self, name: &str) -> Option<&SavedRegister> {
         self.registers.iter().find(|register| register.name == name)
     }
 

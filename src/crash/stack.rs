@@ -1,6 +1,6 @@
 //! What the crashed thread's stack shows: where it faulted, who called, and what was going on.
 
-use super::function::Function;
+use super::function::RuntimeFunction;
 use super::report::{Frame, Report};
 use super::system::is_system;
 
@@ -52,7 +52,7 @@ impl Activity {
 pub fn drop_inlined(frames: &mut Vec<Frame>) {
     let address = frames.first().and_then(|top| top.address);
     let at_top = frames.iter().take_while(|frame| address.is_some() && frame.address == address);
-    let functions = at_top.map(|frame| frame.symbol.as_deref().and_then(Function::named));
+    let functions = at_top.map(|frame| frame.symbol.as_deref().and_then(RuntimeFunction::named));
     let outermost = functions.enumerate().filter(|(_, function)| function.is_some()).last();
     frames.drain(..outermost.map_or(0, |(index, _)| index));
 }

@@ -1,6 +1,6 @@
 //! Telling Apple's code from an app's, by whatever a frame has: a path, a name or an address.
 
-use super::function::Function;
+use super::function::RuntimeFunction;
 use super::report::{Frame, Report};
 
 const FOLDERS: [&str; 4] = ["usr/lib/", "usr/libexec/", "System/", "Library/Apple/"];
@@ -38,7 +38,7 @@ pub fn is_system(report: &Report, frame: &Frame) -> bool {
     let (image, symbol) = (frame.image.as_deref(), frame.symbol.as_deref());
     // An old app carries its own copy of Swift's libraries, so the name comes before the path.
     if frame.is_redacted
-        || symbol.and_then(Function::named).is_some()
+        || symbol.and_then(RuntimeFunction::named).is_some()
         || image.is_some_and(is_system_image)
     {
         return true;

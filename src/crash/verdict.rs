@@ -37,7 +37,7 @@ impl Verdict {
 /// The reasons for a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Why {
+pub enum Diagnosis {
     /// The class was read at address 0.
     IsaIsZero,
     /// The isa is a free list's link to the block at this address.
@@ -90,9 +90,9 @@ pub enum Why {
     OtherLoad,
 }
 
-impl Why {
+impl Diagnosis {
     pub(super) fn verdict(self) -> Verdict {
-        use Why::*;
+        use Diagnosis::*;
         match self {
             IsaIsZero => Verdict::ZeroedObject,
             IsaIsLink(_) | IsaIsLastLink | IsaIsOldNanoGuard | TagMismatch => Verdict::FreedObject,

@@ -21,7 +21,7 @@ pub struct Prose {
 }
 
 /// What a number is there for.
-enum Role {
+enum NumberRole {
     Word,
     Mask,
     /// Of the word that follows, as in a disassembler's listing.
@@ -101,11 +101,13 @@ impl Prose {
                 }
             };
             let role = match self.role(token, value, label, words.last().copied(), only_addresses) {
-                Role::Mask if !only_addresses && asks_about_mask(token, label) => Role::Word,
+                NumberRole::Mask if !only_addresses && asks_about_mask(token, label) => {
+                    NumberRole::Word
+                }
                 role => role,
             };
             match role {
-                Role::Word => {
+                NumberRole::Word => {
                     if let Some(name) = label.filter(|label| label.starts_with('$')) {
                         self.last_result = Some((name.into(), value));
                     }
@@ -119,9 +121,9 @@ impl Prose {
                     }));
                     address = address.map(|address: u64| address.wrapping_add(8));
                 }
-                Role::Mask => mask = Some(value),
-                Role::Address => address = Some(value),
-                Role::Noise => {}
+                NumberRole::Mask => mask = Some(value),
+                NumberRole::Address => address = Some(value),
+                NumberRole::Noise => {}
             }
         }
         if let Some(mask) = mask.filter(|_| line.contains('&')) {
@@ -147,7 +149,7 @@ impl Prose {
         label: Option<&str>,
         previous: Option<u64>,
         only_addresses: bool,
-    ) -> Role {
+    ) -> NumberRole {
         let is_restated = previous.is_some_and(|previous| match token.text.starts_with("0x") {
             // lldb follows a word with its address bits, and gdb with its decimal.
             true => token.before.ends_with('(') && previous << 28 == value << 28,
@@ -160,19 +162,19 @@ impl Prose {
         if is_class_mask(value)
             || Layout::ALL.iter().any(|layout| layout.has_magic() && layout.magic_mask == value)
         {
-            Role::Mask
+            NumberRole::Mask
         } else if is_restated || is_caption {
-            Role::Noise
+            NumberRole::Noise
         } else if ["dq ", "DCQ ", ".quad "].iter().any(|directive| follows.starts_with(directive)) {
-            Role::Address
+            NumberRole::Address
         } else if !(only_addresses || token.after.starts_with(':') || label.is_some_and(is_no_word))
             || is_likely_isa(value, self.hints)
         {
-            Role::Word
+            NumberRole::Word
         } else if follows.strip_prefix(": 0x").is_some_and(|rest| rest.len() >= 16) {
-            Role::Address
+            NumberRole::Address
         } else {
-            Role::Noise
+            NumberRole::Noise
         }
     }
 

@@ -10,14 +10,14 @@ pub struct Encoding {
     /// The class pointer, or the index on a watch.
     pub class: u64,
     /// The fields that were set, in order.
-    pub steps: Vec<Step>,
+    pub steps: Vec<EncodeStep>,
     /// The finished word.
     pub value: u64,
 }
 
 /// One field being set.
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct EncodeStep {
     /// The field.
     pub field: Field,
     /// The word afterwards.
@@ -79,7 +79,7 @@ pub fn encode(
             return Err(EncodeError::TooWide { field, value });
         }
         word = word & !field.mask | value << field.low();
-        steps.push(Step { field, word });
+        steps.push(EncodeStep { field, word });
     }
     Ok(Encoding { format, class, steps, value: word })
 }

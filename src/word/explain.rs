@@ -57,7 +57,11 @@ const ADDRESS_BITS: u32 = 47;
 
 impl Explanation {
     /// `caption` is what a debugger printed beside the word.
-    pub fn new(mut word: Word, caption: Option<&Caption>, derivation: Option<Derivation>) -> Self {
+    pub(crate) fn new(
+        mut word: Word,
+        caption: Option<&Caption>,
+        derivation: Option<Derivation>,
+    ) -> Self {
         let knowledge = Knowledge { os: word.hints.os, ..Knowledge::default() };
         if let Some(caption) = caption {
             word = Word { readings: Vec::new(), look_alike: None, ..word };

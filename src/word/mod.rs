@@ -29,10 +29,11 @@ mod verify;
 
 pub(crate) use address::is_usual_address;
 pub use constant::Constant;
-pub(crate) use decode::is_likely_isa;
-pub use decode::{Certainty, Hints, Reading, Word, decode, decode_with_classes};
-pub use derivation::{Derivation, History, IsaPart, Operation};
-pub use encode::{EncodeError, Encoding, Step, encode};
+pub use decode::{Certainty, Hints, Reading, Word, decode};
+pub(crate) use decode::{decode_with_classes, is_likely_isa};
+pub(crate) use derivation::History;
+pub use derivation::{Derivation, IsaPart, Operation};
+pub use encode::{EncodeError, EncodeStep, Encoding, encode};
 pub use explain::{Explanation, Identity, NearMiss};
 pub use family::Family;
 pub use field::{Field, FieldName};

@@ -8,13 +8,13 @@ use serde::Deserialize;
 use super::json::{self, elements, object, value};
 use super::phrases;
 use super::values::{self, MAX_FRAMES, MAX_IMAGES};
-use crate::crash::report::{BinaryImage, Diagnostic, FaultCode, Frame, Register, Report};
+use crate::crash::report::{BinaryImage, Diagnostic, FaultCode, Frame, Report, SavedRegister};
 use crate::paste::NAMED_REGISTERS;
 
-/// A register or a frame.
+/// A register or a frame: a value, and what the report says is there.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Slot {
+struct Located {
     value: Option<u64>,
     image_index: Option<usize>,
     image_offset: Option<u64>,
@@ -50,7 +50,7 @@ pub fn split(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn diagnostic(text: &str) -> Option<Diagnostic> {
-    match value::<json::Bits>(text, "bug_type")?.0? {
+    match value::<json::LooseNumber>(text, "bug_type")?.0? {
         109 | 309 => None,
         298 => Some(Diagnostic::Jetsam),
         142 | 145 | 202 | 206 => Some(Diagnostic::Resource),
@@ -60,6 +60,7 @@ pub fn diagnostic(text: &str) -> Option<Diagnostic> {
 }
 
 pub fn parse(text: &str) -> Option<Report> {
+    /// The Mach-O platforms of the iOS, tvOS, watchOS and visionOS simulators.
     const SIMULATORS: [u8; 4] = [7, 8, 9, 12];
     const GENERAL_PROTECTION_TRAP: u64 = 13;
     let is_simulator =
@@ -70,8 +71,9 @@ pub fn parse(text: &str) -> Option<Report> {
     let (code, address) = value::<(u64, u64)>(exception, "rawCodes").unzip();
 
     let (thread, state) = crashed_thread(text);
-    let slots = slots(state);
-    let named = |wanted: &str| slots.iter().find(|(name, _)| name == wanted).map(|(_, slot)| slot);
+    let registers = thread_state(state);
+    let named =
+        |wanted: &str| registers.iter().find(|(name, _)| name == wanted).map(|(_, slot)| slot);
     let trap = named("trap").and_then(|trap| trap.value);
     // An entry that is spoiled ends the list, so that the others keep their indexes.
     let images = elements(text, "usedImages").take(MAX_IMAGES).map_while(image);
@@ -89,7 +91,7 @@ pub fn parse(text: &str) -> Option<Report> {
         frames: frames.map(|slot| frame(slot, &images)).collect(),
         // In any other register, a selector label is an accident.
         selector: named("x1").or(named("rsi")).and_then(|slot| slot.selector.clone()),
-        registers: slots.iter().filter_map(register).collect(),
+        registers: registers.iter().filter_map(register).collect(),
         images,
         ..Report::default()
     };
@@ -127,7 +129,7 @@ fn thread_in_fragment(text: &str) -> &str {
     marked.or_else(|| threads().find(|thread| json::has(thread, "frames"))).unwrap_or(text)
 }
 
-fn slots(state: &str) -> Vec<(String, Slot)> {
+fn thread_state(state: &str) -> Vec<(String, Located)> {
     const OTHERS: [&str; 9] = ["r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "trap"];
     let numbered = elements(state, "x").take(29).enumerate();
     let numbered =
@@ -136,14 +138,14 @@ fn slots(state: &str) -> Vec<(String, Slot)> {
     numbered.chain(names.filter_map(|name| Some((name.into(), value(state, name)?)))).collect()
 }
 
-fn register((name, slot): &(String, Slot)) -> Option<Register> {
+fn register((name, slot): &(String, Located)) -> Option<SavedRegister> {
     let value = slot.value?;
     let class = slot.symbol.as_deref().and_then(|symbol| {
         symbol.strip_prefix("OBJC_CLASS_$_").or(symbol.strip_prefix("OBJC_METACLASS_$_"))
     });
     let class_symbol =
         class.map(|class| (class.into(), value.wrapping_sub(slot.symbol_location.unwrap_or(0))));
-    Some(Register { name: name.clone(), value, class_symbol })
+    Some(SavedRegister { name: name.clone(), value, class_symbol })
 }
 
 fn image(text: &str) -> Option<BinaryImage> {
@@ -155,7 +157,7 @@ fn image(text: &str) -> Option<BinaryImage> {
     Some(BinaryImage { name, path, arch, uuid: uuid.and_then(values::uuid), address: base })
 }
 
-fn frame(slot: Slot, images: &[BinaryImage]) -> Frame {
+fn frame(slot: Located, images: &[BinaryImage]) -> Frame {
     let image = slot.image_index.and_then(|index| images.get(index));
     let base = image.and_then(|image| image.address);
     Frame {

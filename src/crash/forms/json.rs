@@ -9,7 +9,7 @@ use serde::de::{self, Deserialize, IgnoredAny, Visitor};
 use serde_json::Deserializer;
 
 use super::values;
-use crate::crash::report::Register;
+use crate::crash::report::SavedRegister;
 use crate::paste::is_register;
 
 /// How many values of one key are tried. Nested values would otherwise be read again and again.
@@ -81,15 +81,15 @@ pub fn objects(mut text: &str) -> impl Iterator<Item = &str> {
 
 /// A 64-bit value, written as a number, as a negative one, or as a string in hex or decimal.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Bits(pub Option<u64>);
+pub struct LooseNumber(pub Option<u64>);
 
-impl<'de> Deserialize<'de> for Bits {
+impl<'de> Deserialize<'de> for LooseNumber {
     fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self(None))
     }
 }
 
-impl Visitor<'_> for Bits {
+impl Visitor<'_> for LooseNumber {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -120,14 +120,14 @@ impl Visitor<'_> for Bits {
 }
 
 /// The registers in the object under `key`, which has a value for each name.
-pub fn registers(text: &str, key: &str) -> Vec<Register> {
+pub fn registers(text: &str, key: &str) -> Vec<SavedRegister> {
     /// Several times what all the registers of a CPU take.
     const MAX_LENGTH: usize = 64 << 10;
     let object = object(text, key).filter(|object| object.len() <= MAX_LENGTH);
-    let values: BTreeMap<String, Bits> = object.and_then(parse).unwrap_or_default();
+    let values: BTreeMap<String, LooseNumber> = object.and_then(parse).unwrap_or_default();
     let known = values.into_iter().filter(|(name, _)| is_register(name));
-    let mut registers = Vec::from_iter(known.filter_map(|(name, Bits(value))| {
-        Some(Register { name, value: value?, class_symbol: None })
+    let mut registers = Vec::from_iter(known.filter_map(|(name, LooseNumber(value))| {
+        Some(SavedRegister { name, value: value?, class_symbol: None })
     }));
     registers.sort_by_key(|register| register.name.len());
     registers

@@ -2,16 +2,16 @@
 
 use serde::Deserialize;
 
-use super::json::{self, Bits, elements, object, value};
+use super::json::{self, LooseNumber, elements, object, value};
 use super::values::{self, MAX_FRAMES, MAX_IMAGES};
 use crate::crash::report::{BinaryImage, FaultCode, Report};
 
 #[derive(Deserialize)]
-struct Error {
+struct KsError {
     #[serde(rename = "type")]
     kind: Option<String>,
     #[serde(default)]
-    address: Bits,
+    address: LooseNumber,
     #[serde(default)]
     mach: Mach,
     signal: Option<Signal>,
@@ -21,7 +21,7 @@ struct Error {
 #[serde(default)]
 struct Mach {
     exception_name: Option<String>,
-    code: Bits,
+    code: LooseNumber,
 }
 
 #[derive(Deserialize)]
@@ -31,18 +31,18 @@ struct Signal {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+struct KsFrame {
     object_name: Option<String>,
     symbol_name: Option<String>,
-    symbol_addr: Bits,
-    instruction_addr: Bits,
+    symbol_addr: LooseNumber,
+    instruction_addr: LooseNumber,
 }
 
 #[derive(Deserialize)]
-struct Image {
+struct KsImage {
     name: String,
     uuid: String,
-    image_addr: Bits,
+    image_addr: LooseNumber,
 }
 
 pub fn parse(text: &str) -> Option<Report> {
@@ -53,9 +53,9 @@ pub fn parse(text: &str) -> Option<Report> {
         .find(|thread| value(thread, "crashed") == Some(true))
         .or_else(|| object(crash, "crashed_thread"))
         .unwrap_or_default();
-    let frames = elements(thread, "contents").take(MAX_FRAMES).map_while(json::parse::<Entry>);
+    let frames = elements(thread, "contents").take(MAX_FRAMES).map_while(json::parse::<KsFrame>);
     let frames = frames.map(|entry| {
-        let Entry { object_name, symbol_name, symbol_addr, instruction_addr } = entry;
+        let KsFrame { object_name, symbol_name, symbol_addr, instruction_addr } = entry;
         values::frame(object_name, symbol_name, symbol_addr.0, instruction_addr.0)
     });
     let string = |key| value::<String>(text, key);
@@ -69,7 +69,7 @@ pub fn parse(text: &str) -> Option<Report> {
         images: elements(text, "binary_images").take(MAX_IMAGES).filter_map(image).collect(),
         ..Report::default()
     };
-    if let Some(Error { kind, address, mach, signal }) = value(crash, "error") {
+    if let Some(KsError { kind, address, mach, signal }) = value(crash, "error") {
         report.exception = mach.exception_name.or(signal.and_then(|signal| signal.name)).or(kind);
         report.code = mach.code.0.and_then(FaultCode::from_number);
         report.fault_address = address.0;
@@ -78,12 +78,6 @@ pub fn parse(text: &str) -> Option<Report> {
 }
 
 fn image(text: &str) -> Option<BinaryImage> {
-    let Image { name: path, uuid, image_addr } = json::parse(text)?;
-    Some(BinaryImage {
-        name: Some(values::file_name(&path).into()),
-        path: Some(path),
-        arch: None,
-        uuid: values::uuid(&uuid),
-        address: image_addr.0,
-    })
+    let KsImage { name, uuid, image_addr } = json::parse(text)?;
+    Some(values::image(Some(name), Some(uuid), image_addr.0))
 }

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use serde::Deserialize;
 
-use super::json::{self, Bits, elements, value};
+use super::json::{self, LooseNumber, elements, value};
 use super::{phrases, values};
 use crate::crash::report::{Diagnostic, FaultCode, Frame, Report};
 
@@ -16,17 +16,17 @@ const MAX_DEPTH: usize = 48;
 struct MetaData {
     bundle_identifier: Option<String>,
     os_version: String,
-    exception_type: Bits,
-    exception_code: Bits,
-    signal: Bits,
+    exception_type: LooseNumber,
+    exception_code: LooseNumber,
+    signal: LooseNumber,
     virtual_memory_region_info: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Entry {
+struct CallStackFrame {
     binary_name: Option<String>,
-    address: Bits,
+    address: LooseNumber,
 }
 
 pub fn is_one(text: &str) -> bool {
@@ -50,7 +50,7 @@ pub fn parse(text: &str) -> impl Iterator<Item = Report> {
 
 fn crash(text: &str) -> Report {
     let data: MetaData = value(text, "diagnosticMetaData").unwrap_or_default();
-    let name = |names: &[(u64, &str)], Bits(wanted)| {
+    let name = |names: &[(u64, &str)], LooseNumber(wanted)| {
         names.iter().find(|(number, _)| Some(*number) == wanted).map(|(_, name)| name.to_string())
     };
     let mut stacks = elements(text, "callStacks");
@@ -73,6 +73,6 @@ fn frames(stack: &str) -> Vec<Frame> {
     let first_under = |text, key| json::each(text, key).next()?.strip_prefix('[');
     let root = first_under(stack, "callStackRootFrames");
     let levels = successors(root, |level| first_under(level, "subFrames")).take(MAX_DEPTH);
-    let entries = levels.map_while(json::parse::<Entry>);
+    let entries = levels.map_while(json::parse::<CallStackFrame>);
     entries.map(|entry| values::frame(entry.binary_name, None, None, entry.address.0)).collect()
 }

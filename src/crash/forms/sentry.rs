@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 
-use super::json::{self, Bits, elements, object, value};
+use super::json::{self, LooseNumber, elements, object, value};
 use super::phrases;
 use super::values::{self, MAX_FRAMES, MAX_IMAGES};
 use crate::crash::report::{BinaryImage, FaultCode, Frame, Report};
@@ -20,28 +20,28 @@ struct Exception {
 #[serde(default)]
 struct MachException {
     name: Option<String>,
-    code: Bits,
+    code: LooseNumber,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+struct SentryFrame {
     function: Option<String>,
     package: Option<String>,
     #[serde(alias = "symbolAddr")]
-    symbol_addr: Bits,
+    symbol_addr: LooseNumber,
     #[serde(alias = "instructionAddr")]
-    instruction_addr: Bits,
+    instruction_addr: LooseNumber,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Image {
+struct SentryImage {
     code_file: Option<String>,
     arch: Option<String>,
     debug_id: Option<String>,
     uuid: Option<String>,
-    image_addr: Bits,
+    image_addr: LooseNumber,
 }
 
 #[derive(Deserialize)]
@@ -72,7 +72,7 @@ pub fn parse(text: &str) -> Option<Report> {
         exception: kind.or(mach.name),
         code: phrases::code(&message).or(mach.code.0.and_then(FaultCode::from_number)),
         fault_address: value(entry, "relevant_address")
-            .and_then(|Bits(address)| address)
+            .and_then(|LooseNumber(address)| address)
             .or_else(|| phrases::fault_address(&message)),
         frames: frames(stack),
         registers: json::registers(stack, "registers"),
@@ -95,19 +95,13 @@ fn frames(stack: &str) -> Vec<Frame> {
         innermost_first.truncate(MAX_FRAMES);
     }
     let frame = |text| {
-        let entry: Entry = json::parse(text).unwrap_or_default();
+        let entry: SentryFrame = json::parse(text).unwrap_or_default();
         values::frame(entry.package, entry.function, entry.symbol_addr.0, entry.instruction_addr.0)
     };
     innermost_first.into_iter().map(frame).collect()
 }
 
 fn image(text: &str) -> Option<BinaryImage> {
-    let Image { code_file, arch, debug_id, uuid, image_addr } = json::parse(text)?;
-    Some(BinaryImage {
-        name: code_file.as_deref().map(|path| values::file_name(path).into()),
-        path: code_file,
-        arch,
-        uuid: debug_id.or(uuid).as_deref().and_then(values::uuid),
-        address: image_addr.0,
-    })
+    let SentryImage { code_file, arch, debug_id, uuid, image_addr } = json::parse(text)?;
+    Some(BinaryImage { arch, ..values::image(code_file, debug_id.or(uuid), image_addr.0) })
 }

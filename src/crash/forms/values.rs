@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use crate::crash::report::Frame;
+use crate::crash::report::{BinaryImage, Frame};
 use crate::word::{Os, Platform};
 
 /// The frames that are kept of a stack. The system's own reports stop at 512.
@@ -82,4 +82,10 @@ pub fn frame(
         is_redacted: function.as_deref() == Some("<redacted>"),
         is_outside_images: false,
     }
+}
+
+/// An image as the crash services give it.
+pub fn image(path: Option<String>, id: Option<String>, address: Option<u64>) -> BinaryImage {
+    let name = path.as_deref().map(|path| file_name(path).into());
+    BinaryImage { name, path, arch: None, uuid: id.as_deref().and_then(uuid), address }
 }

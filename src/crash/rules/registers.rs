@@ -1,38 +1,38 @@
 //! The verdict of a report whose registers hold the receiver.
 
-use super::finding::{
-    Finding, Load, NULL_CLASS_FIELDS, Site, is_old_nano_guard, is_race_marker, unpoisoned, untagged,
+use super::{
+    Load, NULL_CLASS_FIELDS, Ruling, Site, is_old_nano_guard, is_race_marker, unpoisoned, untagged,
 };
-use crate::crash::function::{Function, Step};
-use crate::crash::report::{FaultCode, Register, Report};
-use crate::crash::verdict::{Grounds, Why};
+use crate::crash::function::{RuntimeFunction, Stage};
+use crate::crash::report::{FaultCode, Report, SavedRegister};
+use crate::crash::verdict::{Diagnosis, Grounds};
 use crate::word::{Format, Layout};
 
 /// The registers in which some release of the runtime keeps the isa or the class, likeliest first.
 const USUAL: [&str; 6] = ["x14", "x13", "x16", "rax", "r10", "r11"];
 
 /// `None` if the report lacks the registers that would decide.
-pub fn judge(site: Site) -> Option<Finding> {
+pub fn judge(site: Site) -> Option<Ruling> {
     let receiver = find_receiver(site)?;
     let finding = match receiver_is_at_fault(site, receiver.value) {
-        Some(why) => Finding::new(why, Grounds::Registers),
+        Some(why) => Ruling::new(why, Grounds::Registers),
         None => isa_is_at_fault(site, receiver.value)?,
     };
-    Some(Finding { receiver: Some(receiver.clone()), ..finding })
+    Some(Ruling { receiver: Some(receiver.clone()), ..finding })
 }
 
 /// Any code can fault near 0 or on its first argument. Only the runtime masks off an isa's top.
-pub fn judge_without_stack(report: &Report) -> Finding {
+pub fn judge_without_stack(report: &Report) -> Ruling {
     let is_masked = |load: &Load| load.isa & !load.mask > 7 && load.isa & load.mask != 0;
-    match judge(Site::new(report, Function::Unnamed, None)) {
+    match judge(Site::new(report, RuntimeFunction::Unnamed, None)) {
         Some(finding) if finding.load.as_ref().is_some_and(is_masked) => {
-            Finding { basis: Grounds::RegistersAlone, ..finding }
+            Ruling { grounds: Grounds::RegistersAlone, ..finding }
         }
-        _ => Finding::new(Why::NoThread, Grounds::Statement),
+        _ => Ruling::new(Diagnosis::NoThread, Grounds::Statement),
     }
 }
 
-fn find_receiver(site: Site<'_>) -> Option<&Register> {
+fn find_receiver(site: Site<'_>) -> Option<&SavedRegister> {
     let report = site.report;
     let symbol = report.frames.first().and_then(|frame| frame.symbol.as_deref()).unwrap_or("");
     // objc_release_x20 and its kin may fault before they have copied their register to x0.
@@ -43,9 +43,9 @@ fn find_receiver(site: Site<'_>) -> Option<&Register> {
         .or_else(|| usual.iter().find_map(|name| report.register_named(name)))
 }
 
-fn receiver_is_at_fault(site: Site, receiver: u64) -> Option<Why> {
+fn receiver_is_at_fault(site: Site, receiver: u64) -> Option<Diagnosis> {
     let Site { report, function, .. } = site;
-    let is_swift = function == Function::Swift;
+    let is_swift = function == RuntimeFunction::Swift;
     // Swift reads an object's count, which follows its isa.
     let is_read = report.fault_address.is_some_and(|fault| {
         let distance = untagged(fault).wrapping_sub(untagged(receiver));
@@ -53,78 +53,79 @@ fn receiver_is_at_fault(site: Site, receiver: u64) -> Option<Why> {
     });
     let is_pointer = site.could_be_object(receiver);
     Some(match report.code {
-        _ if is_race_marker(receiver) => Why::ReceiverIsRaceMarker,
+        _ if is_race_marker(receiver) => Diagnosis::ReceiverIsRaceMarker,
         // A message to nil does not fault, so this register no longer holds the receiver.
-        _ if receiver == 0 && !(is_swift && is_read) => Why::OtherLoad,
+        _ if receiver == 0 && !(is_swift && is_read) => Diagnosis::OtherLoad,
         // On Intel an odd receiver is a tagged pointer.
         Some(FaultCode::GeneralProtection) if is_pointer || receiver & 1 != 0 => {
-            Why::GeneralProtection
+            Diagnosis::GeneralProtection
         }
-        None if report.fault_address.is_none() => Why::NoFaultAddress,
-        Some(FaultCode::MemoryTag) if is_read => Why::TagMismatch,
-        _ if is_pointer && is_read => Why::ReceiverIsFaultAddress,
+        None if report.fault_address.is_none() => Diagnosis::NoFaultAddress,
+        Some(FaultCode::MemoryTag) if is_read => Diagnosis::TagMismatch,
+        _ if is_pointer && is_read => Diagnosis::ReceiverIsFaultAddress,
         // Swift's functions reuse the register, so only a fault on it shows that it is the object.
         _ if is_pointer || is_swift && !is_read => return None,
-        _ if is_read || function != Function::Unnamed => Why::ReceiverIsNoPointer,
-        _ => Why::OtherLoad,
+        _ if is_read || function != RuntimeFunction::Unnamed => Diagnosis::ReceiverIsNoPointer,
+        _ => Diagnosis::OtherLoad,
     })
 }
 
-fn isa_is_at_fault(site: Site, receiver: u64) -> Option<Finding> {
+fn isa_is_at_fault(site: Site, receiver: u64) -> Option<Ruling> {
     let report = site.report;
     let Some(fault) = report.fault_address else { return failed_authentication(site, receiver) };
-    let is_null_class = |address| address != 0 && site.class_fields().contains(&address);
-    let load = find_load(site, receiver, fault);
-    let at_null = NULL_CLASS_FIELDS.contains(&unpoisoned(fault)) && load.is_none();
-    let (why, load) = if at_null || is_null_class(unpoisoned(fault)) {
-        null_class(site, unpoisoned(fault))
+    let (load, field) = (find_load(site, receiver, fault), unpoisoned(fault));
+    let is_own_field = field != 0 && site.class_fields().contains(&field);
+    let is_null_class = is_own_field || NULL_CLASS_FIELDS.contains(&field) && load.is_none();
+    let (why, load) = if is_null_class {
+        null_class(site, field)
     } else if let Some(load) = load {
         (kind_of_isa(load.isa, receiver), Some(load))
-    } else if report.register(&USUAL).is_some() && site.function != Function::Swift {
-        (Why::OtherLoad, None)
+    } else if report.register(&USUAL).is_some() && site.function != RuntimeFunction::Swift {
+        (Diagnosis::OtherLoad, None)
     } else {
         return None;
     };
-    Some(Finding { load, ..Finding::new(why, Grounds::Registers) })
+    Some(Ruling { load, ..Ruling::new(why, Grounds::Registers) })
 }
 
 /// The class bits are zero. The rest of the word tells a free list's end from cleared memory.
-fn null_class(site: Site, offset: u64) -> (Why, Option<Load>) {
-    let Some(Register { name, value, .. }) = raw_isas(site).find(|isa| is_last_link(isa.value))
+fn null_class(site: Site, offset: u64) -> (Diagnosis, Option<Load>) {
+    let Some(SavedRegister { name, value, .. }) =
+        raw_isas(site).find(|isa| is_last_link(isa.value))
     else {
-        return (Why::IsaIsZero, None);
+        return (Diagnosis::IsaIsZero, None);
     };
     let load = Load { register: name.clone(), isa: *value, mask: Format::MACOS_CLASS_MASK, offset };
-    (Why::IsaIsLastLink, Some(load))
+    (Diagnosis::IsaIsLastLink, Some(load))
 }
 
 /// The CPU stopped at the authentication itself, so no address ties a register to the fault.
-fn failed_authentication(site: Site, receiver: u64) -> Option<Finding> {
+fn failed_authentication(site: Site, receiver: u64) -> Option<Ruling> {
     if site.report.code != Some(FaultCode::PointerAuthentication) {
         return None;
     }
     let isa = raw_isas(site).next()?.value;
     if isa == 0 {
-        return Some(Finding::new(Why::IsaIsZero, Grounds::Registers));
+        return Some(Ruling::new(Diagnosis::IsaIsZero, Grounds::Registers));
     }
     let why = match kind_of_isa(isa, receiver) {
         // Further on, it is a method's pointer that is authenticated.
-        _ if site.step == Step::Later => Why::OtherLoad,
-        Why::IsaIsGarbage => Why::IsaFailsAuthentication,
+        _ if site.stage == Stage::Later => Diagnosis::OtherLoad,
+        Diagnosis::IsaIsGarbage => Diagnosis::IsaFailsAuthentication,
         why => why,
     };
-    Some(Finding::new(why, Grounds::RegistersAlone))
+    Some(Ruling::new(why, Grounds::RegistersAlone))
 }
 
 /// The registers in which this function may keep the whole isa, likeliest first.
-fn raw_isas(site: Site<'_>) -> impl Iterator<Item = &Register> {
+fn raw_isas(site: Site<'_>) -> impl Iterator<Item = &SavedRegister> {
     // The runtime's hand-written code changed registers in iOS 16.
     let is_old = site.report.os.filter(|os| os.version.is_some()).map(|os| os.is_before_ios(16));
     let names: &[&str] = match (site.function, is_old) {
-        (Function::Send | Function::Unnamed, Some(true)) => &["x13"],
-        (Function::Send | Function::Unnamed, Some(false)) => &["x14"],
-        (Function::Send | Function::Unnamed, None) => &["x14", "x13"],
-        (Function::Count, Some(false) | None) => &["x16", "rax"],
+        (RuntimeFunction::Send | RuntimeFunction::Unnamed, Some(true)) => &["x13"],
+        (RuntimeFunction::Send | RuntimeFunction::Unnamed, Some(false)) => &["x14"],
+        (RuntimeFunction::Send | RuntimeFunction::Unnamed, None) => &["x14", "x13"],
+        (RuntimeFunction::Count, Some(false) | None) => &["x16", "rax"],
         _ => &["x8", "rax"],
     };
     names.iter().filter_map(move |name| site.report.register_named(name))
@@ -135,19 +136,19 @@ fn is_last_link(isa: u64) -> bool {
     isa != 0 && isa << 4 == 0
 }
 
-fn kind_of_isa(isa: u64, receiver: u64) -> Why {
+fn kind_of_isa(isa: u64, receiver: u64) -> Diagnosis {
     /// A free list stays within the regions of one magazine.
     const NEAR: u64 = 256 << 20;
     if is_last_link(isa) {
-        Why::IsaIsLastLink
+        Diagnosis::IsaIsLastLink
     } else if is_old_nano_guard(isa & !7) {
-        Why::IsaIsOldNanoGuard
+        Diagnosis::IsaIsOldNanoGuard
     } else if (isa << 4).abs_diff(receiver) < NEAR && isa >> 16 != 0 {
-        Why::IsaIsLink(isa << 4)
+        Diagnosis::IsaIsLink(isa << 4)
     } else if isa as u16 == receiver as u16 {
-        Why::IsaLikeNanoGuard
+        Diagnosis::IsaLikeNanoGuard
     } else {
-        Why::IsaIsGarbage
+        Diagnosis::IsaIsGarbage
     }
 }
 
@@ -164,13 +165,13 @@ fn find_load(site: Site, receiver: u64, fault: u64) -> Option<Load> {
         .register(&["x14"])
         .zip(report.register(&["x16"]))
         .is_some_and(|(isa, class)| class != 0 && isa & Format::DEVICE_CLASS_MASK == class);
-    let may_hold_isa = |register: &&Register| match &*register.name {
+    let may_hold_isa = |register: &&SavedRegister| match &*register.name {
         "far" | "cr2" => false,
         "x13" if is_past_the_class => false,
         _ => register.value != receiver,
     };
     let fields = site.class_fields();
-    let load = |register: &Register, mask: u64| {
+    let load = |register: &SavedRegister, mask: u64| {
         let class = Some(register.value & mask).filter(|&class| class != 0)?;
         let offsets = [fault, unpoisoned(fault)].map(|fault| fault.wrapping_sub(class));
         let offset = offsets.into_iter().find(|offset| fields.contains(offset))?;

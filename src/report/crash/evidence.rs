@@ -1,18 +1,18 @@
 //! The rows of evidence under a verdict.
 
-use crate::crash::{Activity, Crash, Frame, Grounds, Load, Verdict, Why};
+use crate::crash::{Activity, Crash, Diagnosis, Frame, Grounds, Load, Verdict};
 use crate::word::LookAlike;
 
 use crate::report::word::decode;
 
 /// A label and its text.
-type Row<'a> = (&'a str, String);
+type EvidenceRow<'a> = (&'a str, String);
 
-pub fn rows(crash: &Crash) -> Vec<Row<'_>> {
+pub fn rows(crash: &Crash) -> Vec<EvidenceRow<'_>> {
     let report = &crash.report;
     let mut rows = Vec::from_iter(crash.caller.as_ref().map(|frame| ("caller", caller(frame))));
     rows.extend(crash.during.iter().map(|&activity| ("during", during(activity).into())));
-    if crash.basis == Some(Grounds::OffsetAndFault) {
+    if crash.grounds == Some(Grounds::OffsetAndFault) {
         let offset = report.frames.first().and_then(|top| top.offset);
         let place = crash.function().zip(offset);
         rows.extend(place.map(|(function, offset)| ("at", format!("{function} + {offset}"))));
@@ -85,17 +85,17 @@ fn fault(crash: &Crash, address: u64) -> String {
 }
 
 /// What shows the reason, where the other rows do not.
-fn mark(crash: &Crash) -> Option<Row<'_>> {
+fn mark(crash: &Crash) -> Option<EvidenceRow<'_>> {
     Some(match crash.why {
-        Why::IsaIsLink(block) => {
+        Diagnosis::IsaIsLink(block) => {
             ("link", format!("isa << 4 = {block:#x}, a block near the receiver"))
         }
-        Why::IsaIsLastLink => ("link", "isa << 4 = 0, under a checksum of 4 bits".into()),
-        Why::IsaIsOldNanoGuard => ("guard", "the fault fits an isa that ends in bead".into()),
-        Why::IsaLikeNanoGuard => {
+        Diagnosis::IsaIsLastLink => ("link", "isa << 4 = 0, under a checksum of 4 bits".into()),
+        Diagnosis::IsaIsOldNanoGuard => ("guard", "the fault fits an isa that ends in bead".into()),
+        Diagnosis::IsaLikeNanoGuard => {
             ("guard", "it ends as the receiver does, like a free slot of the nano zone".into())
         }
-        Why::UnknownClass => ("class", format!("{:#x}", crash.report.unknown_class?)),
+        Diagnosis::UnknownClass => ("class", format!("{:#x}", crash.report.unknown_class?)),
         _ => return None,
     })
 }

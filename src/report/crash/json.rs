@@ -26,11 +26,11 @@ pub struct CrashRecord<'a> {
     isa: Option<Hex>,
     fault_address: Option<Hex>,
     layout: Option<&'static str>,
-    registers: Vec<RegisterRecord<'a>>,
+    registers: Vec<IsaRegisterRecord<'a>>,
 }
 
 #[derive(Serialize)]
-struct RegisterRecord<'a> {
+struct IsaRegisterRecord<'a> {
     name: &'a str,
     isa: Hex,
     class_pointer: Option<Hex>,
@@ -39,7 +39,7 @@ struct RegisterRecord<'a> {
 
 pub fn record<'a>(path: &'a str, crash: &'a Crash) -> CrashRecord<'a> {
     let Crash { report, .. } = crash;
-    let registers = crash.isas.iter().map(|isa| RegisterRecord {
+    let registers = crash.isas.iter().map(|isa| IsaRegisterRecord {
         name: &isa.register,
         isa: Hex(isa.reading.value),
         class_pointer: isa.reading.class_pointer().map(Hex),

@@ -1,6 +1,6 @@
-//! The words for a verdict, its reason and the next step.
+//! The words for a verdict, its reason and the next stage.
 
-use crate::crash::{Advice, Confidence, Crash, Diagnostic, Grounds, Verdict, Why};
+use crate::crash::{Advice, Confidence, Crash, Diagnosis, Diagnostic, Grounds, Verdict};
 
 pub fn verdict(verdict: Verdict, confidence: Option<Confidence>) -> String {
     match confidence {
@@ -17,74 +17,84 @@ pub fn explanation(crash: &Crash) -> String {
         if crash.confidence() == Some(Confidence::Likely) { "seems to have been" } else { "was" };
     let given = |what: &str| format!("{place} {was} given {what}.");
     match crash.why {
-        Why::IsaIsZero => given("an object whose isa is zero, most likely one that was freed"),
-        Why::IsaIsLink(_) => given(
+        Diagnosis::IsaIsZero => {
+            given("an object whose isa is zero, most likely one that was freed")
+        }
+        Diagnosis::IsaIsLink(_) => given(
             "an object whose isa is a malloc free-list link, so it had most likely been freed",
         ),
-        Why::IsaIsLastLink => given(
+        Diagnosis::IsaIsLastLink => given(
             "an object whose isa is the last link of a malloc free list, so it had most likely \
              been freed",
         ),
-        Why::IsaIsOldNanoGuard => given(
+        Diagnosis::IsaIsOldNanoGuard => given(
             "an object whose isa is the guard that malloc's nano zone writes in a freed block",
         ),
-        Why::TagMismatch => given(
+        Diagnosis::TagMismatch => given(
             "a pointer whose memory tag is no longer its block's, so the object had most likely \
              been freed",
         ),
-        Why::IsaIsGarbage | Why::IsaLikeNanoGuard => {
+        Diagnosis::IsaIsGarbage | Diagnosis::IsaLikeNanoGuard => {
             given("memory whose isa leads to no class, most likely a freed or overwritten object")
         }
-        Why::IsaFailsAuthentication => given(
+        Diagnosis::IsaFailsAuthentication => given(
             "memory whose isa fails pointer authentication, most likely a freed or overwritten \
              object",
         ),
-        Why::ReceiverIsFaultAddress => given("a pointer to memory that cannot be read"),
-        Why::ReceiverIsNoPointer => given("a value that is no pointer to an object"),
-        Why::NoMemoryFault => format!(
+        Diagnosis::ReceiverIsFaultAddress => given("a pointer to memory that cannot be read"),
+        Diagnosis::ReceiverIsNoPointer => given("a value that is no pointer to an object"),
+        Diagnosis::NoMemoryFault => format!(
             "This is no memory fault, but {}.",
             crash.report.exception.as_deref().unwrap_or_default()
         ),
-        Why::OutsideRuntime => format!("The fault is in {place}, not in the Objective-C runtime."),
-        Why::OtherFunction => {
+        Diagnosis::OutsideRuntime => {
+            format!("The fault is in {place}, not in the Objective-C runtime.")
+        }
+        Diagnosis::OtherFunction => {
             format!("The fault is in {place}, a part of the runtime whose loads are not known.")
         }
-        Why::OtherLoad => {
+        Diagnosis::OtherLoad => {
             format!("The fault is in {place}, but not on the load of an isa or of its class.")
         }
-        Why::UnknownClass => {
+        Diagnosis::UnknownClass => {
             "The runtime aborted on a class that is none of its own, most likely the isa of a \
              freed or overwritten object."
                 .into()
         }
-        Why::ReceiverIsRaceMarker => {
+        Diagnosis::ReceiverIsRaceMarker => {
             "The receiver is the marker that a nonatomic setter stores while it works: one thread \
              read a property while another set it."
                 .into()
         }
-        Why::NoCrash(Diagnostic::Jetsam) => {
+        Diagnosis::NoCrash(Diagnostic::Jetsam) => {
             "This is a jetsam report, not a crash: the system ended a process to free memory."
                 .into()
         }
-        Why::NoCrash(Diagnostic::Resource) => {
+        Diagnosis::NoCrash(Diagnostic::Resource) => {
             "This reports a hang or a heavy use of resources, not a crash.".into()
         }
-        Why::NoCrash(Diagnostic::Panic) => {
+        Diagnosis::NoCrash(Diagnostic::Panic) => {
             "This reports a kernel panic, not a process's crash.".into()
         }
-        Why::NoCrash(Diagnostic::Other) => {
+        Diagnosis::NoCrash(Diagnostic::Other) => {
             "This is one of the system's other diagnostics, not a crash report.".into()
         }
-        Why::GeneratedCode => "The fault is in code that no image holds, such as a JIT's.".into(),
-        Why::BadJump => "The thread jumped to an address that holds no code.".into(),
-        Why::StackOverflow => "The fault is at the stack pointer: the stack overflowed.".into(),
-        Why::NoThread => "The report does not show where the crashed thread was.".into(),
-        Why::UnlistedImage => "The top frame has no symbol, and its image is not listed.".into(),
-        Why::NoSymbol => {
+        Diagnosis::GeneratedCode => {
+            "The fault is in code that no image holds, such as a JIT's.".into()
+        }
+        Diagnosis::BadJump => "The thread jumped to an address that holds no code.".into(),
+        Diagnosis::StackOverflow => {
+            "The fault is at the stack pointer: the stack overflowed.".into()
+        }
+        Diagnosis::NoThread => "The report does not show where the crashed thread was.".into(),
+        Diagnosis::UnlistedImage => {
+            "The top frame has no symbol, and its image is not listed.".into()
+        }
+        Diagnosis::NoSymbol => {
             "The fault is in libobjc, in a function that the report does not name.".into()
         }
-        Why::NoFaultAddress => "The report lacks the fault address.".into(),
-        Why::GeneralProtection => {
+        Diagnosis::NoFaultAddress => "The report lacks the fault address.".into(),
+        Diagnosis::GeneralProtection => {
             "A general protection fault reports no address, so nothing ties it to an isa.".into()
         }
     }
@@ -94,7 +104,7 @@ pub fn explanation(crash: &Crash) -> String {
 pub fn basis(crash: &Crash) -> Option<String> {
     let function = if crash.function().is_some() { "function" } else { "image" };
     let fault = if crash.report.code.is_some() { "kind of fault" } else { "fault address" };
-    let evidence = match crash.basis? {
+    let evidence = match crash.grounds? {
         Grounds::OffsetAndFault => format!("the function, the offset in it and the {fault}"),
         Grounds::Fault => format!("the {function} and the {fault} alone"),
         Grounds::RegistersAlone => {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::word::{CountRule, Field, FieldName, Layout, Reading, RetainCount};
 
-use super::diagram::{self, Span};
+use super::diagram::{self, BitSpan};
 use crate::report::{Hex, Output, Palette};
 
 pub fn kind(reading: &Reading) -> &'static str {
@@ -25,7 +25,7 @@ pub fn starting_word(reading: &Reading) -> String {
     format!("{constant}, {state}")
 }
 
-pub fn span(field: Field, palette: Palette) -> Span<'static> {
+pub fn span(field: Field, palette: Palette) -> BitSpan<'static> {
     let style = match field.name {
         FieldName::Shiftcls | FieldName::ShiftclsAndSig | FieldName::Indexcls => palette.class,
         FieldName::Magic => palette.magic,
@@ -33,7 +33,7 @@ pub fn span(field: Field, palette: Palette) -> Span<'static> {
         FieldName::Unused => palette.dim,
         _ => palette.flag,
     };
-    Span { name: field.name.as_str(), low: field.low(), width: field.width(), style }
+    BitSpan { name: field.name.as_str(), low: field.low(), width: field.width(), style }
 }
 
 pub fn diagram(out: &mut Output, value: u64, layout: &Layout) -> io::Result<()> {

@@ -7,14 +7,14 @@ use anstyle::Style;
 use crate::report::Output;
 
 /// One field to draw.
-pub struct Span<'a> {
+pub struct BitSpan<'a> {
     pub name: &'a str,
     pub low: u32,
     pub width: u32,
     pub style: Style,
 }
 
-impl Span<'_> {
+impl BitSpan<'_> {
     /// `3-35`, or `0` for one bit.
     pub fn range(&self) -> String {
         match self.width {
@@ -31,10 +31,10 @@ impl Span<'_> {
 const COLUMNS: usize = 80;
 
 /// Draws `value`, highest bit first. `spans` cover the word, lowest first.
-pub fn bits(out: &mut Output, value: u64, spans: &[Span]) -> io::Result<()> {
-    let (mut rows, mut callouts, mut column) = (Rows::default(), Vec::new(), 0);
+pub fn bits(out: &mut Output, value: u64, spans: &[BitSpan]) -> io::Result<()> {
+    let (mut rows, mut callouts, mut column) = (Canvas::default(), Vec::new(), 0);
     for span in spans.iter().rev() {
-        let Span { name, low, style, .. } = *span;
+        let BitSpan { name, low, style, .. } = *span;
         let width = span.width as usize;
         // The ruler's numbers read downwards, so that neighbouring flags each have one.
         for (at, bit) in [(column, low + span.width - 1), (column + width - 1, low)] {
@@ -78,9 +78,9 @@ pub fn bits(out: &mut Output, value: u64, spans: &[Span]) -> io::Result<()> {
 }
 
 #[derive(Default)]
-struct Rows(Vec<Vec<(char, Style)>>);
+struct Canvas(Vec<Vec<(char, Style)>>);
 
-impl Rows {
+impl Canvas {
     fn put(&mut self, row: usize, column: usize, text: &str, style: Style) {
         self.0.resize(self.0.len().max(row + 1), Vec::new());
         let cells = &mut self.0[row];

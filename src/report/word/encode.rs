@@ -11,7 +11,7 @@ use super::json::WordRecord;
 use crate::report::{Hex, Output};
 
 #[derive(Serialize)]
-struct Steps {
+struct EncodeKeys {
     steps: Vec<StepRecord>,
 }
 
@@ -30,7 +30,7 @@ pub fn encoding(out: &mut Output, encoding: &Encoding, word: &Word) -> io::Resul
             value: step.field.get(step.word),
             word: Hex(step.word),
         });
-        return out.record(&WordRecord::new(word, Steps { steps: steps.collect() }));
+        return out.record(&WordRecord::new(word, EncodeKeys { steps: steps.collect() }));
     }
     let layout = encoding.format.layout;
     let family = layout.family.name();

@@ -26,7 +26,7 @@ impl<'a, Extra: Serialize> WordRecord<'a, Extra> {
 }
 
 #[derive(Serialize)]
-struct ReadingRecord<'a> {
+struct IsaRecord<'a> {
     layout: &'static str,
     certainty: &'static str,
     class_pointer: Option<Hex>,
@@ -43,7 +43,7 @@ fn readings<S: Serializer>(readings: &[Reading], serializer: S) -> Result<S::Ok,
         let count = |layout: &Layout| {
             exact_count(reading.retain_count().map(|_| layout.retain_count(reading.value)))
         };
-        ReadingRecord {
+        IsaRecord {
             layout: decode::kind(reading),
             certainty: match reading.certainty {
                 Certainty::Likely => "likely",

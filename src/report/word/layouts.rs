@@ -19,11 +19,11 @@ struct LayoutRecord {
     isa_mask: Hex,
     isa_magic_mask: Hex,
     isa_magic_value: Hex,
-    fields: Vec<FieldRecord>,
+    fields: Vec<BitFieldRecord>,
 }
 
 #[derive(Serialize)]
-struct FieldRecord {
+struct BitFieldRecord {
     name: &'static str,
     low: u32,
     width: u32,
@@ -42,7 +42,7 @@ pub fn layouts(out: &mut Output) -> io::Result<()> {
             isa_magic_mask: Hex(layout.magic_mask),
             isa_magic_value: Hex(layout.magic_value),
             fields: fields
-                .map(|field| FieldRecord {
+                .map(|field| BitFieldRecord {
                     name: field.name.as_str(),
                     low: field.low(),
                     width: field.width(),

@@ -10,7 +10,7 @@ use crate::word::tagged::{
 };
 use serde::{Serialize, Serializer};
 
-use super::diagram::{self, Span};
+use super::diagram::{self, BitSpan};
 use super::headline::{base_note, headline, notes};
 use crate::report::output::display;
 use crate::report::{Hex, Output, value};
@@ -223,7 +223,7 @@ fn draw(out: &mut Output, word: u64, reading: &Interpretation) -> io::Result<()>
         ("payload", payload & !extended, palette.class),
     ];
     let spans = fields.into_iter().filter(|(_, mask, _)| *mask != 0);
-    let mut spans = Vec::from_iter(spans.map(|(name, mask, style)| Span {
+    let mut spans = Vec::from_iter(spans.map(|(name, mask, style)| BitSpan {
         name,
         low: mask.trailing_zeros(),
         width: mask.count_ones(),

@@ -16,7 +16,7 @@ const DETAIL_COLUMN: usize = 21;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "check")]
-struct CheckRecord {
+struct WordCheckRecord {
     value: Hex,
     layout: Option<&'static str>,
     rule: &'static str,
@@ -80,7 +80,11 @@ pub fn verification(
     notes(out, class_note.as_slice())
 }
 
-fn record(verification: &Verification, check: Check, class_note: &Option<String>) -> CheckRecord {
+fn record(
+    verification: &Verification,
+    check: Check,
+    class_note: &Option<String>,
+) -> WordCheckRecord {
     let (rule, mut lines) = describe(verification, check);
     if let Check::Class { .. } = check {
         lines.extend(class_note.clone());
@@ -89,7 +93,7 @@ fn record(verification: &Verification, check: Check, class_note: &Option<String>
         Check::Magic { layout, .. } => Some(layout),
         _ => verification.reading.map(|isa| isa.format.layout),
     };
-    CheckRecord {
+    WordCheckRecord {
         value: Hex(verification.value),
         layout: layout.map(|layout| layout.family.name()),
         rule,

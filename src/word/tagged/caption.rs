@@ -24,7 +24,7 @@ const CLASSES: [(&str, Tag); 4] = [
 
 impl Caption {
     /// From the text on each side of a pointer, as in `(__NSCFNumber *) $5 = ` and ` (int)7`.
-    pub fn around(before: &str, after: &str) -> Option<Self> {
+    pub(crate) fn around(before: &str, after: &str) -> Option<Self> {
         // Xcode's variables view has the value in the column before the pointer.
         let column_before = before.strip_suffix('\t').and_then(|row| row.rsplit('\t').next());
         let value = Payload::printed(after).or_else(|| Payload::printed(column_before?));

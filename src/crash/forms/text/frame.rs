@@ -2,7 +2,7 @@
 
 use super::symbol;
 use crate::crash::forms::values::{self, leading_hex};
-use crate::crash::function::Function;
+use crate::crash::function::RuntimeFunction;
 use crate::crash::report::Frame;
 use crate::crash::system::is_system_image;
 
@@ -63,7 +63,7 @@ fn in_debugger(text: &str) -> Frame {
 fn without_address(text: &str, is_expected: bool) -> Option<Frame> {
     let (first, after) = text.split_once(' ').unwrap_or((text, ""));
     let is_symbol = after.starts_with("+ ") && first.ends_with(')') && !first.contains(['!', '`']);
-    if is_symbol || is_method(text) || Function::named(first).is_some() {
+    if is_symbol || is_method(text) || RuntimeFunction::named(first).is_some() {
         return Some(in_image(None, text));
     }
     let separator = text.find(['!', '`']).filter(|&at| !text[..at].contains(' '));
@@ -176,7 +176,7 @@ pub fn in_headline(line: &str) -> Option<Frame> {
         || before.contains("SIGSEGV")
         || after.starts_with("() selector name")
         || offset.is_some();
-    (is_stated && Function::named(name).is_some()).then(|| Frame {
+    (is_stated && RuntimeFunction::named(name).is_some()).then(|| Frame {
         symbol: Some(name.into()),
         offset,
         ..Frame::default()

@@ -8,8 +8,8 @@ mod threads;
 
 use super::phrases::{self, EXCEPTIONS, SIGNALS};
 use super::values::{self, MAX_IMAGES, after_each, leading_hex, mentions};
-use crate::crash::function::Function;
-use crate::crash::report::{BinaryImage, FaultCode, Register, Report};
+use crate::crash::function::RuntimeFunction;
+use crate::crash::report::{BinaryImage, FaultCode, Report, SavedRegister};
 use crate::paste::is_register;
 
 /// `None` if nothing in `text` is sure to come from a report.
@@ -30,7 +30,7 @@ pub fn parse(text: &str) -> Option<Report> {
     let top = stack.frames.first().and_then(|top| top.symbol.as_deref());
     let is_report = stated.has_cause()
         || stack.is_marked
-        || top.and_then(Function::named).is_some()
+        || top.and_then(RuntimeFunction::named).is_some()
         || has_state && !registers.is_empty();
     let cpu = field("Code Type:").and_then(|cpu| cpu.split(' ').next());
     is_report.then(|| Report {
@@ -105,17 +105,17 @@ fn selector(text: &str) -> Option<&str> {
     stated.filter_map(|rest| rest.split_ascii_whitespace().next()).chain(quoted).next()
 }
 
-fn registers(text: &str) -> Vec<Register> {
+fn registers(text: &str) -> Vec<SavedRegister> {
     let state = &text[text.find("crashed with").unwrap_or(0)..];
     let words = state.split([' ', '\t', '\n', ':', '=', '|']).filter(|word| !word.is_empty());
-    let (mut registers, mut previous) = (Vec::<Register>::new(), "");
+    let (mut registers, mut previous) = (Vec::<SavedRegister>::new(), "");
     for word in words {
         let before = std::mem::replace(&mut previous, word);
         let Some(value) = leading_hex(word) else { continue };
         let name = before.rsplit(',').next().unwrap_or(before);
         // A name that comes again belongs to another thread.
         if name.len() <= 4 && is_register(name) && registers.iter().all(|seen| seen.name != name) {
-            registers.push(Register { name: name.into(), value, class_symbol: None });
+            registers.push(SavedRegister { name: name.into(), value, class_symbol: None });
         }
     }
     registers

@@ -4,7 +4,7 @@ use crate::crash::forms::values::{self, number};
 
 /// The parts of a frame's last column.
 #[derive(Debug, Default)]
-pub struct Named<'a> {
+pub struct NamedCode<'a> {
     /// Empty if there is none.
     pub symbol: &'a str,
     pub offset: Option<u64>,
@@ -13,10 +13,10 @@ pub struct Named<'a> {
 }
 
 /// Reads `symbol + 8 (File.m:12)` and its variants.
-pub fn parse(text: &str) -> Named<'_> {
+pub fn parse(text: &str) -> NamedCode<'_> {
     let mut text =
         without_file_before(after_addresses(text).trim_start_matches("[inlined]").trim());
-    let mut named = Named::default();
+    let mut named = NamedCode::default();
     if let Some((before, after)) = text.split_once(" at ")
         && is_source_file(after)
     {
@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Named<'_> {
         }
         text = before;
     }
-    Named { symbol: without_arguments(text).trim(), ..named }
+    NamedCode { symbol: without_arguments(text).trim(), ..named }
 }
 
 /// Whether `text` is a source file's name, with or without a line number.

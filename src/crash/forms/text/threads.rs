@@ -1,13 +1,13 @@
-//! Finding the crashed thread's stack among the others.
+//! Ruling the crashed thread's stack among the others.
 
 use super::{frame, lines};
 use crate::crash::forms::values::{MAX_FRAMES, number};
-use crate::crash::function::Function;
+use crate::crash::function::RuntimeFunction;
 use crate::crash::report::Frame;
 
 /// One thread's frames, and what its header says.
 #[derive(Clone, Debug, Default)]
-pub struct Stack {
+pub struct ThreadStack {
     pub frames: Vec<Frame>,
     /// Whether the report says that this thread crashed.
     pub is_marked: bool,
@@ -20,37 +20,38 @@ pub struct Stack {
 }
 
 /// The stack of the thread that is marked as crashed, or has the number `crashed`, or is alone.
-pub fn crashed_stack(text: &str, crashed: Option<u32>) -> Stack {
-    let mut search = Search { crashed, ..Search::default() };
+pub fn crashed_stack(text: &str, crashed: Option<u32>) -> ThreadStack {
+    let mut search = ThreadSearch { crashed, ..ThreadSearch::default() };
     lines::mended(text).for_each(|line| search.read(&line));
-    search.start(Stack::default());
+    search.start(ThreadStack::default());
 
-    let Search { crashed, marked, first, stacks, headline, .. } = search;
+    let ThreadSearch { crashed, marked, first, stacks, headline, .. } = search;
     // Of several threads with none marked, any may be a bystander.
-    let is_the_one = |stack: &Stack| match (stack.thread, crashed) {
+    let is_the_one = |stack: &ThreadStack| match (stack.thread, crashed) {
         (Some(thread), Some(crashed)) => thread == crashed,
         _ => stacks == 1 || !stack.has_header,
     };
-    marked
-        .or(first.filter(is_the_one))
-        .unwrap_or_else(|| Stack { frames: Vec::from_iter(headline), ..Stack::default() })
+    marked.or(first.filter(is_the_one)).unwrap_or_else(|| ThreadStack {
+        frames: Vec::from_iter(headline),
+        ..ThreadStack::default()
+    })
 }
 
 #[derive(Default)]
-struct Search {
+struct ThreadSearch {
     crashed: Option<u32>,
-    current: Stack,
-    marked: Option<Stack>,
+    current: ThreadStack,
+    marked: Option<ThreadStack>,
     /// The stack with the crashed thread's number, or else the first.
-    first: Option<Stack>,
+    first: Option<ThreadStack>,
     stacks: usize,
     /// The function that the text blames, for when it has no stack.
     headline: Option<Frame>,
 }
 
-impl Search {
+impl ThreadSearch {
     fn read(&mut self, line: &str) {
-        let Stack { index: last, frames, .. } = &self.current;
+        let ThreadStack { index: last, frames, .. } = &self.current;
         let (last, has_frames) = (*last, !frames.is_empty());
         let index = frame::split_index(line).map(|(index, _)| index);
         let is_next = last.is_some_and(|last| index == Some(last + 1));
@@ -73,7 +74,7 @@ impl Search {
     }
 
     /// The stack that `line` starts, if it is a header.
-    fn header(&mut self, line: &str) -> Option<Stack> {
+    fn header(&mut self, line: &str) -> Option<ThreadStack> {
         const MARKS: [&str; 6] =
             ["Crashed", "(crashed)", "CRASHED", "stop reason", "EXC_", "Fatal Exception:"];
         const OTHERS: [&str; 3] =
@@ -83,7 +84,11 @@ impl Search {
             rest.trim_start_matches('#').split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
         });
         if OTHERS.iter().any(|start| line.starts_with(start)) {
-            return Some(Stack { has_header: true, is_no_thread: true, ..Stack::default() });
+            return Some(ThreadStack {
+                has_header: true,
+                is_no_thread: true,
+                ..ThreadStack::default()
+            });
         }
         // A method's name may hold the word too.
         let says_crashed =
@@ -95,14 +100,14 @@ impl Search {
             self.crashed = self.crashed.or(thread);
         }
         let is_marked = MARKS.iter().any(|mark| line.contains(mark));
-        Some(Stack { is_marked, has_header: true, thread, ..Stack::default() })
+        Some(ThreadStack { is_marked, has_header: true, thread, ..ThreadStack::default() })
     }
 
     fn push_numbered(&mut self, index: u32, frame: Frame) {
-        let reads_object = frame.symbol.as_deref().and_then(Function::named).is_some();
+        let reads_object = frame.symbol.as_deref().and_then(RuntimeFunction::named).is_some();
         match self.current.index {
             // Crashlytics heads each other thread with nothing but its name.
-            Some(_) if index == 0 => self.start(Stack::default()),
+            Some(_) if index == 0 => self.start(ThreadStack::default()),
             Some(last) if index < last => return,
             // Frames with no number before a numbered stack were a summary of it.
             None if index == 0 => self.current.frames.clear(),
@@ -123,18 +128,18 @@ impl Search {
     }
 
     /// Ends the current stack, and keeps it if it may be the one.
-    fn start(&mut self, next: Stack) {
+    fn start(&mut self, next: ThreadStack) {
         let stack = std::mem::replace(&mut self.current, next);
         if stack.frames.is_empty() || stack.is_no_thread {
             return;
         }
         self.stacks += 1;
         // lldb shows the top frame when it stops, and the whole stack when it is asked.
-        let extends = |earlier: &Stack| {
+        let extends = |earlier: &ThreadStack| {
             earlier.frames.len() == 1 && earlier.frames[0].symbol == stack.frames[0].symbol
         };
         if self.marked.as_ref().map_or(stack.is_marked, extends) {
-            self.marked = Some(Stack { is_marked: true, ..stack });
+            self.marked = Some(ThreadStack { is_marked: true, ..stack });
         } else if self.first.is_none() || stack.thread.is_some() && stack.thread == self.crashed {
             self.first = Some(stack);
         }
