@@ -61,7 +61,7 @@ impl From<Report> for Crash {
         Self {
             verdict,
             why,
-            grounds: (verdict != Verdict::Unknown).then_some(basis),
+            grounds: (verdict != Verdict::Unknown).then_some(grounds),
             receiver: receiver.map(|register| (register.name, register.value)),
             load,
             caller,

@@ -26,7 +26,7 @@ use std::io::{self, Read};
 pub use analysis::{Crash, IsaRegister};
 pub use group::{CrashGroup, Triage};
 pub use paste::Paste;
-pub use report::{Diagnostic, FaultCode, Frame, Report, SavedRegister};
+pub use report::{Diagnostic, FaultCode, Frame, Report};
 pub use rules::Load;
 pub use stack::Activity;
 pub use verdict::{Advice, Confidence, Diagnosis, Grounds, Verdict};

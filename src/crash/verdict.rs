@@ -127,7 +127,7 @@ pub enum Grounds {
 }
 
 impl Grounds {
-    /// How sure a verdict on this basis is.
+    /// How sure a verdict on these grounds is.
     pub fn confidence(self) -> Confidence {
         match self {
             Self::Statement | Self::Registers => Confidence::Certain,

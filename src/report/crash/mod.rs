@@ -1,4 +1,4 @@
-//! Crashes: one report's verdict, evidence and next stage, and the groups of many.
+//! Crashes: one report's verdict, evidence and next step, and the groups of many.
 
 mod evidence;
 mod groups;

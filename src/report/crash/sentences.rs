@@ -1,4 +1,4 @@
-//! The words for a verdict, its reason and the next stage.
+//! The words for a verdict, its reason and the next step.
 
 use crate::crash::{Advice, Confidence, Crash, Diagnosis, Diagnostic, Grounds, Verdict};
 

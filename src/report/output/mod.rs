@@ -1,7 +1,6 @@
 //! Where results go.
 
 pub mod dot;
-mod json;
 pub mod table;
 pub mod text;
 
@@ -10,18 +9,19 @@ use std::io::{self, BufWriter, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde::{Serialize, Serializer};
+use serde_json::ser::Formatter;
 
-pub use json::write_json;
 pub use text::{Count, Safe, wrap};
 use unicode_width::UnicodeWidthStr;
 
 /// Any writer, buffered, and how to write to it.
 pub struct Output<'w> {
     writer: BufWriter<Box<dyn Write + Send + 'w>>,
+    /// Whether to write JSON Lines in place of text.
     pub json: bool,
     /// The terminal's columns. `None` for a file or a pipe, where lines may be of any length.
     pub width: Option<usize>,
-    pub palette: Palette,
+    pub(super) palette: Palette,
     has_section: bool,
     outlives_reader: bool,
 }
@@ -45,7 +45,7 @@ impl<'w> Output<'w> {
         Self { width, palette, ..self }
     }
 
-    pub fn record(&mut self, record: &impl Serialize) -> io::Result<()> {
+    pub(super) fn record(&mut self, record: &impl Serialize) -> io::Result<()> {
         write_record(self, record)
     }
 
@@ -55,12 +55,12 @@ impl<'w> Output<'w> {
     }
 
     /// Writes `text` folded to the terminal, or to 80 columns. Its first line follows `lead`.
-    pub fn hanging(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+    pub(super) fn hanging(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
         self.fold(lead, style, text, self.width.unwrap_or(80))
     }
 
     /// The same for an item of a list, which in a file or a pipe stays on one line.
-    pub fn item(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+    pub(super) fn item(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
         self.fold(lead, style, text, self.width.unwrap_or(usize::MAX))
     }
 
@@ -74,7 +74,7 @@ impl<'w> Output<'w> {
     }
 
     /// The answer, on a line of its own.
-    pub fn title(&mut self, subject: impl Display, answer: impl Display) -> io::Result<()> {
+    pub(super) fn title(&mut self, subject: impl Display, answer: impl Display) -> io::Result<()> {
         let (bold, subject) = (self.palette.bold, Safe(&subject.to_string()).to_string());
         let answer = Safe(&answer.to_string()).to_string();
         if self.width.is_some_and(|width| subject.width() + 2 + answer.width() > width) {
@@ -85,7 +85,7 @@ impl<'w> Output<'w> {
     }
 
     /// A blank line before every section but the first.
-    pub fn section(&mut self) -> io::Result<()> {
+    pub(super) fn section(&mut self) -> io::Result<()> {
         if std::mem::replace(&mut self.has_section, true) && !self.json {
             writeln!(self)
         } else {
@@ -111,6 +111,36 @@ pub fn write_record(out: &mut impl Write, record: &impl Serialize) -> io::Result
     out.write_all(b"\n")
 }
 
+pub fn write_json(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Inert))?)
+}
+
+/// JSON itself lets DEL, C1 controls and the marks that reorder text through.
+struct Inert;
+
+impl Formatter for Inert {
+    #[inline]
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        if text.bytes().fold(0, u8::max) < 0x7f {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars().try_for_each(|c| match text::acts(c) {
+            true => write!(out, "\\u{:04x}", u32::from(c)),
+            false => write!(out, "{c}"),
+        })
+    }
+}
+
+impl fmt::Debug for Output<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Output").field("json", &self.json).finish_non_exhaustive()
+    }
+}
+
 impl Write for Output<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.write_all(bytes).map(|()| bytes.len())
@@ -132,19 +162,23 @@ impl Write for Output<'_> {
 }
 
 /// Every style in use. The default has no effects, so it prints nothing.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Palette {
+    /// An answer.
     pub bold: Style,
-    pub dim: Style,
-    pub good: Style,
+    pub(super) dim: Style,
+    pub(super) good: Style,
+    /// A failure.
     pub bad: Style,
-    pub class: Style,
+    pub(super) class: Style,
+    /// A flag bit, or a warning.
     pub flag: Style,
-    pub magic: Style,
-    pub count: Style,
+    pub(super) magic: Style,
+    pub(super) count: Style,
 }
 
 impl Palette {
+    /// For a terminal.
     pub const COLOURED: Self = Self {
         bold: Style::new().bold(),
         dim: Style::new().dimmed(),

@@ -31,7 +31,10 @@ pub fn span(field: Field, palette: Palette) -> BitSpan<'static> {
         FieldName::Magic => palette.magic,
         FieldName::ExtraRc | FieldName::HasSidetableRc | FieldName::Deallocating => palette.count,
         FieldName::Unused => palette.dim,
-        _ => palette.flag,
+        FieldName::Nonpointer
+        | FieldName::HasAssoc
+        | FieldName::HasCxxDtor
+        | FieldName::WeaklyReferenced => palette.flag,
     };
     BitSpan { name: field.name.as_str(), low: field.low(), width: field.width(), style }
 }

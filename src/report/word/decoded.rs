@@ -8,9 +8,9 @@ use crate::runtime::Candidate;
 use crate::word::{Identity, LookAlike, Word};
 use serde::{Serialize, Serializer};
 
-use super::headline::{base_note, headline, notes};
 use super::json::WordRecord;
 use super::tagged::TaggedRecord;
+use super::{base_note, headline, notes};
 use super::{decode, explanation};
 use crate::report::output::display;
 use crate::report::output::text::file_name;

@@ -6,8 +6,8 @@ use crate::word::{Encoding, Family, Word};
 use serde::Serialize;
 
 use super::decode::{self, field_value};
-use super::headline::{headline, notes};
 use super::json::WordRecord;
+use super::{headline, notes};
 use crate::report::{Hex, Output};
 
 #[derive(Serialize)]
@@ -22,7 +22,7 @@ struct StepRecord {
     word: Hex,
 }
 
-/// `word` is the finished word, decoded again.
+/// The steps that build a word. `word` is the finished word, decoded again.
 pub fn encoding(out: &mut Output, encoding: &Encoding, word: &Word) -> io::Result<()> {
     if out.json {
         let steps = encoding.steps.iter().map(|step| StepRecord {
@@ -34,9 +34,10 @@ pub fn encoding(out: &mut Output, encoding: &Encoding, word: &Word) -> io::Resul
     }
     let layout = encoding.format.layout;
     let family = layout.family.name();
-    let class = match layout.family {
-        Family::Indexed => format!("index {}", encoding.class),
-        _ => format!("{:#x}", encoding.class),
+    let class = if layout.family == Family::Indexed {
+        format!("index {}", encoding.class)
+    } else {
+        format!("{:#x}", encoding.class)
     };
     headline(out, encoding.value, &format!("{family} isa for class {class}"))?;
     writeln!(out, "\n{:#018x}  start from ISA_MAGIC_VALUE", layout.magic_value)?;

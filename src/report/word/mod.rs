@@ -5,12 +5,17 @@ mod decoded;
 mod diagram;
 mod encode;
 mod explanation;
-mod headline;
 pub(super) mod json;
 mod layouts;
 mod pasted;
 pub(super) mod tagged;
 pub(super) mod verify;
+
+use std::io::{self, Write};
+
+use crate::report::Output;
+use crate::report::output::text::{paragraph, wrap};
+use crate::word::Number;
 
 pub use decoded::decoded;
 pub use encode::encoding;
@@ -18,3 +23,28 @@ pub use layouts::layouts;
 pub use pasted::{PastedList, WORDS_PER_THREAD};
 pub use tagged::tagged;
 pub use verify::verification;
+
+/// The word's 18 characters and a gap.
+const ANSWER_COLUMN: usize = 20;
+
+fn headline(out: &mut Output, value: u64, answer: &str) -> io::Result<()> {
+    let (bold, mut word) = (out.palette.bold, format!("{value:#018x}"));
+    wrap(answer, 80 - ANSWER_COLUMN).iter().try_for_each(|line| {
+        writeln!(out, "{:ANSWER_COLUMN$}{bold}{line}{bold:#}", std::mem::take(&mut word))
+    })
+}
+
+/// Says which base was taken for digits that fit two.
+fn base_note(out: &mut Output, number: Option<Number>) -> io::Result<()> {
+    let Some(Number { base, otherwise: Some((other, value)), .. }) = number else { return Ok(()) };
+    let (base, other) = (base.name(), other.name());
+    writeln!(out, "The digits were read as {base}; as {other} they are {value:#x}.")
+}
+
+/// A blank line and a paragraph for each note, if there are any.
+fn notes(out: &mut Output, notes: &[String]) -> io::Result<()> {
+    if !notes.is_empty() {
+        writeln!(out)?;
+    }
+    notes.iter().try_for_each(|note| paragraph(out, 0, note))
+}

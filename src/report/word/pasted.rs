@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use super::decoded;
-use super::headline::notes;
+use super::notes;
 use super::{decode, explanation};
 use crate::report::output::text::{paragraph, wrap};
 use crate::report::{Hex, Output, Palette, Safe, write_record};

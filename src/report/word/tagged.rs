@@ -11,7 +11,7 @@ use crate::word::tagged::{
 use serde::{Serialize, Serializer};
 
 use super::diagram::{self, BitSpan};
-use super::headline::{base_note, headline, notes};
+use super::{base_note, headline, notes};
 use crate::report::output::display;
 use crate::report::{Hex, Output, value};
 

@@ -7,7 +7,7 @@ use crate::word::{Check, Conclusion, Outcome, Reading, Verification};
 use serde::Serialize;
 
 use super::decode;
-use super::headline::{headline, notes};
+use super::{headline, notes};
 use crate::report::output::text::wrap;
 use crate::report::{Hex, Output};
 
@@ -56,7 +56,7 @@ fn named_class(Candidate { module, class, slide, exact }: &Candidate) -> String 
     )
 }
 
-/// `class` is the one in the binaries that the word was compared with.
+/// The checks on a word. `class` is the one in the binaries that the word was compared with.
 pub fn verification(
     out: &mut Output,
     verification: &Verification,

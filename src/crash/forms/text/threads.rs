@@ -1,4 +1,4 @@
-//! Ruling the crashed thread's stack among the others.
+//! Finding the crashed thread's stack among the others.
 
 use super::{frame, lines};
 use crate::crash::forms::values::{MAX_FRAMES, number};
