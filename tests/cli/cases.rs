@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use object::read::macho::MachOFile64;
+use object::{Endianness, Object, ObjectSegment};
 use serde_json::Value;
 
 use crate::builder::Own::{Neither, Strong, Weak};
@@ -15,11 +17,13 @@ pub const ALLOCATORS: [&str; 4] =
 pub struct Case {
     pub folder: Folder,
     pub truth: Value,
+    core: Vec<u8>,
 }
 
 impl Case {
     pub fn open(path: &str, style: &str) -> Self {
-        let folder = Folder::with("core", unpacked(&format!("{path}/{style}.core")));
+        let core = unpacked(&format!("{path}/{style}.core"));
+        let folder = Folder::with("core", &core);
         // Both runs of this program share its binary.
         let bin = format!("testdata/{}/bin", path.trim_end_matches("/tiny"));
         for file in std::fs::read_dir(bin).unwrap().map(Result::unwrap) {
@@ -27,7 +31,7 @@ impl Case {
             folder.write(&name, std::fs::read(file.path()).unwrap());
         }
         let truth = serde_json::from_slice(&unpacked(&format!("{path}/truth.json"))).unwrap();
-        Self { folder, truth }
+        Self { folder, truth, core }
     }
 
     /// With its binaries.
@@ -48,6 +52,19 @@ impl Case {
     /// Neither a weak or unretained ivar nor a leaked owner keeps anything alive.
     pub fn leaked(&self) -> BTreeSet<u64> {
         &ints(&self.truth["leaked"]) | &self.undecided("")
+    }
+
+    /// The words at `address`, read with none of `isa`'s code. None if the core lacks their pages.
+    pub fn words(&self, address: u64, size: u64) -> Vec<u64> {
+        let core = MachOFile64::<Endianness>::parse(&self.core[..]).unwrap();
+        let bytes = core.segments().find_map(|it| it.data_range(address, size).ok()?);
+        bytes
+            .unwrap_or_default()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u64::from_le_bytes(word))
+            .collect()
     }
 
     /// The size of each block in use.

@@ -13,6 +13,19 @@ fn leaked(run: &Run) -> BTreeMap<u64, u64> {
     run.records_with_status(1, "leaked").iter().map(|it| (address(it), int(&it["size"]))).collect()
 }
 
+/// The runtime's table has the owner's address, negated, and then a block that has the value.
+fn associated_owner(case: &Case, value: u64) -> u64 {
+    let (sizes, leaked) = (case.sizes(), case.leaked());
+    let has_value = |at| sizes.get(&at).is_some_and(|&size| case.words(at, size).contains(&value));
+    let owner = sizes.iter().find_map(|(&at, &size)| {
+        let words = case.words(at, size);
+        let entry =
+            words.windows(2).find(|it| leaked.contains(&it[0].wrapping_neg()) && has_value(it[1]));
+        entry.map(|entry| entry[0].wrapping_neg())
+    });
+    owner.unwrap()
+}
+
 #[test]
 fn the_leaks_are_those_that_the_program_made() {
     for path in ALLOCATORS {
@@ -35,23 +48,28 @@ fn the_leaks_are_those_that_the_program_made() {
         let alone =
             ["ivar", "malloc's own globals"].into_iter().flat_map(|why| case.undecided(why));
         expected.extend(alone.map(|at| ([at].into(), (false, 1, sizes[&at]))));
-        // The truth leaves an associated object out of its owner's leak.
         let value = case.undecided("associated").pop_first().unwrap();
-        let holders = case.isa(format!("refs core {value:#x} --json")).records("reference");
-        let owner = holders.iter().find(|it| it["kind"] == "associated").unwrap();
-        let (_, blocks, bytes) = expected.get_mut(&[int(&owner["source"])].into()).unwrap();
+        let (_, blocks, bytes) =
+            expected.get_mut(&[associated_owner(&case, value)].into()).unwrap();
         (*blocks, *bytes) = (*blocks + 1, *bytes + sizes[&value]);
         assert_eq!(by_members(&leaks), expected, "{path}");
     }
 }
 
 #[test]
-fn foundations_leaked_objects_are_found_and_no_others() {
+fn foundations_leaked_blocks_are_found_and_no_others() {
     for path in ["foundation", "foundation/tiny"] {
         let case = Case::open(path, "full");
         let objects = BTreeSet::from_iter(case.list("objects").iter().map(address));
-        let found = leaked(&case.isa("leaks core --objects --json")).into_keys().collect();
-        assert_eq!(&objects & &found, &objects & &ints(&case.truth["leaked"]), "{path}");
+        let sizes =
+            BTreeMap::from_iter(case.list("blocks").iter().map(|it| (int(&it[0]), int(&it[1]))));
+        let mut expected = ints(&case.truth["leaked"]);
+        let words = Vec::from_iter(expected.iter().flat_map(|at| case.words(*at, sizes[at])));
+        expected
+            .extend(words.into_iter().filter(|at| sizes.contains_key(at) && !objects.contains(at)));
+        let found =
+            BTreeSet::from_iter(leaked(&case.isa("leaks core --objects --json")).into_keys());
+        assert_eq!(found, expected, "{path}");
     }
 }
 

@@ -6,6 +6,7 @@ use objc_isa::runtime::demangle;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use crate::cases::list;
 use crate::run::{Folder, seeded, snapshot, table, testdata, unpacked};
 
 const BUILDS: [&str; 2] = ["release", "debug"];
@@ -14,10 +15,6 @@ fn open(build: &str, style: &str) -> (Folder, Value) {
     let folder = Folder::with("core", unpacked(&format!("swift/{build}/{style}.core")));
     folder.write("bin/Mail", testdata(&format!("swift/{build}/bin/Mail")));
     (folder, serde_json::from_slice(&unpacked(&format!("swift/{build}/truth.json"))).unwrap())
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn text(value: &Value) -> &str {
@@ -53,7 +50,7 @@ fn every_object_has_its_full_name_and_retain_count() {
                 (classes[text(&object["class_address"])], found.get(text(&object["address"])));
             let live = ours.filter(|ours| ours["state"] == "live");
             assert_eq!(live.is_none(), object["deallocating"] == true, "{object}");
-            if let Some(ours) = live.filter(|_| class["swift"] == true) {
+            if let Some(ours) = live.filter(|_| class["swift"].as_bool().unwrap()) {
                 assert_eq!(ours["display_name"], class["display_name"]);
                 assert_eq!(ours["retain_count"], object["retain_count"], "{object}");
             }
@@ -77,7 +74,7 @@ fn planted_cycles_are_found_and_no_others() {
             );
         }
         let missed = list(&truth["planted"]).iter().filter(|case| {
-            case["is_cycle"] == true
+            case["is_cycle"].as_bool().unwrap()
                 && !found.iter().any(|cycle| set(&case["objects"]).is_subset(cycle))
         });
         // Only the standard library can say that the type in that `Any` is an array.
@@ -114,7 +111,7 @@ fn agrees(ours: &Value, mirror: &Value) -> bool {
     let all_in = |same: &dyn Fn(&Value, &Value) -> bool| {
         list(ours).iter().all(|ours| list(inner).iter().any(|mirror| same(ours, mirror)))
     };
-    let is_complete = list(ours).len() == list(inner).len().min(16);
+    let is_complete = || list(ours).len() == list(inner).len().min(16);
     match &**form {
         "string" => ours == inner,
         "case" if mirror["payload"].is_null() => ours == inner,
@@ -122,9 +119,9 @@ fn agrees(ours: &Value, mirror: &Value) -> bool {
         "fields" => {
             inner.as_object().unwrap().iter().all(|(name, field)| agrees(&ours[name], field))
         }
-        "array" => is_complete && list(ours).iter().zip(list(inner)).all(|(a, b)| agrees(a, b)),
-        "set" => is_complete && all_in(&agrees),
-        "dictionary" => is_complete && all_in(&pair),
+        "array" => is_complete() && list(ours).iter().zip(list(inner)).all(|(a, b)| agrees(a, b)),
+        "set" => is_complete() && all_in(&agrees),
+        "dictionary" => is_complete() && all_in(&pair),
         _ => form == "opaque",
     }
 }
@@ -179,7 +176,9 @@ fn properties_have_the_types_and_values_that_mirror_shows() {
 fn look_alikes_have_the_kind_that_the_program_gave_them() {
     for build in BUILDS {
         let (folder, truth) = open(build, "full");
-        for case in list(&truth["planted"]).iter().filter(|case| case["is_cycle"] == false) {
+        for case in
+            list(&truth["planted"]).iter().filter(|case| !case["is_cycle"].as_bool().unwrap())
+        {
             let target = text(&case["objects"][0]);
             let key = |it: &Value| json!([it["source"], it["kind"]]).to_string();
             let expected = list(&truth["references"]).iter().filter(|it| it["target"] == target);
