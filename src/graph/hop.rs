@@ -42,14 +42,17 @@ pub enum Label<'h> {
     Offset(u64),
     /// An array's element.
     Index(u64),
-    /// An element of Swift's storage, such as `["key"]`.
-    Subscript(Box<str>),
     /// A set's element.
     Element,
     /// A dictionary's key.
     Key,
-    /// A dictionary's value, with its key.
-    ValueFor(Box<Value>),
+    /// A dictionary's value.
+    ValueFor {
+        /// Its key.
+        key: Box<Value>,
+        /// Whether the dictionary is Swift's, and not Foundation's.
+        is_swift: bool,
+    },
     /// An associated object, with the name of the global that is its key.
     Association(Option<Box<str>>),
 }

@@ -9,7 +9,7 @@ use crate::graph::{
     Area, ClassId, Describe, Graph, Label, Location, Node, Object, Occupant, Root, Source,
 };
 use crate::malloc::Status;
-use crate::runtime::{Class, Schema, Value, Via};
+use crate::runtime::{Class, Schema, SlotName, Value, Via};
 use crate::threads::once;
 
 impl Source for Heap {
@@ -150,15 +150,20 @@ impl<'h> Walker<'h> {
             Via::Index(index) => Label::Index(index),
             Via::Member => Label::Element,
             Via::Key => Label::Key,
-            Via::ValueFor(key) => Label::ValueFor(
-                self.index.target_of_object(key).contents().unwrap_or(Value::Object(key)).into(),
-            ),
+            Via::ValueFor(word) => {
+                let key =
+                    self.index.target_of_object(word).contents().unwrap_or(Value::Object(word));
+                Label::ValueFor { key: key.into(), is_swift: false }
+            }
             Via::Association(key) => Label::Association(heap.symbol_at(key).map(Box::from)),
             Via::Offset if slot == address && cell.object.is_some() => Label::Member("isa".into()),
             Via::Offset => {
                 match schema.and_then(|schema| heap.process.slot_name(schema, address, slot)) {
-                    Some(name) if name.starts_with('[') => Label::Subscript(name.into()),
-                    Some(name) => Label::Member(name),
+                    Some(SlotName::Member(name)) => Label::Member(name),
+                    Some(SlotName::Element(via)) => self.label(cell, schema, slot, via),
+                    Some(SlotName::ValueFor(key)) => {
+                        Label::ValueFor { key: key.into(), is_swift: true }
+                    }
                     None => Label::Offset(slot.wrapping_sub(address)),
                 }
             }

@@ -218,8 +218,8 @@ impl Heap {
                 parts.owned.push(Owned { address, part: Part::Buffer(size), owner: found.object });
                 parts.table_slots.push(slot);
                 parts.associations.insert(found.object, found);
-            } else if let Some(entry) = weak::at_entry(reader, slot, &mut budget) {
-                parts.weak_slots.extend(entry.slots);
+            } else if let Some(slots) = weak::at_entry(reader, slot, &mut budget) {
+                parts.weak_slots.extend(slots);
             }
         }
         if budget.is_exceeded() {

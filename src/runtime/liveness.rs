@@ -2,7 +2,7 @@
 
 use super::foundation::{self, CountForm, Counter};
 use super::objc::realized::Instances;
-use super::{Block, Class, Count, Process, swift};
+use super::{Block, Class, Process, swift};
 use crate::word::{CountRule, RetainCount, is_nonpointer};
 
 /// How sure it is that an object is alive.
@@ -214,4 +214,16 @@ impl Process {
         let extra = self.side_tables().and_then(|tables| tables.extra(address));
         Some(extra.map_or(inline, |extra| RetainCount::Exactly(least + extra)))
     }
+}
+
+/// What an object's own count word says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Count {
+    Live(u64),
+    /// It is never freed, or its count is out of sight.
+    Uncounted,
+    /// Freed, or being freed.
+    Dead,
+    /// It could be this count, but other data often looks the same.
+    Doubtful(u64),
 }

@@ -13,8 +13,8 @@
 //! ```
 
 mod block;
-mod count;
-pub(crate) mod foundation;
+
+mod foundation;
 mod image;
 mod infer;
 mod known_class;
@@ -27,13 +27,12 @@ mod readable;
 mod reader;
 mod references;
 pub(crate) mod swift;
-mod tagged;
+
 mod url;
 mod value;
-mod words;
 
 pub(crate) use block::{Block, ByRef};
-pub(crate) use count::Count;
+
 pub use foundation::{CountForm, CountVote, Counter};
 pub use image::Module;
 pub use image::declarations::{Declaration, Declarations};
@@ -45,7 +44,7 @@ pub use image::swift_lineage::SwiftLineages;
 pub(crate) use infer::Evidence;
 pub(crate) use known_class::KnownClass;
 pub use liveness::State;
-pub(crate) use liveness::{Keeper, Setting};
+pub(crate) use liveness::{Count, Keeper, Setting};
 pub use objc::class::{Class, ClassRef, Fault, Unreadable};
 pub use objc::ivars::Ivar;
 pub use objc::problem::{
@@ -59,7 +58,7 @@ pub(crate) use objects::Schema;
 pub(crate) use process::Process;
 pub(crate) use reader::MemoryReader;
 pub use references::Ownership;
-pub(crate) use references::{Part, RawEdge, RawEdges, Via};
+pub(crate) use references::{Part, RawEdge, RawEdges, SlotName, Via};
 pub use swift::{Property, SwiftClass, demangle};
 pub use value::{Member, Value};
 

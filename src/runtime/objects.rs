@@ -6,7 +6,7 @@ use super::known_class::Anatomy;
 use super::liveness::Keeper;
 use super::{
     Block, ByRef, Class, Ivar, KnownClass, Member, Ownership, Part, Process, RawEdge, RawEdges,
-    Value, Via, class_of, constant_string, foundation, pool, swift,
+    SlotName, Value, Via, class_of, constant_string, foundation, pool, swift,
 };
 use crate::word::is_nonpointer;
 
@@ -256,13 +256,13 @@ impl Process {
         members
     }
 
-    /// The name of the member that holds `slot`, such as `_name`, `_range+8` or `[2]`.
+    /// The member or the element that holds `slot`.
     pub fn slot_name<'k>(
         &self,
         schema: Schema<'k>,
         address: u64,
         slot: u64,
-    ) -> Option<Cow<'k, str>> {
+    ) -> Option<SlotName<'k>> {
         let offset = u32::try_from(slot.checked_sub(address)?).ok()?;
         fn find(ivars: &[(String, Ivar)], offset: u32) -> Option<Cow<'_, str>> {
             let holds = |(_, ivar): &&(_, Ivar)| offset.wrapping_sub(ivar.offset) < ivar.size;
@@ -276,9 +276,8 @@ impl Process {
             Cow::Borrowed(ivars) => find(ivars, offset),
             Cow::Owned(ivars) => find(&ivars, offset).map(|name| name.into_owned().into()),
         };
-        of_ivar.or_else(|| {
-            self.swift.slot_name(self.reader(), schema.swift()?, address, slot).map(Cow::from)
-        })
+        let in_swift = || self.swift.slot_name(self.reader(), schema.swift()?, address, slot);
+        of_ivar.map(SlotName::Member).or_else(in_swift)
     }
 
     fn ivars<'k>(&self, schema: Schema<'k>, address: u64) -> Cow<'k, [(String, Ivar)]> {

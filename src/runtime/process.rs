@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use super::objc::class_list::class_list;
 use super::objc::flags::BITS;
+use super::objc::read::class_list;
+use super::objc::read::name_by_symbol;
 use super::objc::side_tables::SideTables;
-use super::objc::symbols::name_by_symbol;
 use super::{Class, CountVote, Fault, MemoryReader, RawEdges, Runtime, foundation, swift};
 use crate::memory::{Dump, Memory, Symbol};
 use crate::word::{Format, is_usual_address};

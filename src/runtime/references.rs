@@ -1,8 +1,9 @@
 //! What a block of memory refers to, as far as its layout says.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use super::swift;
+use super::{Value, swift};
 use crate::word::tagged::Scheme;
 
 /// What a reference means for the life of its target.
@@ -63,7 +64,7 @@ impl Ownership {
     }
 }
 
-/// One reference.
+/// One reference, by addresses. A graph has not numbered its ends.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawEdge {
     /// The address of the word. It may lie in the holder's buffer rather than in the holder.
@@ -101,6 +102,16 @@ pub(crate) enum Via {
     ValueFor(u64),
     /// An associated object, with its key.
     Association(u64),
+}
+
+/// What a block's own layout calls a slot, where a [`Via`] gives only its offset.
+pub(crate) enum SlotName<'k> {
+    /// An ivar, a property or a capture, such as `_name` or `_range+8`.
+    Member(Cow<'k, str>),
+    /// It is in an element or a key of a Swift collection.
+    Element(Via),
+    /// It is in the value that a Swift dictionary has for this key.
+    ValueFor(Value),
 }
 
 /// A block whose layout is known only to those that point to it.
@@ -148,29 +159,16 @@ impl RawEdges {
     #[inline]
     pub fn object(&mut self, slot: u64, word: u64, ownership: Ownership, via: Via) {
         if word != 0 && !self.scheme.marks(word) {
-            self.edges.push(RawEdge {
-                slot,
-                target: word & self.pointer_mask,
-                ownership,
-                via,
-                part: None,
-                is_context: false,
-            });
+            self.edges
+                .push(RawEdge { via, ..RawEdge::plain(slot, word & self.pointer_mask, ownership) });
         }
     }
 
     /// Adds a pointer to a part, unless it is null.
     pub fn part(&mut self, slot: u64, word: u64, ownership: Ownership, part: Part) {
         if word != 0 {
-            let target = word & self.pointer_mask;
-            self.edges.push(RawEdge {
-                slot,
-                target,
-                ownership,
-                via: Via::Offset,
-                part: Some(part),
-                is_context: false,
-            });
+            let edge = RawEdge::plain(slot, word & self.pointer_mask, ownership);
+            self.edges.push(RawEdge { part: Some(part), ..edge });
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What an ivar, a static object, a tagged pointer, or a Foundation or Swift object holds.
 
 use super::Ownership;
+use crate::word::tagged::Payload;
 
 /// A value, cut to a size that can be shown. Pointers in it are not followed.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,4 +122,19 @@ pub struct Member {
     pub ownership: Option<Ownership>,
     /// What it holds.
     pub value: Value,
+}
+
+impl From<&Payload> for Value {
+    fn from(payload: &Payload) -> Self {
+        match payload {
+            Payload::String(text) => Self::String { text: text.clone(), is_cut: false },
+            Payload::Number(number, _) => Self::Integer((*number).into()),
+            Payload::Date(seconds, _) => Self::Date(*seconds),
+            Payload::IndexPath(indexes) => Self::Elements {
+                count: indexes.len() as u64,
+                first: indexes.iter().map(|&index| Self::Integer(index.into())).collect(),
+            },
+            Payload::ConstantString(address) => Self::Object(*address),
+        }
+    }
 }

@@ -6,6 +6,7 @@ use super::target::{area, instance_of};
 use crate::graph::{Area, Hop, Label, Location, Occupant, Root};
 use crate::memory::Symbol;
 use crate::report::value;
+use crate::runtime::Value;
 
 pub const DOUBT: &str = "? marks a pointer that no layout shows to be a strong reference.";
 
@@ -25,12 +26,23 @@ pub fn label(label: &Label) -> String {
         Label::Member(name) => format!(".{name}"),
         Label::Offset(offset) => format!("+{offset}"),
         Label::Index(index) => format!("[{index}]"),
-        Label::Subscript(text) => text.to_string(),
         Label::Key => "[key]".into(),
-        Label::ValueFor(key) => format!("[{}]", value::short(key)),
+        Label::ValueFor { key, is_swift: false } => format!("[{}]", value::short(key)),
+        Label::ValueFor { key, is_swift: true } => format!("[{}]", swift_key(key)),
         Label::Association(Some(key)) => format!(".associated({key})"),
         Label::Association(None) => ".associated".into(),
         Label::Element => "[…]".into(),
+    }
+}
+
+/// As Swift's source would spell it, unless it is made of several values.
+fn swift_key(key: &Value) -> String {
+    match key {
+        Value::String { .. } => value::short(key).trim_start_matches('@').into(),
+        Value::Integer(_) | Value::Object(_) | Value::Pointer(_) | Value::Case(_, None) => {
+            value::short(key)
+        }
+        _ => "…".into(),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::field::Location;
 use super::rows::Form;
 use crate::memory::{Pointer, saturating_usize};
-use crate::runtime::words::Words;
+use crate::runtime::reader::Words;
 use crate::runtime::{MemoryReader, Ownership, Part, RawEdges, Value, Via};
 
 /// What CF's hash tables store in place of 0 and -1, which mark their unused slots.

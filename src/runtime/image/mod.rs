@@ -6,7 +6,7 @@ pub(super) mod module_set;
 pub(super) mod statics;
 pub(super) mod swift_lineage;
 
-use super::objc::class_list::class_list;
+use super::objc::read::class_list;
 use super::swift::{self, SwiftClass};
 use crate::memory::{Error, Image, Memory, Pointer};
 use crate::runtime::{Class, ClassRef, Fault, MemoryReader, StaticObject, Unreadable, Value};

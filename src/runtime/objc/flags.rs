@@ -5,6 +5,8 @@ pub const RW_FUTURE: u32 = 1 << 30;
 pub const RW_REALIZING: u32 = 1 << 19;
 pub const RW_NEVER_SET: u32 = 0xff8;
 pub const RW_REQUIRES_RAW_ISA: u32 = 1 << 15;
+/// In `ro_or_rw_ext`, it says that the pointer leads to a `class_rw_ext_t`.
+pub const RW_HAS_EXT: u64 = 1;
 /// Fields of a class in a 64-bit process.
 pub const SUPERCLASS: u64 = 8;
 pub const BITS: u64 = 0x20;

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::class::Data;
-use super::flags::{RW_FUTURE, RW_NEVER_SET, RW_REALIZED};
-use super::symbols::CLASS_PREFIX;
-use crate::memory::Pointer;
+use super::flags::{RW_FUTURE, RW_HAS_EXT, RW_NEVER_SET, RW_REALIZED};
+
+use crate::memory::{Dump, Header, Pointer};
 use crate::runtime::{Class, ClassRef, Fault, MemoryReader, swift};
-use crate::word::is_usual_address;
+use crate::word::{is_nonpointer, is_usual_address};
 
 /// No instance is this large.
 pub(in crate::runtime) const SIZE_LIMIT: u32 = 1 << 28;
@@ -27,8 +27,7 @@ impl MemoryReader<'_> {
         let isa = self.memory.pointer(address).ok_or(Fault::Unmapped)?;
         let field = |index: u64| self.memory.pointer(address + index * size).ok_or(Fault::Unmapped);
         let bits = field(4)?.address().ok_or(Fault::NotAClass)?;
-        let has_packed_isa =
-            self.class_mask != 0 && isa.address().is_some_and(|word| word & 1 != 0);
+        let has_packed_isa = self.class_mask != 0 && isa.address().is_some_and(is_nonpointer);
         let mut class = Class {
             isa: isa.masked(if has_packed_isa { self.class_mask } else { self.pointer_mask }),
             superclass: field(1)?.masked(self.pointer_mask),
@@ -73,14 +72,15 @@ impl MemoryReader<'_> {
     /// Through the `class_rw_ext_t`, if there is one.
     pub(in crate::runtime) fn ro_of(&self, rw: u64) -> Option<u64> {
         let word = self.follow(rw + 8)?;
-        let ro = if word & 1 == 0 { word } else { self.follow(word & !1)? };
+        let ro = if word & RW_HAS_EXT == 0 { word } else { self.follow(word - RW_HAS_EXT)? };
         (ro.is_multiple_of(8) && ro >= 0x1000).then_some(ro)
     }
 
     /// Whether the rest of a `class_rw_t`, or its `class_rw_ext_t`, is in missing memory.
     fn lacks_way_to_ro(&self, rw: u64) -> bool {
         let is_missing_ext = |word: u64| {
-            word % 8 == 1 && is_usual_address(word - 1) && self.pointer(word - 1).is_none()
+            let ext = word & !7;
+            word - ext == RW_HAS_EXT && is_usual_address(ext) && self.pointer(ext).is_none()
         };
         self.pointer(rw + 8).is_none_or(|pointer| pointer.address().is_some_and(is_missing_ext))
     }
@@ -141,4 +141,34 @@ pub(in crate::runtime) fn imported_class(symbol: &str) -> (Cow<'_, str>, bool) {
         _ => swift::class_of_symbol(symbol)
             .map_or((symbol.into(), false), |(name, meta)| (name.into(), meta)),
     }
+}
+
+/// What comes before a class's name in its symbol.
+pub(in crate::runtime) const CLASS_PREFIX: &str = "_OBJC_CLASS_$_";
+
+/// Gives `class` a name, if it has none and a symbol has one. Xcode's copies of a device's
+/// libraries have nothing else to go by.
+pub(crate) fn name_by_symbol(dump: &Dump, class: &mut Class) {
+    if class.name.is_none() {
+        class.name = dump
+            .symbols_starting_at(class.address)
+            .find_map(|symbol| symbol.strip_prefix(CLASS_PREFIX).map(String::from));
+    }
+}
+
+/// Where the entries of `__objc_classlist` point.
+pub(in crate::runtime) fn class_list<'a>(
+    reader: MemoryReader<'a>,
+    header: &'a Header,
+    slide: u64,
+) -> impl Iterator<Item = u64> {
+    let size = reader.memory.pointer_size() as usize;
+    header.sections_named("__objc_classlist").flat_map(move |section| {
+        let entries = section
+            .range
+            .clone()
+            .step_by(size)
+            .map_while(move |slot| reader.pointer(slot.wrapping_add(slide)));
+        entries.map(|entry| entry.address().unwrap_or(0))
+    })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::class_graph::{ClassGraph, Link, Space};
 use super::problem::{ChainExit, ClassField, Problem, Retainer};
 use crate::memory::{Dump, Pointer};
-use crate::runtime::objc::class_list::class_list;
+use crate::runtime::objc::read::class_list;
 use crate::runtime::{Class, Duplicate, MemoryReader, Module};
 use crate::word::Hints;
 

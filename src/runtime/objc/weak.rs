@@ -6,19 +6,13 @@ use crate::runtime::MemoryReader;
 /// In the low bits of the second referrer, it says that the referrers are in a table of their own.
 const OUT_OF_LINE: u64 = 2;
 
-/// The weak variables that point to one object.
-#[derive(Clone, Debug)]
-pub(crate) struct WeakEntry {
-    /// Their addresses.
-    pub slots: Vec<u64>,
-}
-
-/// Reads a `weak_entry_t`. `None` unless it lists a variable that does point to its object.
+/// The addresses of the variables that a `weak_entry_t` lists. `None` unless one does point to its
+/// object.
 pub(crate) fn at_entry(
     reader: MemoryReader,
     entry: u64,
     budget: &mut TableBudget,
-) -> Option<WeakEntry> {
+) -> Option<Vec<u64>> {
     let (memory, mask) = (reader.memory, reader.pointer_mask);
     let object = undisguise(memory.u64(entry)?, mask)?;
     let inline = reader.words(entry + 8, 4)?;
@@ -37,5 +31,5 @@ pub(crate) fn at_entry(
             slots.push(slot);
         }
     }
-    (!slots.is_empty()).then_some(WeakEntry { slots })
+    (!slots.is_empty()).then_some(slots)
 }

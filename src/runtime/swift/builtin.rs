@@ -12,7 +12,7 @@ use super::shape::MAX_SIZE;
 use crate::memory::Header;
 use crate::runtime::MemoryReader;
 
-/// The records of one section.
+/// The records of one section. A damaged header may claim any size.
 const MAX_RECORDS: usize = 1 << 16;
 const BUILTIN_RECORD_SIZE: usize = 20;
 
@@ -21,7 +21,7 @@ const BUILTIN_RECORD_SIZE: usize = 20;
 pub(super) struct Builtin {
     pub size: u64,
     pub alignment: u64,
-    pub spare_count: u64,
+    pub extra_count: u64,
     /// Where the mask is, where it starts in a payload, and its length.
     mask: Option<(u64, u16, u16)>,
 }
@@ -95,13 +95,13 @@ impl ImageRecords {
         let records = Records::new(reader);
         let key = |record: u64| Key::of(records.type_at(record, 0).named()?);
         let builtin = |record: u64| {
-            let [size, alignment, spare_count] =
+            let [size, alignment, extra_count] =
                 [4, 8, 16].map(|at| records.u32(record, at).map(u64::from));
             Some(Builtin {
                 size: size.filter(|&size| size <= MAX_SIZE)?,
                 alignment: Some(alignment? & 0xffff)
                     .filter(|alignment| alignment.is_power_of_two())?,
-                spare_count: spare_count?,
+                extra_count: extra_count?,
                 mask: None,
             })
         };

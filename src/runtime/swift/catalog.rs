@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use foldhash::HashMap;
 
 use super::builtin::Builtins;
-use super::imports::Imports;
+use super::extra_inhabitants::ExtraInhabitants;
 use super::model::Type;
 use super::part::TypeId;
 use super::shape::Shape;
-use super::spare::ExtraInhabitants;
+use super::symbols::Imports;
 use crate::memory::Dump;
 use crate::runtime::MemoryReader;
 use crate::word::Platform;
@@ -83,8 +83,8 @@ impl Catalog {
         &self.types.values[id.0 as usize]
     }
 
-    /// The spare values of a reference to an object.
-    pub fn spare_references(&self) -> ExtraInhabitants {
+    /// The extra inhabitants of a reference to an object.
+    pub fn reference_extras(&self) -> ExtraInhabitants {
         ExtraInhabitants::low_addresses(if self.is_intel_mac { 2 } else { 1 })
     }
 

@@ -32,7 +32,7 @@ pub(super) const HEADER_SIZE: u64 = 16;
 pub(super) const SIDE_TABLE_SIZE: u64 = 32;
 const COUNTS_IN_SIDE_TABLE: u64 = 16;
 
-/// Larger counts are taken for other data.
+/// Larger counts are taken for other data: so many references would fill hundreds of megabytes.
 const MAX_STRONG: u32 = 1 << 26;
 const MAX_UNOWNED: u32 = 1 << 24;
 /// Without the low bit, any aligned pointer would pass for a large unowned count.

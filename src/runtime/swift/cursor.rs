@@ -2,6 +2,7 @@
 
 /// An identifier can borrow this many earlier words, each by a letter.
 const MAX_WORDS: usize = 26;
+/// Each letter can add a long word, so a short text could make a huge name.
 const MAX_IDENTIFIER: usize = 1 << 12;
 
 /// A place in a mangled text.
@@ -46,7 +47,7 @@ impl<'a> Cursor<'a> {
 
     /// `_` is 0, `0_` is 1, and so on.
     pub fn index(&mut self) -> Option<usize> {
-        let index = self.number().map_or(0, |number| number + 1);
+        let index = if self.peek()? == b'_' { 0 } else { self.number()? + 1 };
         self.eat(b'_').then_some(index)
     }
 

@@ -9,12 +9,14 @@ use super::model::{Kind, Level, MAX_DEPTH, Named, Sort, Type};
 use super::symbols::type_of_symbol;
 use crate::runtime::MemoryReader;
 
-/// The fields or cases of one type.
+/// Far more fields, bytes of a name and generic parameters than a type has, so that a damaged
+/// count takes little work.
 const MAX_FIELDS: u32 = 1 << 14;
 const MAX_MANGLED: usize = 1 << 13;
 const MAX_PARAMETERS: usize = 256;
 /// The work that one question may take, in about the bytes of names that it reads.
 const BUDGET: usize = 1 << 22;
+/// What any step costs, beside its bytes.
 const STEP: usize = 32;
 
 /// The first word of a descriptor.

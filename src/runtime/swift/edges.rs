@@ -1,9 +1,9 @@
 //! The references that one block of Swift's heap holds.
 
 use super::count::{HEADER_SIZE, has_side_table, object_of_table, side_table};
+use super::extra_inhabitants::number;
 use super::part::{Collection, SwiftPart};
 use super::shape::{Form, INLINE_SIZE, Shape};
-use super::spare::number;
 use super::storage::{BridgeObject, Storage, Text};
 use super::types::{Held, Instance, Interior, Types, unowned_cell};
 use crate::memory::saturating_usize;
@@ -22,13 +22,13 @@ impl Types {
         let size = contents.as_ref().map_or(HEADER_SIZE, Interior::size);
         let length = if let Some(Interior::Record(_)) = contents { size } else { HEADER_SIZE };
         let bytes = reader.memory.bytes(address, length as usize);
-        let Some(second_word) = number(&bytes, 8, 8).or(number(&bytes, 0, 8).map(|_| 0)) else {
+        if bytes.len() < 8 {
             return;
-        };
+        }
 
         let mut walk = Walk { types: self, reader, out, understood_from: address };
         if instance.is_native()
-            && has_side_table(second_word)
+            && number(&bytes, 8, 8).is_some_and(has_side_table)
             && let Some(table) = side_table(reader, address)
         {
             walk.part(address + 8, table, Ownership::Storage, SwiftPart::SideTable);
@@ -77,22 +77,20 @@ impl Walk<'_> {
     }
 
     fn elements(&mut self, collection: Collection, storage: &Storage) {
-        for (index, column) in
-            storage.columns.iter().enumerate().filter(|(_, column)| !column.shape.is_plain)
-        {
-            let start = column.address(0);
-            let bytes = self.reader.memory.bytes(start, column.length());
+        let columns = storage.columns.iter().enumerate();
+        for (index, column) in columns.filter(|(_, column)| !column.shape.is_plain) {
+            let (memory, shape, start) = (self.reader.memory, column.shape, column.address(0));
+            let bytes = memory.bytes(start, column.length());
             for slot in storage.used() {
                 let (address, first) = (column.address(slot), self.out.edges.len());
-                let Some(value) = bytes.get(saturating_usize(address - start)..) else { break };
-                self.value(column.shape, address, value);
-                let via = match (collection, index) {
-                    (Collection::Array(_), _) => Via::Index(slot),
-                    (Collection::Set(_), _) => Via::Member,
-                    (Collection::Dictionary(..), 0) => Via::Key,
-                    // A key is no single word, so `slot_name` has to spell it.
-                    (Collection::Dictionary(..), _) => Via::Offset,
-                };
+                match bytes.get(saturating_usize(address - start)..) {
+                    Some(rest) if rest.len() as u64 >= shape.size => {
+                        self.value(shape, address, rest)
+                    }
+                    // A dump may lack the pages of unused buckets, and have those after them.
+                    _ => self.value(shape, address, &memory.bytes(address, shape.size as usize)),
+                }
+                let via = collection.via(index, slot).unwrap_or(Via::Offset);
                 self.out.edges[first..].iter_mut().for_each(|edge| edge.via = via);
             }
         }
@@ -110,11 +108,8 @@ impl Walk<'_> {
         match &shape.form {
             Form::Struct(inner) => {
                 for (offset, step) in &inner.plan {
-                    self.value(
-                        step,
-                        address + offset,
-                        bytes.get(*offset as usize..).unwrap_or_default(),
-                    );
+                    let rest = bytes.get(*offset as usize..).unwrap_or_default();
+                    self.value(step, address + offset, rest);
                 }
             }
             Form::Enum(inner) => {
@@ -147,17 +142,14 @@ impl Walk<'_> {
                 }
                 _ => {}
             },
-            Form::Collection(collection) => match BridgeObject::from_bits(word()?) {
-                storage if storage.is_bridged() => {
-                    self.object(address, storage.target(reader), Ownership::Strong)
+            Form::Collection(collection) => {
+                let storage = BridgeObject::from_bits(word()?);
+                let (target, part) = (storage.target(reader), SwiftPart::Collection(*collection));
+                match storage.is_bridged() {
+                    true => self.object(address, target, Ownership::Strong),
+                    false => self.part(address, target, Ownership::Strong, part),
                 }
-                storage => self.part(
-                    address,
-                    storage.target(reader),
-                    Ownership::Strong,
-                    SwiftPart::Collection(*collection),
-                ),
-            },
+            }
             Form::Existential => match self.types.held(reader, bytes) {
                 Some(Held::Inline(inner)) => self.value(inner, address, bytes),
                 Some(Held::Boxed(id)) => {

@@ -6,7 +6,7 @@ use super::descriptor::{ContextFlags, Records};
 use super::metadata::class_descriptor;
 use super::model::{Kind, Sort};
 use crate::memory::Header;
-use crate::runtime::objc::class_list::class_list;
+use crate::runtime::objc::read::class_list;
 use crate::runtime::{Class, MemoryReader, Ownership};
 
 /// Several times what the names of a class and its superclass usually take.

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::builtin::Builtin;
 use super::catalog::Catalog;
 use super::descriptor::{ContextFlags, FieldRecord};
-use super::metadata::Metadata;
+use super::extra_inhabitants::ExtraInhabitants;
+use super::metadata::{Metadata, Witnesses};
 use super::model::{Convention, Kind, MAX_DEPTH, Named, Sort, Type};
 use super::shape::{Case, Enum, Field, Form, INLINE_SIZE, Knowledge, MAX_SIZE, Shape};
-use super::spare::ExtraInhabitants;
 use super::standard::{self, Standard};
 use super::tagging::Tagging;
-use super::witnesses::Witnesses;
+
 use crate::runtime::Ownership;
 
 /// Lays out types for one question. It shares no results with other questions, because a limit
@@ -70,13 +71,10 @@ impl<'a> Shapes<'a> {
                 Convention::Block => self.reference(Ownership::Strong, 0),
                 Convention::Thin | Convention::C => code(Form::Address, 8),
             },
-            Kind::Existential(members) => self.existential(members)?,
+            Kind::Existential(members) => self.existential(members, witness_tables(declared))?,
             Kind::Metatype(instance) => match instance.kind() {
-                Kind::Existential(members) => {
-                    self.pointer_like(Form::Address, witness_tables(members))
-                }
-                Kind::Named(named) if named.sort == Sort::Class => {
-                    self.pointer_like(Form::Address, 0)
+                Kind::Existential(_) | Kind::Named(Named { sort: Sort::Class, .. }) => {
+                    self.pointer_like(Form::Address, witness_tables(instance))
                 }
                 // It takes a word in generic code and none elsewhere, and the type does not say which.
                 _ => return None,
@@ -90,7 +88,7 @@ impl<'a> Shapes<'a> {
     }
 
     fn pointer_like(&self, form: Form, witness_tables: u64) -> Shape {
-        Shape::new(form, 8 + 8 * witness_tables, self.catalog.spare_references())
+        Shape::new(form, 8 + 8 * witness_tables, self.catalog.reference_extras())
     }
 
     fn reference(&self, ownership: Ownership, witness_tables: u64) -> Shape {
@@ -100,21 +98,16 @@ impl<'a> Shapes<'a> {
     fn non_owning(&self, ownership: Ownership, referent: &Type) -> Shape {
         let optional = referent.named().filter(|named| named.bare_name() == "Swift.Optional");
         let object = optional.and_then(|named| named.arguments().next()).unwrap_or(referent);
-        let tables = if let Kind::Existential(members) = object.kind() {
-            witness_tables(members)
-        } else {
-            0
-        };
+        let tables = witness_tables(object);
         let shape = self.reference(ownership, tables);
-        let spare = match ownership {
+        let extra = match ownership {
             Ownership::Weak => ExtraInhabitants::NONE,
-            _ => shape.spare.without(optional.is_some().into()),
+            _ => shape.extra.without(optional.is_some().into()),
         };
-        Shape { spare, is_movable: ownership != Ownership::Weak, ..shape }
+        Shape { extra, is_movable: ownership != Ownership::Weak, ..shape }
     }
 
-    fn existential(&self, members: &[Type]) -> Option<Shape> {
-        let tables = witness_tables(members);
+    fn existential(&self, members: &[Type], tables: u64) -> Option<Shape> {
         let is_error =
             |member: &Type| member.named().is_some_and(|named| named.bare_name() == "Swift.Error");
         let class_bound =
@@ -126,8 +119,8 @@ impl<'a> Shapes<'a> {
         } else if tables == 1 && members.iter().any(is_error) {
             Some(self.pointer_like(Form::Error, 0))
         } else {
-            let spare = self.catalog.spare_references().at(INLINE_SIZE);
-            Some(Shape::new(Form::Existential, INLINE_SIZE + 8 + 8 * tables, spare))
+            let extra = self.catalog.reference_extras().at(INLINE_SIZE);
+            Some(Shape::new(Form::Existential, INLINE_SIZE + 8 + 8 * tables, extra))
         }
     }
 
@@ -176,11 +169,8 @@ impl<'a> Shapes<'a> {
     fn placed_by_runtime(&self, named: &Named, opaque: &Shape) -> Option<Shape> {
         let fields = self.struct_fields(named).filter(|_| named.sort == Sort::Struct)?;
         let offsets = self.metadata.field_offsets(named, fields.len())?;
-        let fields = fields.into_iter().zip(offsets).map(|((name, shape), offset)| Field {
-            name,
-            offset,
-            shape,
-        });
+        let fields = fields.into_iter().zip(offsets);
+        let fields = fields.map(|((name, shape), offset)| Field { name, offset, shape });
         let placed = Shape::placed(fields.collect(), opaque.size);
         Some(Shape { alignment: opaque.alignment, knowledge: Knowledge::Size, ..placed })
     }
@@ -192,14 +182,9 @@ impl<'a> Shapes<'a> {
         let by_fields =
             self.struct_fields(named).filter(|_| named.sort == Sort::Struct).map(Shape::sequence);
         let shape = by_fields.filter(fills_it).unwrap_or_else(|| Shape::opaque(builtin.size, 1));
-        let knowledge = if builtin.spare_count == 0 { Knowledge::Whole } else { Knowledge::Size };
-        Some(Shape {
-            size: builtin.size,
-            alignment: builtin.alignment,
-            spare: ExtraInhabitants::NONE,
-            knowledge,
-            ..shape
-        })
+        let knowledge = if builtin.extra_count == 0 { Knowledge::Whole } else { Knowledge::Size };
+        let Builtin { size, alignment, .. } = *builtin;
+        Some(Shape { size, alignment, extra: ExtraInhabitants::NONE, knowledge, ..shape })
     }
 
     fn declared_enum(&self, named: &Named) -> Option<Shape> {
@@ -208,11 +193,7 @@ impl<'a> Shapes<'a> {
         let builtin = self.catalog.builtins.get(records.reader, named);
         if let Some(builtin) = builtin.filter(|builtin| payloads == 0 && builtin.size <= 8) {
             // An `@objc` enum holds its raw value, which the records do not list.
-            return Some(Shape::new(
-                Form::Integer { is_signed: true },
-                builtin.size,
-                ExtraInhabitants::NONE,
-            ));
+            return Some(Shape::plain(Form::Integer { is_signed: true }, builtin.size));
         }
         let cases = || {
             let cases = self.fields(named)?.into_iter().enumerate().map(|(index, case)| Case {
@@ -231,7 +212,7 @@ impl<'a> Shapes<'a> {
         let by_mask = |mask: &[u8]| {
             records.spend(8 * mask.len())?;
             let shape = enumeration(named, cases()?, mask)?;
-            ((shape.size, shape.spare.count) == (builtin.size, builtin.spare_count))
+            ((shape.size, shape.extra.count) == (builtin.size, builtin.extra_count))
                 .then_some(shape)
         };
         (by_mask(&builtin.mask(records.reader)).or_else(|| by_mask(&[])))
@@ -254,23 +235,21 @@ fn enumeration(named: &Named, cases: Vec<Case>, mask: &[u8]) -> Option<Shape> {
     let tagging = match payloads[..] {
         _ if payloads.iter().any(|payload| payload.knowledge != Knowledge::Whole) => return None,
         [] => Tagging::without_payload(empty),
-        [payload] => Tagging::one_payload(payload.size, payload.spare.clone(), empty),
+        [payload] => Tagging::one_payload(payload.size, payload.extra.clone(), empty),
         _ => {
             let size = payloads.iter().map(|payload| payload.size).max()?;
             Tagging::several_payloads(size, payloads.len() as u64, empty, mask)
         }
     };
-    Some(Shape::enumeration(Enum {
-        cases,
-        tagging,
-        is_optional: named.bare_name() == "Swift.Optional",
-    }))
+    let is_optional = named.bare_name() == "Swift.Optional";
+    Some(Shape::enumeration(Enum { cases, tagging, is_optional }))
 }
 
 /// Each Swift protocol adds a word to an existential, except those that only mark a type.
-fn witness_tables(members: &[Type]) -> u64 {
+fn witness_tables(declared: &Type) -> u64 {
     const MARKERS: [&str; 4] =
         ["Swift.Sendable", "Swift.Copyable", "Swift.Escapable", "Swift.BitwiseCopyable"];
+    let Kind::Existential(members) = declared.kind() else { return 0 };
     let has_table =
         |named: &&Named| named.sort == Sort::Protocol && !MARKERS.contains(&&*named.bare_name());
     members.iter().filter_map(Type::named).filter(has_table).count() as u64

@@ -16,7 +16,7 @@ pub(super) type Resolve<'a> = &'a dyn Fn(u8, usize) -> Option<Type>;
 pub(super) fn parse_type(text: &[u8], resolve: Resolve) -> Option<Type> {
     // Only a protocol that has no descriptor is spelled out there.
     let (mut stack, end) = Parser::run(text, resolve, Sort::ObjcProtocol);
-    stack.pop_type().filter(|_| stack.is_empty() && end == text.len())
+    stack.pop_type().filter(|_| stack.items.is_empty() && end == text.len())
 }
 
 /// The operands at the start of a symbol, and the rest from the first operator that makes no type.
@@ -83,10 +83,10 @@ impl<'a> Parser<'a> {
             b'r' => return self.parameter_counts(),
             b'B' => return self.builtin(),
             // An extension stands for the type that it extends.
-            b'E' => return self.stack.pop_name().and_then(|_module| self.stack.pop()),
+            b'E' => return self.stack.pop_name().and_then(|_module| self.stack.items.pop()),
             // A private name is followed by a hash of its file's name.
             b'L' if self.cursor.eat(b'L') => {
-                return self.stack.pop_name().and_then(|_| self.stack.pop());
+                return self.stack.pop_name().and_then(|_| self.stack.items.pop());
             }
             b'X' => self.special()?,
             b'I' => self.lowered_function()?,
@@ -124,7 +124,7 @@ impl<'a> Parser<'a> {
             let item = self.seen.get(usize::from(index))?.clone();
             self.stack.push(item, number.unwrap_or(1).max(1))?;
             if letter.is_ascii_uppercase() {
-                return self.stack.pop();
+                return self.stack.items.pop();
             }
         }
     }
@@ -138,11 +138,8 @@ impl<'a> Parser<'a> {
             return Some(self.remember_type(Type::standard(Sort::Enum, "Optional", vec![wrapped])));
         }
         let count = self.cursor.number().unwrap_or(1).max(1);
-        let table = if self.cursor.eat(b'c') {
-            abbreviations::concurrency
-        } else {
-            abbreviations::standard
-        };
+        use abbreviations::{concurrency, standard};
+        let table = if self.cursor.eat(b'c') { concurrency } else { standard };
         let item = Item::Type(table(self.cursor.byte()?)?);
         self.stack.push(item.clone(), count - 1)?;
         Some(item)
@@ -198,7 +195,7 @@ impl<'a> Parser<'a> {
             }
             // A generic box is a whole capture, so all that came before describes it.
             b'X' => {
-                self.stack.clear();
+                self.stack.items.clear();
                 Kind::Box(Type::unknown())
             }
             _ => return None,
@@ -291,12 +288,9 @@ impl<'a> Parser<'a> {
 
     fn function(&mut self, convention: Convention) -> Option<Kind> {
         let attributes = self.stack.pop_attributes();
-        let mut side = || {
-            if self.stack.pop_mark(Item::EmptyList) {
-                Some(Type::tuple([]))
-            } else {
-                self.stack.pop_type()
-            }
+        let mut side = || match self.stack.pop_mark(Item::EmptyList) {
+            true => Some(Type::tuple([])),
+            false => self.stack.pop_type(),
         };
         Some(Kind::Function(Function {
             is_sendable: attributes.contains(&Item::Sendable),
@@ -326,8 +320,8 @@ impl<'a> Parser<'a> {
         let throws = cursor.eat(b'z') && cursor.byte().is_some();
         cursor.eat(b'_').then_some(())?;
 
-        let (parameters, result) = if is_generic || self.stack.contains(&Item::Signature) {
-            self.stack.clear();
+        let (parameters, result) = if is_generic || self.stack.items.contains(&Item::Signature) {
+            self.stack.items.clear();
             (Type::tuple([Type::unknown()]), Type::unknown())
         } else {
             self.stack.pop_types(throws.into())?;
@@ -335,13 +329,7 @@ impl<'a> Parser<'a> {
             let result = if results.len() == 1 { results.pop()? } else { Type::tuple(results) };
             (Type::tuple(self.stack.pop_types(parameters)?), result)
         };
-        Some(Kind::Function(Function {
-            convention,
-            parameters,
-            result,
-            is_sendable,
-            is_async,
-            throws,
-        }))
+        let function = Function { convention, parameters, result, is_sendable, is_async, throws };
+        Some(Kind::Function(function))
     }
 }

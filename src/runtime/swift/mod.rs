@@ -12,7 +12,8 @@ mod cursor;
 mod descriptor;
 mod edges;
 mod image;
-mod imports;
+
+mod extra_inhabitants;
 mod layout;
 mod mangling;
 mod metadata;
@@ -22,7 +23,6 @@ mod old_mangling;
 mod part;
 mod record;
 mod shape;
-mod spare;
 mod spelling;
 mod stack;
 mod standard;
@@ -33,7 +33,6 @@ mod tagging;
 mod tests;
 mod types;
 mod values;
-mod witnesses;
 
 pub(crate) use count::{count, side_table};
 pub use image::{Property, SwiftClass};
@@ -42,6 +41,6 @@ pub(in crate::runtime) use image::{descriptor_of, image_classes, properties};
 pub(in crate::runtime) use names::class_name;
 pub use old_mangling::demangle;
 pub(crate) use part::SwiftPart;
-pub(in crate::runtime) use symbols::class_of_symbol;
-pub use symbols::symbol_name;
+pub(in crate::runtime) use symbols::{class_of_symbol, symbol_name};
+
 pub(crate) use types::{Instance, Layout, Types};

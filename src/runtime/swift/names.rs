@@ -1,10 +1,10 @@
 //! The names of Swift classes, where the Objective-C runtime has none or a poorer one.
 
 use super::descriptor::Records;
-use super::imports::Imports;
 use super::metadata::Metadata;
 use super::model::Type;
 use super::old_mangling::{demangle, is_plain_class};
+use super::symbols::Imports;
 use crate::runtime::MemoryReader;
 
 /// Enough for the longest names that SwiftUI makes.

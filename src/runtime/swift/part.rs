@@ -1,5 +1,7 @@
 //! The blocks of Swift's heap that those who point to them know how to read.
 
+use crate::runtime::Via;
+
 /// A type that [`super::Types`] has numbered. The numbers depend on the order of questions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TypeId(pub(super) u32);
@@ -28,6 +30,18 @@ pub(crate) enum Collection {
     Array(TypeId),
     Set(TypeId),
     Dictionary(TypeId, TypeId),
+}
+
+impl Collection {
+    /// What to call a slot of one column of its storage. `None` for a dictionary's value, which goes
+    /// by its key, and that is no single word.
+    pub(super) fn via(self, column: usize, slot: u64) -> Option<Via> {
+        match self {
+            Self::Array(_) => Some(Via::Index(slot)),
+            Self::Set(_) => Some(Via::Member),
+            Self::Dictionary(..) => (column == 0).then_some(Via::Key),
+        }
+    }
 }
 
 impl SwiftPart {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::count::HEADER_SIZE;
-use super::descriptor::Records;
+use super::descriptor::{FieldRecord, Records};
 use super::layout::Shapes;
 use super::model::{Kind, Type};
 use super::shape::{Field, Form, Knowledge, MAX_SIZE, Shape};
-use super::spare::ExtraInhabitants;
+
 use crate::runtime::{Class, Ivar};
 
+/// Far more than a closure has, so that a damaged count takes little work.
 const MAX_CAPTURES: u32 = 1 << 12;
 const MAX_BINDINGS: u32 = 64;
 /// For the names and types of the ivars of one class and its superclasses.
@@ -44,7 +45,7 @@ impl Record {
             entry.offset >= header && entry.offset.saturating_add(entry.size) <= size
         });
         entries.sort_by_key(|entry| entry.offset);
-        let header = (0, Arc::new(Shape::new(Form::Bytes, header, ExtraInhabitants::NONE)));
+        let header = (0, Arc::new(Shape::plain(Form::Bytes, header)));
         let fields = [header]
             .into_iter()
             .chain(entries.iter().map(|entry| (entry.offset, entry.shape.clone())));
@@ -71,15 +72,8 @@ impl Record {
     pub fn of_box(shapes: &Shapes, owner: &str, declared: &Type, offset: u64) -> Self {
         let shape = shapes.of(declared);
         let offset = offset.next_multiple_of(shape.alignment);
-        let (name, size) = (Some("value".into()), shape.size);
-        let entry = Stored {
-            name,
-            declared_in: owner.into(),
-            declared: declared.clone(),
-            offset,
-            size,
-            shape,
-        };
+        let (name, declared_in, size) = (Some("value".into()), owner.into(), shape.size);
+        let entry = Stored { name, declared_in, declared: declared.clone(), offset, size, shape };
         Self::new(HEADER_SIZE, vec![entry], offset + size)
     }
 
@@ -92,8 +86,7 @@ impl Record {
     ) -> Self {
         let header = HEADER_SIZE + 8 * bindings.len() as u64;
         let types = captures.map_or_else(Vec::new, |captures| captures.types(shapes, bindings));
-        let fields =
-            [Arc::new(Shape::new(Form::Bytes, header, ExtraInhabitants::NONE))].into_iter();
+        let fields = [Arc::new(Shape::plain(Form::Bytes, header))].into_iter();
         let fields = fields.chain(types.iter().map(|declared| shapes.of(declared)));
         let whole = Shape::sequence(fields.map(|shape| (String::new(), shape)));
         let Form::Struct(placed) = whole.form else { return Self::new(header, Vec::new(), header) };
@@ -129,7 +122,7 @@ fn properties(shapes: &Shapes, class: &Class, ivars: &[Ivar]) -> Option<Vec<Stor
         ivars.iter().filter_map(|ivar| Some((ivar.name.as_ref()?, ivar))).collect();
     let declared_in: Arc<str> = class.display_name().into();
     let entries = fields.into_iter().zip(&offsets).enumerate().map(|(index, (field, &offset))| {
-        // An empty property may have any offset.
+        // An empty property may have any offset. Looking past only a few keeps this linear.
         let next = offsets[index + 1..].iter().take(16).find(|&&next| next >= offset);
         let room = next.unwrap_or(&end).saturating_sub(offset);
         let ivar = field.name.as_ref().and_then(|name| by_name.get(name));
@@ -145,14 +138,8 @@ fn properties(shapes: &Shapes, class: &Class, ivars: &[Ivar]) -> Option<Vec<Stor
         }
         let size =
             if shape.knowledge > Knowledge::Start { shape.size } else { ivar_size.unwrap_or(room) };
-        Stored {
-            name: field.name,
-            declared_in: declared_in.clone(),
-            declared: field.declared,
-            offset,
-            size,
-            shape,
-        }
+        let FieldRecord { name, declared, .. } = field;
+        Stored { name, declared_in: declared_in.clone(), declared, offset, size, shape }
     });
     Some(entries.collect())
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::extra_inhabitants::ExtraInhabitants;
 use super::part::{Collection, TypeId};
-use super::spare::ExtraInhabitants;
 use super::tagging::Tagging;
 use crate::runtime::Ownership;
 
-/// The largest value that is laid out.
+/// The largest value that is laid out. Tuples of tuples double in size with every few bytes of a name.
 pub(super) const MAX_SIZE: u64 = 1 << 24;
 /// The words of an existential that hold its value, or the pointer to a box.
 pub(super) const INLINE_SIZE: u64 = 24;
@@ -17,7 +17,7 @@ pub(super) struct Shape {
     /// Without padding at the end, where the next field may start.
     pub size: u64,
     pub alignment: u64,
-    pub spare: ExtraInhabitants,
+    pub extra: ExtraInhabitants,
     pub knowledge: Knowledge,
     /// False if its address is registered somewhere, as that of a weak reference may be.
     pub is_movable: bool,
@@ -32,7 +32,7 @@ pub(super) struct Shape {
 pub(super) enum Knowledge {
     /// Only its first `size` bytes are laid out, and it goes on.
     Start,
-    /// Its size is known, but not all that is in it, and so not its spare values.
+    /// Its size is known, but not all that is in it, and so not its extra inhabitants.
     Size,
     Whole,
 }
@@ -102,12 +102,12 @@ impl Enum {
 
 impl Shape {
     /// Something with no fields or cases, that is aligned to its size or to a word.
-    pub fn new(form: Form, size: u64, spare: ExtraInhabitants) -> Self {
+    pub fn new(form: Form, size: u64, extra: ExtraInhabitants) -> Self {
         use Form::{Address, Bool, Bytes, Date, Float, Integer};
         Self {
             size,
             alignment: size.next_power_of_two().min(8),
-            spare,
+            extra,
             knowledge: Knowledge::Whole,
             is_movable: true,
             is_plain: matches!(form, Address | Bool | Bytes | Date | Float | Integer { .. }),
@@ -116,8 +116,13 @@ impl Shape {
         }
     }
 
+    /// The same, where every bit pattern is a value.
+    pub fn plain(form: Form, size: u64) -> Self {
+        Self::new(form, size, ExtraInhabitants::NONE)
+    }
+
     pub fn unknown() -> Self {
-        Self { knowledge: Knowledge::Start, ..Self::new(Form::Unknown, 0, ExtraInhabitants::NONE) }
+        Self { knowledge: Knowledge::Start, ..Self::plain(Form::Unknown, 0) }
     }
 
     /// Bytes of which nothing else is known.
@@ -178,27 +183,27 @@ impl Shape {
         plan.extend(gap(end, size));
 
         // `max_by_key` takes the last of equals, and Swift the first.
-        let roomiest = fields.iter().rev().max_by_key(|field| field.shape.spare.count);
-        let spare =
-            roomiest.map_or(ExtraInhabitants::NONE, |field| field.shape.spare.at(field.offset));
+        let roomiest = fields.iter().rev().max_by_key(|field| field.shape.extra.count);
+        let extra =
+            roomiest.map_or(ExtraInhabitants::NONE, |field| field.shape.extra.at(field.offset));
         let whole = Self::around(fields.iter().map(|field| &*field.shape));
         let is_plain = plan.is_empty();
-        Self { size, spare, is_plain, form: Form::Struct(Struct { fields, plan }), ..whole }
+        Self { size, extra, is_plain, form: Form::Struct(Struct { fields, plan }), ..whole }
     }
 
     pub fn enumeration(enumeration: Enum) -> Self {
-        let Tagging { size, ref spare, .. } = enumeration.tagging;
+        let Tagging { size, ref extra, .. } = enumeration.tagging;
         let payloads = || enumeration.cases.iter().filter_map(|case| case.payload.as_deref());
         let mut whole = Self::around(payloads());
         if payloads().next().is_none() {
             whole.alignment = size.max(1);
         }
-        Self { size, spare: spare.clone(), form: Form::Enum(enumeration.into()), ..whole }
+        Self { size, extra: extra.clone(), form: Form::Enum(enumeration.into()), ..whole }
     }
 
     /// What a struct or an enum inherits from its parts.
     fn around<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
-        parts.fold(Self::new(Form::Bytes, 0, ExtraInhabitants::NONE), |whole, part| Self {
+        parts.fold(Self::plain(Form::Bytes, 0), |whole, part| Self {
             alignment: whole.alignment.max(part.alignment),
             is_movable: whole.is_movable && part.is_movable,
             is_plain: whole.is_plain && part.is_plain,

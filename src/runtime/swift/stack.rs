@@ -2,6 +2,7 @@
 
 use super::model::{Level, MAX_LENGTH, Named, Sort, Type};
 
+/// A few bytes can repeat an operand thousands of times.
 const MAX_STACK: usize = 1 << 12;
 
 #[derive(Clone, PartialEq)]
@@ -23,7 +24,8 @@ pub(super) enum Item {
 }
 
 pub(super) struct Stack {
-    items: Vec<Item>,
+    /// The oldest first.
+    pub items: Vec<Item>,
     /// What a protocol is if it is spelled out.
     pub spelled_protocol: Sort,
     /// The bytes of names that may still be copied.
@@ -44,27 +46,6 @@ impl Stack {
         self.budget = self.budget.checked_sub(length.checked_mul(count)?)?;
         (self.items.len().saturating_add(count) <= MAX_STACK)
             .then(|| self.items.extend(std::iter::repeat_n(item, count)))
-    }
-
-    /// All that is on it, the oldest first.
-    pub fn bottom(&self) -> &[Item] {
-        &self.items
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.items.is_empty()
-    }
-
-    pub fn contains(&self, item: &Item) -> bool {
-        self.items.contains(item)
-    }
-
-    pub fn clear(&mut self) {
-        self.items.clear();
-    }
-
-    pub fn pop(&mut self) -> Option<Item> {
-        self.items.pop()
     }
 
     /// What says how a function is called, and is not its parameters or its result.

@@ -1,10 +1,10 @@
 //! The system's types whose layout is fixed, so that no library is needed to read them.
 
 use super::catalog::Catalog;
+use super::extra_inhabitants::ExtraInhabitants;
 use super::model::{Kind, Level, Named, Sort, Type};
 use super::part::Collection;
 use super::shape::{Form, Shape};
-use super::spare::ExtraInhabitants;
 use crate::runtime::Ownership;
 
 const ACTOR_STORAGE_SIZE: u64 = 96;
@@ -19,24 +19,17 @@ pub(super) enum Standard {
 
 pub(super) fn describe(named: &Named, catalog: &Catalog) -> Option<Standard> {
     let [module, level] = &named.path[..] else { return None };
-    match (&*module.name, &*level.name) {
+    let shape = match (&*module.name, &*level.name) {
         ("Swift", name) => {
-            shape(level, catalog).map(Standard::Shape).or_else(|| composite(name, level))
+            return shape(level, catalog).map(Standard::Shape).or_else(|| composite(name, level));
         }
-        ("Builtin", name) => builtin(name, catalog).map(Standard::Shape),
-        ("CoreGraphics" | "CoreFoundation", "CGFloat") => {
-            Some(Standard::Shape(plain(Form::Float, 8)))
-        }
-        ("Foundation", "Date") => Some(Standard::Shape(plain(Form::Date, 8))),
-        ("Foundation", "UUID") => {
-            Some(Standard::Shape(Shape { alignment: 1, ..plain(Form::Bytes, 16) }))
-        }
-        _ => None,
-    }
-}
-
-fn plain(form: Form, size: u64) -> Shape {
-    Shape::new(form, size, ExtraInhabitants::NONE)
+        ("Builtin", name) => builtin(name, catalog)?,
+        ("CoreGraphics" | "CoreFoundation", "CGFloat") => Shape::plain(Form::Float, 8),
+        ("Foundation", "Date") => Shape::plain(Form::Date, 8),
+        ("Foundation", "UUID") => Shape { alignment: 1, ..Shape::plain(Form::Bytes, 16) },
+        _ => return None,
+    };
+    Some(Standard::Shape(shape))
 }
 
 fn argument(level: &Level, index: usize) -> Type {
@@ -53,10 +46,8 @@ fn integer(name: &str) -> Option<Shape> {
         "128" => 16,
         _ => return None,
     };
-    Some(Shape {
-        alignment: size,
-        ..plain(Form::Integer { is_signed: !name.starts_with('U') }, size)
-    })
+    let is_signed = !name.starts_with('U');
+    Some(Shape { alignment: size, ..Shape::plain(Form::Integer { is_signed }, size) })
 }
 
 fn boolean() -> Shape {
@@ -64,16 +55,16 @@ fn boolean() -> Shape {
 }
 
 fn shape(level: &Level, catalog: &Catalog) -> Option<Shape> {
-    let reference = |form| Shape::new(form, 8, catalog.spare_references());
+    let reference = |form| Shape::new(form, 8, catalog.reference_extras());
     let collection = |collection| reference(Form::Collection(collection));
     let element = |index| catalog.number(&argument(level, index));
     Some(match &*level.name {
         "Bool" => boolean(),
-        "Float16" => plain(Form::Bytes, 2),
-        "Float" => plain(Form::Float, 4),
-        "Double" => plain(Form::Float, 8),
+        "Float16" => Shape::plain(Form::Bytes, 2),
+        "Float" => Shape::plain(Form::Float, 4),
+        "Double" => Shape::plain(Form::Float, 8),
         "TaskPriority" => return integer("UInt8"),
-        "String" | "Character" => Shape::new(Form::String, 16, catalog.spare_references().at(8)),
+        "String" | "Character" => Shape::new(Form::String, 16, catalog.reference_extras().at(8)),
         "Array" | "ContiguousArray" => collection(Collection::Array(element(0))),
         "Set" => collection(Collection::Set(element(0))),
         "Dictionary" => collection(Collection::Dictionary(element(0), element(1))),
@@ -135,12 +126,12 @@ fn builtin(name: &str, catalog: &Catalog) -> Option<Shape> {
     Some(match name {
         "Int1" => boolean(),
         "Word" => return integer("Int"),
-        "FPIEEE32" => plain(Form::Float, 4),
-        "FPIEEE64" => plain(Form::Float, 8),
+        "FPIEEE32" => Shape::plain(Form::Float, 4),
+        "FPIEEE64" => Shape::plain(Form::Float, 8),
         "RawPointer" | "RawUnsafeContinuation" | "Job" => {
             Shape::new(Form::Pointer, 8, ExtraInhabitants::NULL)
         }
-        "BridgeObject" => Shape::new(Form::Pointer, 8, catalog.spare_references()),
+        "BridgeObject" => Shape::new(Form::Pointer, 8, catalog.reference_extras()),
         "DefaultActorStorage" => Shape::opaque(ACTOR_STORAGE_SIZE, 16),
         _ => return integer(name),
     })

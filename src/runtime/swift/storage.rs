@@ -4,13 +4,14 @@ use std::borrow::Cow;
 
 use bitfield_struct::bitfield;
 
+use super::extra_inhabitants::number;
 use super::shape::Shape;
-use super::spare::number;
 use crate::memory::saturating_usize;
 use crate::runtime::{MemoryReader, Value};
 
 /// Where the elements of an array, or the text of a string, can start.
 const ARRAY_HEADER: u64 = 32;
+/// A hash table has 2 to the power of its scale buckets. More would not fit in a process.
 const MAX_SCALE: u8 = 32;
 const LENGTH_MASK: u64 = (1 << 48) - 1;
 
@@ -55,7 +56,7 @@ pub(super) enum Text<'a> {
         length: u64,
         is_literal: bool,
     },
-    /// In an `NSString`, or wherever this object says. It may be a tagged pointer.
+    /// In an `NSString`, or wherever this object says.
     Object {
         word: u64,
         is_counted: bool,

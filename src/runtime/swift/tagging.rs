@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::spare::{ExtraInhabitants, gather, number};
+use super::extra_inhabitants::{ExtraInhabitants, gather, number};
 
 /// No tag, and no number of an empty case, takes more bits.
 const MAX_BITS: usize = 32;
@@ -11,7 +11,7 @@ const MAX_BITS: usize = 32;
 pub(super) struct Tagging {
     /// The size of the whole enum.
     pub size: u64,
-    pub spare: ExtraInhabitants,
+    pub extra: ExtraInhabitants,
     method: Method,
 }
 
@@ -19,8 +19,8 @@ pub(super) struct Tagging {
 enum Method {
     /// No case has a payload, so the value is the number of its case.
     Number,
-    /// Empty cases take the payload's spare values, and then a tag after the payload.
-    OnePayload { payload_size: u64, payload_spare: ExtraInhabitants, empty: u64 },
+    /// Empty cases take the payload's extra inhabitants, and then a tag after the payload.
+    OnePayload { payload_size: u64, payload_extra: ExtraInhabitants, empty: u64 },
     /// Each payload has a tag. The tags after those share out the empty cases.
     Tags { payloads: u64, tag_bits: Vec<u64>, empty_case_bits: Vec<u64>, mask: Vec<u8> },
 }
@@ -28,16 +28,16 @@ enum Method {
 impl Tagging {
     pub fn without_payload(cases: u64) -> Self {
         let size = bytes_for(bits_for(cases));
-        Self { size, spare: ExtraInhabitants::numbers_from(cases, size), method: Method::Number }
+        Self { size, extra: ExtraInhabitants::numbers_from(cases, size), method: Method::Number }
     }
 
-    pub fn one_payload(payload_size: u64, payload_spare: ExtraInhabitants, empty: u64) -> Self {
-        let left_over = empty.saturating_sub(payload_spare.count);
+    pub fn one_payload(payload_size: u64, payload_extra: ExtraInhabitants, empty: u64) -> Self {
+        let left_over = empty.saturating_sub(payload_extra.count);
         let tags = 1 + left_over.div_ceil(1 << (8 * payload_size.min(4)));
         Self {
             size: payload_size + bytes_for(bits_for(tags)),
-            spare: payload_spare.without(empty),
-            method: Method::OnePayload { payload_size, payload_spare, empty },
+            extra: payload_extra.without(empty),
+            method: Method::OnePayload { payload_size, payload_extra, empty },
         }
     }
 
@@ -63,7 +63,7 @@ impl Tagging {
         let digits = digits.into_iter().chain(8 * payload_size..8 * size).take(MAX_BITS);
         Self {
             size,
-            spare: ExtraInhabitants::above_tags(tags, digits.collect()),
+            extra: ExtraInhabitants::above_tags(tags, digits.collect()),
             method: Method::Tags {
                 payloads,
                 tag_bits: tag_bits.take(MAX_BITS).collect(),
@@ -78,16 +78,16 @@ impl Tagging {
     pub fn case(&self, value: &[u8]) -> Option<u64> {
         match &self.method {
             Method::Number => number(value, 0, self.size),
-            &Method::OnePayload { payload_size, ref payload_spare, empty } => {
+            &Method::OnePayload { payload_size, ref payload_extra, empty } => {
                 let low_bytes = payload_size.min(4);
                 Some(match number(value, payload_size, self.size - payload_size)? {
-                    0 => payload_spare
+                    0 => payload_extra
                         .index(value)
                         .filter(|_| empty > 0)
                         .map_or(0, |index| 1 + index),
                     tag => {
                         let index = (tag - 1) << (8 * low_bytes) | number(value, 0, low_bytes)?;
-                        index.checked_add(1 + payload_spare.count)?
+                        index.checked_add(1 + payload_extra.count)?
                     }
                 })
             }

@@ -3,16 +3,16 @@
 use super::catalog::{Catalog, Table};
 use super::count::{HEADER_SIZE, SIDE_TABLE_SIZE, count};
 use super::descriptor::Records;
+use super::extra_inhabitants::number;
 use super::layout::Shapes;
-use super::metadata::{Metadata, kind};
+use super::metadata::{Metadata, Witnesses, kind};
 use super::model::Type;
 use super::names::name_with;
 use super::part::{Collection, SwiftPart, TypeId};
 use super::record::{Captures, Record};
 use super::shape::{INLINE_SIZE, Knowledge, Shape};
-use super::spare::number;
 use super::storage::{Storage, string_storage_size};
-use super::witnesses::Witnesses;
+
 use crate::memory::Dump;
 use crate::runtime::{Class, Count, MemoryReader};
 

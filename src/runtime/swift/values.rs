@@ -1,22 +1,21 @@
 //! The values that one block of Swift's heap holds.
 
 use super::count::object_of_table;
+use super::extra_inhabitants::number;
 use super::model::MAX_DEPTH;
 use super::part::{Collection, SwiftPart};
 use super::record::Stored;
 use super::shape::{Form, Knowledge, Shape, Struct};
-use super::spare::number;
 use super::storage::{BridgeObject, Column, Storage, Text};
 use super::types::{Held, Instance, Interior, Types, unowned_cell};
-use crate::runtime::{Member, MemoryReader, Ownership, Value};
+use crate::runtime::{Member, MemoryReader, Ownership, SlotName, Value};
 
-/// How many values are read inside one property, and inside one object.
+/// How many values are read inside one property, and inside one object. Nested collections
+/// multiply, and more than this would be no use on a screen.
 const MAX_PER_PROPERTY: usize = 1 << 11;
 const MAX_PER_OBJECT: usize = 1 << 15;
 /// So many bytes of text count as one value.
 const TEXT_PER_VALUE: usize = 32;
-/// The characters of a key that a subscript shows.
-const MAX_KEY: usize = 40;
 
 impl Types {
     /// Its stored properties or captures.
@@ -31,16 +30,14 @@ impl Types {
             let value = values.entry(entry, address);
             left -= budget - values.budget;
             let may_be_a_reference = matches!(entry.shape.form, Form::Unknown) && entry.size == 8;
+            let unknown = may_be_a_reference.then_some(Ownership::Unknown);
             Member {
                 name: entry.name.clone(),
                 declared_in: entry.declared_in.to_string(),
                 declared_type: entry.declared.to_string(),
                 offset: entry.offset as u32,
                 size: entry.size as u32,
-                ownership: entry
-                    .shape
-                    .ownership()
-                    .or(may_be_a_reference.then_some(Ownership::Unknown)),
+                ownership: entry.shape.ownership().or(unknown),
                 value,
             }
         };
@@ -58,48 +55,34 @@ impl Types {
         }
     }
 
-    /// The top-level property or capture that `slot` lies in, or a subscript such as `[2]` or `["key"]`.
+    /// The top-level property, capture or element that `slot` lies in.
     pub fn slot_name(
         &self,
         reader: MemoryReader,
         instance: Instance,
         address: u64,
         slot: u64,
-    ) -> Option<String> {
+    ) -> Option<SlotName<'static>> {
         match self.interior(reader, instance, address)? {
             Interior::Record(record) => {
                 let offset = slot.checked_sub(address)?;
                 let before = &record.entries
                     [..record.entries.partition_point(|entry| entry.offset <= offset)];
                 let entry = before.iter().rfind(|entry| entry.size != 0)?;
-                entry.name.clone().filter(|_| offset < entry.offset + entry.size)
+                let name = entry.name.clone().filter(|_| offset < entry.offset + entry.size)?;
+                Some(SlotName::Member(name.into()))
             }
             Interior::Elements(collection, storage) => {
-                Some(match (collection, storage.locate(slot)?) {
-                    (Collection::Array(_), (_, index)) => format!("[{index}]"),
-                    (Collection::Set(_), _) => "[member]".into(),
-                    (Collection::Dictionary(..), (0, _)) => "[key]".into(),
-                    (Collection::Dictionary(..), (_, bucket)) => {
-                        subscript(&Values::new(self, reader).element(&storage.columns[0], bucket))
-                    }
-                })
+                let (column, index) = storage.locate(slot)?;
+                let key = || Values::new(self, reader).element(&storage.columns[0], index);
+                Some(
+                    collection
+                        .via(column, index)
+                        .map_or_else(|| SlotName::ValueFor(key()), SlotName::Element),
+                )
             }
             Interior::Text(_) | Interior::Bookkeeping(_) => None,
         }
-    }
-}
-
-fn subscript(key: &Value) -> String {
-    match key {
-        Value::String { text, is_cut } => {
-            let start: String = text.chars().take(MAX_KEY).collect();
-            let more = if *is_cut || start.len() < text.len() { "…" } else { "" };
-            format!("[\"{start}{more}\"]")
-        }
-        Value::Integer(number) => format!("[{number}]"),
-        Value::Object(address) | Value::Pointer(address) => format!("[{address:#x}]"),
-        Value::Case(name, None) => format!("[.{name}]"),
-        _ => "[…]".into(),
     }
 }
 
@@ -127,12 +110,9 @@ impl<'a> Values<'a> {
 
     /// `bytes` go on past the shape if that is only the start of the value.
     fn value(&mut self, shape: &Shape, bytes: &[u8]) -> Value {
-        let bytes = if shape.knowledge == Knowledge::Start {
-            Some(bytes)
-        } else {
-            bytes.get(..shape.size as usize)
-        };
-        let Some(bytes) = bytes else { return Value::Missing };
+        let size =
+            if shape.knowledge == Knowledge::Start { bytes.len() } else { shape.size as usize };
+        let Some(bytes) = bytes.get(..size) else { return Value::Missing };
         self.budget = self.budget.saturating_sub(1);
         self.depth += 1;
         let value = if self.depth <= MAX_DEPTH { self.try_value(shape, bytes) } else { None };
@@ -263,20 +243,16 @@ impl<'a> Values<'a> {
             Some(self.element(column, slot))
         };
         if let Collection::Dictionary(..) = collection {
-            Value::Pairs {
-                count,
-                first: slots.map_while(|slot| read(0, slot).zip(read(1, slot))).collect(),
-            }
+            let first = slots.map_while(|slot| read(0, slot).zip(read(1, slot))).collect();
+            Value::Pairs { count, first }
         } else {
             Value::Elements { count, first: slots.map_while(|slot| read(0, slot)).collect() }
         }
     }
 
     fn element(&mut self, column: &Column, slot: u64) -> Value {
-        self.value(
-            column.shape,
-            &self.reader.memory.bytes(column.address(slot), column.shape.size as usize),
-        )
+        let bytes = self.reader.memory.bytes(column.address(slot), column.shape.size as usize);
+        self.value(column.shape, &bytes)
     }
 }
 
@@ -296,8 +272,6 @@ fn untyped(bytes: &[u8]) -> Value {
 }
 
 fn raw(bytes: &[u8]) -> Value {
-    Value::Bytes {
-        length: bytes.len() as u64,
-        first: bytes.iter().copied().take(Value::MAX_BYTES).collect(),
-    }
+    let first = bytes.iter().copied().take(Value::MAX_BYTES).collect();
+    Value::Bytes { length: bytes.len() as u64, first }
 }

@@ -23,6 +23,8 @@ pub type Mangled<'a> = (&'a str, &'a [u64]);
 pub struct Process {
     bytes: Vec<u8>,
     pub is_intel_mac: bool,
+    /// The addresses that the dump lacks.
+    pub hole: Option<Range<u64>>,
 }
 
 /// What was read of one block. Slots and ranges count from its start.
@@ -97,10 +99,14 @@ impl Process {
     }
 
     pub fn with<T>(&self, read: impl FnOnce(&Types, MemoryReader) -> T) -> T {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, &self.bytes).unwrap();
-        let options = DumpOptions { base: Some(BASE), ..DumpOptions::default() };
-        let dump = Dump::open(file.path(), &options).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let hole = self.hole.clone().unwrap_or(self.next()..self.next());
+        for range in [BASE..hole.start, hole.end..self.next()].iter().filter(|it| !it.is_empty()) {
+            let bytes = &self.bytes[(range.start - BASE) as usize..(range.end - BASE) as usize];
+            std::fs::write(folder.path().join(format!("{:#x}_dump.data", range.start)), bytes)
+                .unwrap();
+        }
+        let dump = Dump::open(folder.path(), &DumpOptions::default()).unwrap();
         let mut types = Types::new(&dump);
         types.catalog.is_intel_mac = self.is_intel_mac;
         let reader = MemoryReader {

@@ -1,6 +1,8 @@
 use super::memory::{ENUM, LIVE, Process, Reading, SIGNED, STRUCT};
 use crate::runtime::Ownership::{Storage, Strong, Unowned, Weak};
 use crate::runtime::swift::descriptor::Records;
+use crate::runtime::swift::model::{Kind, Type};
+use crate::runtime::swift::part::Collection;
 use crate::runtime::swift::tagging::Tagging;
 use crate::runtime::swift::{SwiftPart, count, side_table};
 use crate::runtime::{Count, Value};
@@ -114,7 +116,7 @@ fn arguments_follow_a_resilient_superclass() {
 }
 
 #[test]
-fn optionals_take_a_tag_byte_only_when_spare_values_run_out() {
+fn optionals_take_a_tag_byte_only_when_extra_inhabitants_run_out() {
     let mut process = Process::default();
     for (declared, words, size, expected) in [
         ("SbSg", [1, 0], 1, Value::Bool(true)),
@@ -140,10 +142,10 @@ fn tags_take_the_highest_spare_bits() {
         [0, 1, 2, 4].map(Some)
     );
     assert_eq!(*tagging.payload(&(1 << 62 | OBJECT).to_le_bytes()), OBJECT.to_le_bytes());
-    assert_eq!((tagging.size, tagging.spare.count), (8, 125));
-    let spare = |word: u64| tagging.spare.index(&word.to_le_bytes());
+    assert_eq!((tagging.size, tagging.extra.count), (8, 125));
+    let extra = |word: u64| tagging.extra.index(&word.to_le_bytes());
     assert_eq!(
-        [0xf000_0000_0000_0007, 0xb000_0000_0000_0007, 2 << 62].map(spare),
+        [0xf000_0000_0000_0007, 0xb000_0000_0000_0007, 2 << 62].map(extra),
         [Some(0), Some(1), None]
     );
 }
@@ -169,4 +171,18 @@ fn an_array_that_holds_itself_gives_a_bounded_value() {
     let mut values = 0;
     value(&process.boxed(("@", &[tree]), &[storage])).walk(&mut |_| values += 1);
     assert!((100..5000).contains(&values), "{values}");
+}
+
+#[test]
+fn a_set_keeps_its_elements_after_a_page_that_the_dump_lacks() {
+    let mut process = Process::default();
+    // Four buckets, of which the first and the last are in use.
+    let buckets = process.next() + 64;
+    let set = process.words(&[0, LIVE, 2, 3, 2, 0, buckets, 0b1001, OBJECT, 0, 0, OBJECT + 16]);
+    process.hole = Some(buckets + 8..buckets + 24);
+    let reading = process.read(set, |types, _| {
+        let element = Type::new(Kind::Existential(vec![Type::any_object()]));
+        SwiftPart::Collection(Collection::Set(types.catalog.number(&element)))
+    });
+    assert_eq!(reading.edges, [(64, OBJECT, Strong), (88, OBJECT + 16, Strong)]);
 }

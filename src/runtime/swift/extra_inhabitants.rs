@@ -1,12 +1,12 @@
-//! Bit patterns that a type never holds. Swift calls them extra inhabitants, and an enum keeps its
+//! Extra inhabitants: the bit patterns that a type never holds. An enum keeps its
 //! empty cases in those of its payload.
 
 use std::sync::Arc;
 
-/// The most that any type has.
+/// Swift's `MaxNumExtraInhabitants`.
 const MAX_COUNT: u64 = (1 << 31) - 1;
 
-/// The spare values of one type, numbered from 0.
+/// Those of one type, numbered from 0.
 #[derive(Clone, Debug)]
 pub(super) struct ExtraInhabitants {
     pub count: u64,
