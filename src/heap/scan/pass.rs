@@ -72,7 +72,7 @@ impl<'h> Pass<'h> {
                     });
                 }
             }),
-            Piece::Slice(slice) => _ = searcher.search(None, slice, Some(&self.filter), visit),
+            Piece::Slice(slice) => _ = searcher.search(slice, Some(&self.filter), visit),
         }
         self.meter.advance(piece.len());
     }

@@ -23,6 +23,7 @@ pub struct Searcher<'h> {
     pub sightings: Vec<u64>,
     /// The last address that was looked back from, and what was found.
     looked_back: Option<(u64, Option<Hit>)>,
+    /// A search may look back in the middle of a batch, and then needs another.
     spare_batches: Vec<Box<Batch>>,
     level: Level,
 }
@@ -43,7 +44,7 @@ impl<'h> Searcher<'h> {
     /// which suits a few pages.
     pub fn search_range(&mut self, range: Range<u64>, mut visit: impl FnMut(Hit)) {
         for slice in self.slices_in(range) {
-            self.search(None, slice, None, |batch| batch.hits().for_each(&mut visit));
+            self.search(slice, None, |batch| batch.hits().for_each(&mut visit));
         }
     }
 
@@ -52,16 +53,16 @@ impl<'h> Searcher<'h> {
         self.memory.within(range).flat_map(|range| Slice::all_in(memory, range, STRIDE as u64))
     }
 
-    /// Calls `visit` with the words of `slice` that pass the filter, judged. `previous` is the last
-    /// sure object before the slice, if that is known. Gives the same for the end of the slice.
+    /// Calls `visit` with batches that have each object of `slice`, and gives the last sure one.
+    /// With no `filter`, it tries every word.
     #[inline]
     pub fn search(
         &mut self,
-        mut previous: Option<Option<Hit>>,
         slice: Slice,
         filter: Option<&IsaFilter>,
         mut visit: impl FnMut(&Batch),
-    ) -> Option<Option<Hit>> {
+    ) -> Option<Hit> {
+        let mut last_sure = None;
         let mut batch = self.spare_batches.pop().unwrap_or_else(Batch::new);
         let mut judge = |places: &[u32]| {
             dispatch!(self.level, _ => batch.of_words(&self.recognizer, slice, places));
@@ -71,14 +72,13 @@ impl<'h> Searcher<'h> {
                 if is_nonpointer(hit.isa) {
                     return Some(hit);
                 }
-                previous = self
-                    .last_sure(batch, std::mem::replace(&mut done, index)..index)
-                    .map(Some)
-                    .or(previous);
-                let owner = previous.get_or_insert_with(|| self.look_back(slice.address, filter));
+                // A raw isa inside the object before it is a field that holds a class.
+                last_sure = self.last_sure(batch, done..index).or(last_sure);
+                done = index;
+                let owner = last_sure.or_else(|| self.look_back(slice.address, filter));
                 owner.is_none_or(|owner| !self.covers(owner, hit.address)).then_some(hit)
             });
-            previous = self.last_sure(&batch, done..batch.len()).map(Some).or(previous);
+            last_sure = self.last_sure(&batch, done..batch.len()).or(last_sure);
             visit(&batch);
         };
         match filter {
@@ -88,7 +88,7 @@ impl<'h> Searcher<'h> {
                 .for_each(judge),
         }
         self.spare_batches.push(batch);
-        previous
+        last_sure
     }
 
     #[inline]
@@ -111,21 +111,25 @@ impl<'h> Searcher<'h> {
     }
 
     /// The last sure object before `end`, as a search from the start of the heap would have it.
-    #[cold]
     fn look_back(&mut self, end: u64, filter: Option<&IsaFilter>) -> Option<Hit> {
+        if let Some((_, found)) = self.looked_back.filter(|&(from, _)| from == end) {
+            return found;
+        }
         let resumed = self.looked_back.filter(|&(from, _)| end.wrapping_sub(from) <= REACH);
         let mut found = None;
         for distance in [1 << 8, 1 << 12, REACH] {
-            let (start, mut previous) = resumed.unwrap_or((end.saturating_sub(distance), None));
+            let start;
+            (start, found) = resumed.unwrap_or((end.saturating_sub(distance), None));
             // What lies before a packed isa has no bearing on what follows it.
             let mut is_settled = resumed.is_some();
             for slice in self.slices_in(start..end) {
+                // So that this search looks no further back.
+                self.looked_back = Some((slice.address, found));
                 // Through `dyn`, because `search` and this call each other.
                 let visit: &mut dyn FnMut(&Batch) =
                     &mut |batch| is_settled |= batch.hits().any(is_packed_and_live);
-                previous = self.search(Some(previous), slice, filter, visit).flatten();
+                found = self.search(slice, filter, visit).or(found);
             }
-            found = previous;
             if is_settled {
                 break;
             }
