@@ -101,11 +101,8 @@ impl<'h> Walker<'h> {
         let (runtime, parts, block) = (self.index.heap.runtime(), self.parts, cell.block.range());
         let unknown = |slot, word| {
             let is_weak = !parts.weak_slots.is_empty() && parts.weak_slots.contains(&slot);
-            RawEdge::plain(
-                slot,
-                word & runtime.pointer_mask,
-                if is_weak { Ownership::Weak } else { Ownership::Unknown },
-            )
+            let ownership = if is_weak { Ownership::Weak } else { Ownership::Unknown };
+            RawEdge::plain(slot, word & runtime.pointer_mask, ownership)
         };
         if self.has_no_layout(cell, schema) {
             self.unaligned_pointers.for_each(block.start..block.end - 4, |slot, word| {
@@ -158,12 +155,8 @@ impl<'h> Walker<'h> {
         let associations = &self.parts.associations;
         let is_plain = hit.state == State::Live
             && (associations.is_empty() || !associations.contains_key(&hit.address));
-        self.plain
-            .get(hit.class as usize)
-            .copied()
-            .flatten()
-            .filter(|_| is_plain)
-            .map(|it| it.slots)
+        let plain = (*self.plain.get(hit.class as usize)?)?;
+        is_plain.then_some(plain.slots)
     }
 
     /// The retain count of the live object or the part in `cell`, if it is known exactly.

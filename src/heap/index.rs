@@ -10,7 +10,8 @@ use crate::runtime::State;
 
 /// How far an object of unknown size is taken to reach, if no other starts sooner.
 pub const UNKNOWN_SIZE: u64 = 512;
-/// The bounds on how far before an address its object is looked for.
+/// The bounds on how far before an address its object is looked for. Between them, the largest
+/// instance size decides; a damaged class may claim any.
 const REACH: std::ops::RangeInclusive<u32> = 64 << 10..=16 << 20;
 
 /// A malloc block. Where malloc says nothing, it is as much memory as an object is known to have.

@@ -9,12 +9,13 @@ use crate::graph::Node;
 use crate::graph::links::{Hold, Link};
 use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
+
 use crate::heap::scan::batch::Batch;
 use crate::heap::scan::pass::Pass;
 use crate::heap::scan::piece::{Piece, runs_of};
 use crate::heap::scan::slice::{STRIDE, Slice};
 use crate::malloc::{Block, Blocks, Span};
-use crate::runtime::{Setting, State};
+use crate::runtime::State;
 use crate::threads::once;
 
 pub struct Nodes<'h> {
@@ -131,14 +132,10 @@ impl<'h> Nodes<'h> {
 
 #[inline]
 fn cell(block: Block, is_allocated: bool, index: &mut Index) -> Cell {
-    if is_allocated {
-        return index.cell_of(block);
+    match is_allocated {
+        true => index.cell_of(block),
+        false => Cell { block, object: index.recognizer().found_at(block.address), is_free: false },
     }
-    let recognizer = index.recognizer();
-    let isa = recognizer.cursor.word(block.address);
-    let object = recognizer.settled(block.address, isa);
-    let object = object.unwrap_or_else(|| recognizer.examine(block.address, isa, Setting::Unknown));
-    Cell { block, object, is_free: false }
 }
 
 /// The live objects and the parts that start in `slice`. Each ends with it, or where the next starts.

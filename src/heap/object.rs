@@ -30,7 +30,7 @@ impl Heap {
     }
 
     /// The size of the object's ivars, or of a block with its captures.
-    pub fn instance_size(&self, object: &Object) -> Option<u32> {
+    pub(crate) fn instance_size(&self, object: &Object) -> Option<u32> {
         self.process.instance_size(self.classes.get(object.id), object.address, object.isa)
     }
 }

@@ -46,7 +46,7 @@ pub(crate) use known_class::KnownClass;
 pub use liveness::State;
 pub(crate) use liveness::{Count, Keeper, Setting};
 pub use objc::class::{Class, ClassRef, Fault, Unreadable};
-pub use objc::ivars::Ivar;
+pub(crate) use objc::ivars::Ivar;
 pub use objc::problem::{
     ChainExit, ClassField, Mention, Problem, Retainer, RetainerSlot, Whereabouts,
 };
@@ -59,7 +59,7 @@ pub(crate) use process::Process;
 pub(crate) use reader::MemoryReader;
 pub use references::Ownership;
 pub(crate) use references::{Part, RawEdge, RawEdges, SlotName, Via};
-pub use swift::{Property, SwiftClass, demangle};
+pub use swift::{SwiftClass, demangle};
 pub use value::{Member, Value};
 
 use crate::memory::Memory;

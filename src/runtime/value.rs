@@ -90,7 +90,7 @@ impl Value {
     }
 
     /// Calls `visit` with this value and with each value inside it.
-    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+    pub(crate) fn walk(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);
         match self {
             Self::Fields(fields) => fields.iter().for_each(|(_, value)| value.walk(visit)),

@@ -9,7 +9,6 @@ use super::recognizer::{Hit, Recognizer};
 use super::slice::{STRIDE, Slice};
 use super::verdicts::{Keys, Verdict, Verdicts};
 use crate::malloc::{Block, Boundary, Span};
-use crate::memory::u64_at;
 
 const SIZE: usize = Span::MAX_RUN;
 /// How many quanta ahead memory is asked for: more than a batch of the smallest blocks.
@@ -80,13 +79,8 @@ impl Batch {
     #[inline]
     pub fn hit(&self, index: usize) -> Option<Hit> {
         let (class, state) = self.verdicts[index].object()?;
-        Some(Hit {
-            address: self.address(index),
-            isa: self.isas[index],
-            size: self.sizes[index],
-            class,
-            state,
-        })
+        let (address, isa, size) = (self.address(index), self.isas[index], self.sizes[index]);
+        Some(Hit { address, isa, size, class, state })
     }
 
     #[inline]
@@ -121,11 +115,8 @@ impl Batch {
             (self.places[at], self.sizes[at]) = (this.quantum(), u64::from(quanta) * step);
         }
         let near = recognizer.cursor.slice_at(self.address(0));
-        let first_offset = self.start.wrapping_sub(near.address);
         for (isa, &place) in self.isas.iter_mut().zip(&self.places[..length]) {
-            let offset = first_offset.wrapping_add(u64::from(place) * step);
-            let far = || recognizer.cursor.word(near.address.wrapping_add(offset));
-            *isa = u64_at(near.bytes, offset).unwrap_or_else(far);
+            *isa = recognizer.cursor.word(self.start + u64::from(place) * step);
         }
         self.look_up(recognizer.keys, &recognizer.in_blocks, near);
         for at in 0..length {
@@ -161,10 +152,8 @@ impl Batch {
         }
         for at in 0..length {
             // The lookups leave memory idle, so that is when the words to come are asked for.
-            prefetch_index(
-                near.bytes,
-                ahead.wrapping_add(u64::from(self.places[at]) * step) as usize,
-            );
+            let offset = ahead.wrapping_add(u64::from(self.places[at]) * step);
+            prefetch_index(near.bytes, offset as usize);
             let entry = known.in_slot(self.slots[at]);
             (self.verdicts[at], self.least_sizes[at]) = (entry.verdict, entry.size);
             self.is_unsettled[at] = u8::from(entry.key != self.keys[at]);

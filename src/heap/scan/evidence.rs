@@ -1,4 +1,4 @@
-//! A sample of a dump's objects, taken before its layout is known.
+//! The evidence for a dump's layout: some of its isas and classes, read with masks that fit any.
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -11,11 +11,11 @@ use crate::memory::{Dump, Ranges};
 use crate::runtime::{Class, Evidence, MemoryReader};
 use crate::word::is_nonpointer;
 
-/// Neighbours are alike, so the sample comes from at least this many pieces.
+/// Neighbours are alike, so the evidence comes from at least this many pieces.
 const SPREAD: usize = 4;
-/// After this many pieces, any sample will do.
+/// After this many pieces, which is 64 MiB, any evidence will do.
 const PATIENCE: usize = 256;
-/// From one piece.
+/// From one piece, so that no piece outvotes the others.
 const MOST_ORPHANS: usize = 64;
 
 /// About `size` packed words, if the dump has that many, and the classes that were met.

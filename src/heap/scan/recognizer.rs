@@ -30,7 +30,7 @@ pub enum Pointee {
     Other,
 }
 
-/// How many pointers one thread remembers. Any number can lead to no class.
+/// How many pointers one thread remembers, in a few megabytes. Any number can lead to no class.
 const MAX_REMEMBERED: usize = 100_000;
 
 /// Holds what one thread has learnt. That saves time, and changes no answer.
@@ -50,11 +50,8 @@ pub struct Recognizer<'h> {
 impl<'h> Recognizer<'h> {
     pub fn new(process: &'h Process, classes: &'h Classes) -> Self {
         let layout = process.runtime.format.layout;
-        Self::with_magic(
-            process,
-            classes,
-            Bits { mask: layout.magic_mask, value: layout.magic_value },
-        )
+        let magic = Bits { mask: layout.magic_mask, value: layout.magic_value };
+        Self::with_magic(process, classes, magic)
     }
 
     /// Takes a word for a packed isa if it has `magic`, whatever the layout's is.
@@ -67,17 +64,8 @@ impl<'h> Recognizer<'h> {
             dead: Bits { mask, value },
         };
         let (in_blocks, anywhere) = (Verdicts::new(), Verdicts::new());
-        let cursor = Cursor::new(&process.dump.memory);
-        Self {
-            process,
-            classes,
-            cursor,
-            keys,
-            in_blocks,
-            anywhere,
-            magic,
-            pointees: HashMap::default(),
-        }
+        let (cursor, pointees) = (Cursor::new(&process.dump.memory), HashMap::default());
+        Self { process, classes, cursor, keys, in_blocks, anywhere, magic, pointees }
     }
 
     /// The words for which a class is looked for anywhere. With no magic, a dead isa looks like
@@ -90,11 +78,14 @@ impl<'h> Recognizer<'h> {
         }
     }
 
-    /// The object at `address`, if `isa` is one that settles that wherever it lies.
+    /// The object that a search found at `address`.
     #[inline]
-    pub fn settled(&self, address: u64, isa: u64) -> Option<Option<Hit>> {
-        let object = self.anywhere.get(self.keys.of(isa))?.verdict.object();
-        Some(object.map(|(class, state)| Hit { address, isa, size: 0, class, state }))
+    pub fn found_at(&mut self, address: u64) -> Option<Hit> {
+        let isa = self.cursor.word(address);
+        let Some(known) = self.anywhere.get(self.keys.of(isa)) else {
+            return self.examine(address, isa, Setting::Unknown);
+        };
+        known.verdict.object().map(|(class, state)| Hit { address, isa, size: 0, class, state })
     }
 
     /// Whether an object has been met with an isa like this one.

@@ -14,10 +14,11 @@ use crate::memory::Place;
 use crate::runtime::{CountVote, Counter, Keeper, Setting, State};
 use crate::word::is_usual_address;
 
-/// The sample ends once it has met so many objects, or has taken so many pieces.
+/// The sample ends once it has met so many objects, or has taken so many pieces. A kind that is one
+/// object in a thousand then still shows several, and the pieces are a sixteenth of 1 GiB.
 const ENOUGH_OBJECTS: usize = 8192;
 const ENOUGH_PIECES: usize = 252;
-/// How many objects of one kind are checked.
+/// How many objects of one kind are checked. A form that has changed fails in nearly all.
 const CHECKED: usize = 32;
 /// One or two may have been caught in the middle of a change.
 const FEWEST_FAILURES: usize = 3;

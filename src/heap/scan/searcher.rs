@@ -13,7 +13,8 @@ use crate::memory::Ranges;
 use crate::runtime::{Keeper, MemoryReader, Setting, State};
 use crate::word::{is_nonpointer, is_usual_address};
 
-/// How far into an object a word is still known to be one of its fields.
+/// How far into an object a word is still known to be one of its fields. Each piece may look back
+/// this far, so it is a small part of one.
 const REACH: u64 = 64 << 10;
 
 pub struct Searcher<'h> {
@@ -141,9 +142,7 @@ impl<'h> Searcher<'h> {
     #[inline(never)]
     fn examine(&mut self, address: u64, isa: u64) -> Option<Hit> {
         let recognizer = &mut self.recognizer;
-        if let Some(settled) = recognizer.settled(address, isa) {
-            return settled;
-        }
+
         let pointer = recognizer.class_pointer(isa)?;
         let is_expected = || recognizer.classes.is_expected_at(pointer);
         if is_nonpointer(isa) && !recognizer.packed().includes(isa) && !is_expected() {

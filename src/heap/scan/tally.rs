@@ -17,7 +17,8 @@ use crate::threads::PerThread;
 use crate::threads::once;
 use crate::word::is_nonpointer;
 
-/// Each pass can find one more generation of unlinked classes on the heap.
+/// Each pass can find one more generation of unlinked classes on the heap. A sound process has
+/// none, and a damaged one must not take a pass for each class.
 const MAX_PASSES: usize = 16;
 
 pub struct Tallies {
@@ -134,10 +135,9 @@ impl Heap {
                 tally.allocated += of(&thread.in_blocks, State::Live)[1];
                 tally.unallocated += of(&thread.elsewhere, State::Live)[0];
             }
-            thread
-                .extra_bytes
-                .into_iter()
-                .for_each(|(id, bytes)| tallies[id as usize].extra_bytes += bytes);
+            for (id, bytes) in thread.extra_bytes {
+                tallies[id as usize].extra_bytes += bytes;
+            }
             isa_bits |= thread.isa_bits;
         }
         let classes = (0..).zip(tallies).filter(|(_, it)| it.live + it.dead + it.uncertain > 0);
@@ -152,18 +152,10 @@ impl Heap {
             let expected = Verdict::new(self.classes.linked.len() as ClassId, State::Live).index();
             counts.resize(if last < expected { expected } else { 2 * last + 1 }, [0; 2]);
         }
-        let counts = &mut counts[..];
-        let mut add = |verdict: Verdict, size: u64| {
+        for (verdict, &size) in batch.verdicts().iter().zip(batch.sizes()) {
             let [count, bytes] = &mut counts[verdict.index()];
             (*count, *bytes) = (*count + 1, bytes.wrapping_add(size));
-        };
-        // Four verdicts are loaded before any count is stored, so that no load waits for a store.
-        let ((fours, rest), (sizes, rest_sizes)) =
-            (batch.verdicts().as_chunks::<4>(), batch.sizes().as_chunks::<4>());
-        for (&verdicts, &sizes) in fours.iter().zip(sizes) {
-            (0..4).for_each(|at| add(verdicts[at], sizes[at]));
         }
-        rest.iter().zip(rest_sizes).for_each(|(&verdict, &size)| add(verdict, size));
         let isas = batch.verdicts().iter().zip(batch.isas());
         thread.isa_bits |=
             isas.fold(0, |bits, (verdict, &isa)| bits | if verdict.is_live() { isa } else { 0 });

@@ -6,7 +6,7 @@ use crate::runtime::{Class, MemoryReader, Ownership, Type};
 
 /// One instance variable, or one capture of a block.
 #[derive(Clone, Debug)]
-pub struct Ivar {
+pub(crate) struct Ivar {
     /// Its name, unless the dump lacks it.
     pub name: Option<String>,
     /// Its type.

@@ -30,9 +30,7 @@ pub struct SwiftClass {
 }
 
 /// A stored property, as its class declares it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Property {
+pub(in crate::runtime) struct Property {
     /// Its name, unless that was stripped.
     pub name: Option<String>,
     /// Its type, with `A`, `B` and so on for generic parameters. `?` if that is unknown.

@@ -35,8 +35,8 @@ mod types;
 mod values;
 
 pub(crate) use count::{count, side_table};
-pub use image::{Property, SwiftClass};
-pub(in crate::runtime) use image::{descriptor_of, image_classes, properties};
+pub use image::SwiftClass;
+pub(in crate::runtime) use image::{Property, descriptor_of, image_classes, properties};
 
 pub(in crate::runtime) use names::class_name;
 pub use old_mangling::demangle;

@@ -176,7 +176,7 @@ impl Shape {
                 Form::Struct(inner) => {
                     plan.extend(inner.plan.iter().map(|(at, step)| (offset + at, step.clone())));
                 }
-                _ => plan.push((*offset, shape.nullable_pointer().unwrap_or(shape).clone())),
+                _ => plan.push((*offset, shape.clone())),
             }
             end = offset + shape.size;
         }
@@ -212,18 +212,6 @@ impl Shape {
         })
     }
 
-    fn wrapped(&self) -> Option<&Arc<Self>> {
-        let Form::Enum(inner) = &self.form else { return None };
-        inner.cases.first().filter(|_| inner.is_optional)?.payload.as_ref()
-    }
-
-    /// What an `Optional` wraps, if its nil is a null pointer. Then no case needs decoding.
-    fn nullable_pointer(&self) -> Option<&Arc<Self>> {
-        self.wrapped().filter(|inner| {
-            matches!(inner.form, Form::Reference(Ownership::Strong) | Form::Collection(_))
-        })
-    }
-
     /// How a property of this shape holds an object, if it is itself a reference to one.
     pub fn ownership(&self) -> Option<Ownership> {
         match &self.form {
@@ -233,7 +221,10 @@ impl Shape {
             | Form::Closure
             | Form::Collection(_)
             | Form::Existential => Some(Ownership::Strong),
-            _ => self.wrapped()?.ownership(),
+            Form::Enum(inner) if inner.is_optional => {
+                inner.cases.first()?.payload.as_ref()?.ownership()
+            }
+            _ => None,
         }
     }
 }
