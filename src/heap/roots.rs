@@ -42,21 +42,14 @@ impl Heap {
             (&self.parts().weak_slots, FixedBitSet::with_capacity(nodes.len()));
         // Images and stacks come first. Where malloc is unknown, the rest is most of the heap.
         for memory in [memory.without(&self.undescribed), memory.and(&self.undescribed)] {
-            roots.extend(self.pointers_into(
-                Alignment::Eight,
-                &targets,
-                &memory,
-                |slot, target| {
-                    let node = node_at(target).filter(|&node| !is_held[node as usize])?;
-                    let is_counted_elsewhere =
-                        weak_slots.contains(&slot) || nodes.at(slot).is_some();
-                    Some((
-                        node,
-                        root_at(slot, dump.place(slot), target)
-                            .filter(|_| !is_counted_elsewhere)?,
-                    ))
-                },
-            ));
+            roots.extend(self.pointers_into(Alignment::Eight, targets, &memory, |slot, target| {
+                let node = node_at(target).filter(|&node| !is_held[node as usize])?;
+                let is_counted_elsewhere = weak_slots.contains(&slot) || nodes.at(slot).is_some();
+                Some((
+                    node,
+                    root_at(slot, dump.place(slot), target).filter(|_| !is_counted_elsewhere)?,
+                ))
+            }));
             roots.sort_by_key(|(_, root)| root.doubt());
             is_held.clear();
             roots.retain(|&(node, _)| !is_held.put(node as usize));
