@@ -130,3 +130,27 @@ fn fold(line: &mut String, cell: &str, style: Style, used: usize, columns: usize
         *line += &format!("{style}{part}{style:#}");
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Output, Table};
+
+    #[test]
+    fn a_last_cell_that_is_too_wide_is_folded() {
+        let mut table = Table::new([">at", "class", "super"]);
+        table.row([&"0x10", &"Dog", &"Animal"]);
+        table.row([&"0x20", &"DogWalkingScheduleView", &"NSTableCellViewController"]);
+        table.row([&"0x30", &"犬", &"struct {int a; int b; int c; int d;}"]);
+        let mut text = Vec::new();
+        table.write(&mut Output::new(&mut text, false).styled(Some(50), false)).unwrap();
+        let expected = [
+            "  at  class                   super",
+            "0x10  Dog                     Animal",
+            "0x20  DogWalkingScheduleView",
+            "        NSTableCellViewController",
+            "0x30  犬                      struct {int a; int",
+            "                              b; int c; int d;}",
+        ];
+        assert_eq!(Vec::from_iter(str::from_utf8(&text).unwrap().lines()), expected);
+    }
+}
