@@ -24,7 +24,6 @@ pub mod memory;
 pub mod paste;
 pub mod query;
 #[cfg(feature = "report")]
-#[allow(missing_docs, missing_debug_implementations)]
 pub mod report;
 pub mod runtime;
 mod threads;

@@ -32,7 +32,7 @@ struct CountRecord<'a> {
 }
 
 /// A class's name, with its image if the name alone does not identify it.
-pub fn label<'h>(count: &ClassCount<'h>, is_ambiguous: bool) -> Cow<'h, str> {
+pub(super) fn label<'h>(count: &ClassCount<'h>, is_ambiguous: bool) -> Cow<'h, str> {
     let name = count.class.display_name();
     match count.image {
         Some(image) if is_ambiguous || count.class.known_name().is_none() => {
@@ -49,11 +49,19 @@ pub struct Listing<'a, 'h> {
     pub top: usize,
     /// What the bars show.
     pub measure: &'a dyn Fn(&ClassCount) -> u64,
+    /// What each class alone keeps alive, if that is to be shown.
     pub retained: Option<&'a Retained<'h>>,
     /// Whether no class was filtered out.
     pub is_whole: bool,
 }
 
+impl std::fmt::Debug for Listing<'_, '_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Listing").field("top", &self.top).finish_non_exhaustive()
+    }
+}
+
+/// The classes that have objects, with their counts.
 pub fn census(out: &mut Output, heap: &Heap, census: &Census, listing: &Listing) -> io::Result<()> {
     let shown = &census.classes[..listing.top.min(census.classes.len())];
     let classes = census.classes.iter().filter(|count| count.live > 0).count() as u64;

@@ -53,6 +53,7 @@ impl Display for Cycle<'_> {
     }
 }
 
+/// The retain cycles, grouped by shape.
 pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> {
     let (live, NotFollowed { opaque, unnamed }) = (heap.census().live(), heap.not_followed());
     if out.json {

@@ -92,6 +92,7 @@ struct Writer<'a, 'w> {
     is_first_in_list: bool,
 }
 
+/// The whole graph, as a heap snapshot.
 pub fn snapshot(out: &mut Output, snapshot: &Snapshot) -> io::Result<()> {
     let mut strings = Strings { first: snapshot.len() as u32, indexes: HashMap::default() };
     let (rows, roots) = (rows(snapshot, &mut strings), roots(snapshot));

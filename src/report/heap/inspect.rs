@@ -15,6 +15,7 @@ use crate::report::output::text::paragraph;
 use crate::report::word::decode;
 use crate::report::{Count, Hex, Output, value};
 
+/// What is at an address, and what it holds.
 pub fn inspection(
     out: &mut Output,
     heap: &Heap,
@@ -167,6 +168,7 @@ fn text(inspection: &Inspection, of: &Value) -> String {
     })
 }
 
+/// What each register refers to.
 pub fn registers(out: &mut Output, registers: &[Register]) -> io::Result<()> {
     if out.json {
         return registers.iter().try_for_each(|register| inspect_json::register(out, register));

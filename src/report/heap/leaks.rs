@@ -86,6 +86,7 @@ fn break_at(leak: &Leak) -> Option<String> {
     })
 }
 
+/// The root leaks, in the `top` largest groups of one shape.
 pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Result<()> {
     if out.json {
         malloc::malloc(out, heap.malloc())?;
@@ -109,7 +110,7 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
 }
 
 /// What `likely` leaves open.
-pub fn likely(heap: &Heap) -> String {
+pub(super) fn likely(heap: &Heap) -> String {
     let hidden = "No root reaches a likely leak, but no retain count proves it: its holder may be a \
                   pointer that is packed or left with the kernel";
     match heap.gaps().full_core_would_help {

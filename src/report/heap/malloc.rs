@@ -18,7 +18,7 @@ struct MallocRecord<'a> {
     rejections: &'a [String],
 }
 
-pub fn malloc(out: &mut Output, malloc: &Malloc) -> io::Result<()> {
+pub(super) fn malloc(out: &mut Output, malloc: &Malloc) -> io::Result<()> {
     let allocators = Vec::from_iter(malloc.allocators.iter().map(|allocator| allocator.name()));
     if out.json {
         let is_known = malloc.status != Status::Unknown;

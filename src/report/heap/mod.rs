@@ -12,7 +12,7 @@ mod names;
 pub mod objects;
 pub mod refs;
 mod rows;
-pub mod runtime;
+mod runtime;
 mod target;
 pub mod warning;
 pub mod why;

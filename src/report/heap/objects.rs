@@ -17,7 +17,7 @@ use crate::report::{Hex, Output, Palette, Safe, value};
 
 #[derive(Default, Serialize)]
 #[serde(tag = "type", rename = "object")]
-pub struct ObjectRecord<'a> {
+pub(in crate::report) struct ObjectRecord<'a> {
     pub address: Hex,
     pub isa: Option<Hex>,
     pub class: Option<&'a str>,
@@ -59,6 +59,7 @@ impl<'a> From<&Object<'a>> for ObjectRecord<'a> {
     }
 }
 
+/// The objects of the census's classes, one line each.
 pub fn objects(
     out: &mut Output,
     heap: &Heap,

@@ -99,6 +99,7 @@ fn groups<'r>(references: &'r References, address: u64, all: bool) -> Vec<LikeRe
     }
 }
 
+/// What refers to a target.
 pub fn references(
     out: &mut Output,
     heap: &Heap,
@@ -154,6 +155,7 @@ pub fn references(
     }
 }
 
+/// The same, as DOT.
 pub fn picture(
     out: &mut Output,
     heap: &Heap,

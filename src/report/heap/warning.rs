@@ -4,7 +4,7 @@ use crate::heap::Gaps;
 use crate::query::{NameSource, Warning};
 use crate::report::Count;
 
-pub const FULL_CORE: &str =
+pub(super) const FULL_CORE: &str =
     "lldb leaves out compressed pages unless you save with `process save-core --style full`";
 
 /// The sentences for a `warning` about the heap in the file at `path`.
@@ -40,7 +40,7 @@ pub fn lines(path: &str, warning: &Warning) -> Vec<String> {
 }
 
 /// Such as `the stack of thread 0 and 12 blocks in use`.
-pub fn lacking(gaps: &Gaps) -> String {
+pub(in crate::report) fn lacking(gaps: &Gaps) -> String {
     let some = |count: u64, noun| (count > 0).then_some(Count(count, noun));
     let parts = [
         match gaps.stacks[..] {

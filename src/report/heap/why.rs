@@ -119,6 +119,7 @@ fn middle(Path { hops, length, .. }: &Path) -> Option<String> {
     (left_out.0 > 0).then(|| format!("and {left_out} in the middle"))
 }
 
+/// What keeps one block alive.
 pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io::Result<()> {
     let &Why { retain_count, strong_holders: strong, possible_holders: possible, .. } = why;
     if out.json {
@@ -205,6 +206,7 @@ fn counts(
     }
 }
 
+/// What keeps a class's objects alive, grouped by path.
 pub fn class(
     out: &mut Output,
     heap: &Heap,
