@@ -1,6 +1,6 @@
 //! A command to time.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -41,6 +41,13 @@ impl Job {
     pub fn and(mut self, argument: impl Into<OsString>) -> Self {
         self.words.push(argument.into());
         self
+    }
+
+    /// The same job for another build of the command. `None` if it is not the command's.
+    pub fn for_build(&self, program: &OsStr) -> Option<Self> {
+        let mut job = self.clone();
+        *job.words.iter_mut().find(|word| *word == env!("CARGO_BIN_EXE_isa"))? = program.into();
+        Some(job)
     }
 
     pub fn reading(self, input: PathBuf) -> Self {

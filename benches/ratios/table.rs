@@ -46,6 +46,14 @@ impl Table {
         if !name.contains(&self.word) {
             return;
         }
+        // Against an earlier build, the row's own target does not count.
+        let earlier = std::env::var_os("ISA_BENCH_AGAINST");
+        let target = if earlier.is_some() { Target::None } else { target };
+        let jobs = || {
+            let [ours, theirs] = jobs();
+            let theirs = earlier.and_then(|program| ours.for_build(&program)).unwrap_or(theirs);
+            [ours, theirs]
+        };
         let result = match probes.iter().all(Job::works).then(|| median_pair(&jobs())) {
             None => "skipped: a program that it needs is missing".into(),
             Some(Ok([ours, theirs])) => {
