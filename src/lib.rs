@@ -10,7 +10,7 @@
 //! | [`malloc`] | The blocks that Apple's allocator has in use in a dump |
 //! | [`runtime`] | What Objective-C, Foundation and Swift objects are made of |
 //! | [`graph`] | Blocks and references as flat arrays, and the names of a path's hops |
-//! | [`heap`] | A dump's objects and what they refer to: the source of a graph |
+//! | [`heap`], [`memgraph`] | The two sources of a graph: a dump's memory, and Xcode's file |
 //! | [`query`] | The census, leaks, paths, cycles and the other questions |
 //! | `report` | With that feature: text, JSON and DOT, and `Display` and `Serialize` for the answers |
 
@@ -20,6 +20,7 @@ pub mod crash;
 pub mod graph;
 pub mod heap;
 pub mod malloc;
+pub mod memgraph;
 pub mod memory;
 pub mod paste;
 pub mod query;

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::console;
-use objc_isa::heap::Heap;
+use objc_isa::query::AnyHeap;
 use objc_isa::query::{Census, ClassCount, ClassFilter};
 
 /// The wanted classes that have objects. Warns of what they lack, or that there is none.
-pub fn census_of<'h>(filter: &ClassFilter, heap: &'h Heap, path: &Path) -> Option<Census<'h>> {
+pub fn census_of<'h>(filter: &ClassFilter, heap: &'h AnyHeap, path: &Path) -> Option<Census<'h>> {
     let mut census = heap.census();
     console::warn_of(heap, census.gaps().warning());
     let is_wanted = |count: &ClassCount| filter.selects_in(heap, count.class);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
-use objc_isa::heap::Heap;
+use objc_isa::query::AnyHeap;
 use objc_isa::query::Warning;
 use objc_isa::report::heap::warning;
 use objc_isa::report::{Output, Palette, wrap};
@@ -19,8 +19,8 @@ pub fn stdout(json: bool) -> Output<'static> {
     Output::new(AutoStream::always(stdout), json).styled(width, is_coloured)
 }
 
-pub fn warn_of<'h>(heap: &Heap, warnings: impl IntoIterator<Item = Warning<'h>>) {
-    warnings.into_iter().flat_map(|it| warning::lines(&heap.dump().path, &it)).for_each(warn);
+pub fn warn_of<'h>(heap: &AnyHeap, warnings: impl IntoIterator<Item = Warning<'h>>) {
+    warnings.into_iter().flat_map(|it| warning::lines(heap.path(), &it)).for_each(warn);
 }
 
 pub fn warn(message: impl Display) {

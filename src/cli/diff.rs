@@ -32,6 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
+    args.dump.refuse_for_memgraphs(&[&args.before, &args.after])?;
     let heaps = [args.dump.open(&args.before)?, args.dump.open(&args.after)?];
     let censuses = heaps.each_ref().map(|heap| heap.census());
     for (side, census) in censuses.iter().enumerate() {

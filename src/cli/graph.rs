@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use objc_isa::heap::Target;
-use objc_isa::memory::Place;
+use objc_isa::graph::Area;
+use objc_isa::heap::{Heap, Target};
 use objc_isa::word;
 
 use super::options::DumpArgs;
@@ -13,7 +13,7 @@ use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct InspectArgs {
-    /// A core or a fridump folder
+    /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
     /// The address [default: each thread's registers]
@@ -24,27 +24,30 @@ pub struct InspectArgs {
 }
 
 pub fn inspect(args: InspectArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open(&args.path)?;
-    console::warn_of(&heap, heap.gaps().warning());
+    let heap = args.dump.open_only(&args.path)?;
+    console::warn_of(&heap, heap.as_dump().and_then(|heap| heap.gaps().warning()));
     let Some(address) = args.address else {
-        let registers = heap.registers();
+        let registers = heap.as_dump().map(Heap::registers).unwrap_or_default();
         if registers.is_empty() {
-            console::warn(format_args!(
-                "{}: it has no threads; give an address",
-                args.path.display()
-            ));
+            let lacks = if heap.as_dump().is_some() {
+                "it has no threads"
+            } else {
+                "a memory graph has no registers"
+            };
+            console::warn(format_args!("{}: {lacks}; give an address", heap.path()));
         }
         report::heap::inspect::registers(out, &registers)?;
         return Ok(Status::done_if(!registers.is_empty()));
     };
     let inspection = heap.inspect(address);
     report::heap::inspect::inspection(out, &heap, address, &inspection)?;
-    Ok(Status::done_if(!matches!(inspection.target, Target::Nil | Target::Other(Place::Absent))))
+    console::warn_of(&heap, heap.late_warning());
+    Ok(Status::done_if(!matches!(inspection.target, Target::Nil | Target::Other(Area::Absent))))
 }
 
 #[derive(clap::Args)]
 pub struct RefsArgs {
-    /// A core or a fridump folder
+    /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
     /// The object's address
@@ -64,17 +67,19 @@ pub struct RefsArgs {
 }
 
 pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open(&args.path)?;
-    console::warn_of(&heap, heap.gaps().warning());
+    let heap = args.dump.open_only(&args.path)?;
+    console::warn_of(&heap, heap.as_dump().and_then(|heap| heap.gaps().warning()));
     let target = heap.inspect(args.address).target;
     match target {
         Target::Nil | Target::Tagged(..) | Target::Isa(_) => {
             anyhow::bail!("{:#x} is not an address; `isa inspect` says what it is", args.address)
         }
-        Target::Object { object, offset: 1.., .. } => console::warn(format_args!(
-            "that is inside the object at {:#x}; these are the references to the inner address",
-            object.address
-        )),
+        Target::Object { object, offset: 1.., .. } if heap.as_dump().is_some() => {
+            console::warn(format_args!(
+                "that is inside the object at {:#x}; these are the references to the inner address",
+                object.address
+            ))
+        }
         _ => {}
     }
     let references = heap.references(args.address, args.depth.into());
@@ -87,13 +92,13 @@ pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
         true => report::heap::refs::picture(out, &heap, &target, &references, args.all)?,
         false => report::heap::refs::references(out, &heap, &target, &references, args.all)?,
     }
-    let is_absent = matches!(target, Target::Other(Place::Absent));
+    let is_absent = matches!(target, Target::Other(Area::Absent));
     Ok(Status::done_if(!references.all().is_empty() || !is_absent))
 }
 
 #[derive(clap::Args)]
 pub struct CyclesArgs {
-    /// A core or a fridump folder
+    /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
     /// Write a Graphviz picture of one cycle of each shape
@@ -104,7 +109,7 @@ pub struct CyclesArgs {
 }
 
 pub fn cycles(args: CyclesArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open(&args.path)?;
+    let heap = args.dump.open_only(&args.path)?;
     let (census, cycles) = (heap.census(), heap.cycles());
     console::warn_of(&heap, census.warnings());
     if args.dot {

@@ -6,12 +6,15 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use objc_isa::heap::Heap;
-use objc_isa::memory::{Cause, Dump, DumpOptions, Error, Image, find_images};
+use objc_isa::memgraph::Memgraph;
+use objc_isa::memory::{Cause, Dump, DumpOptions, Error, File, Image, find_images};
+use objc_isa::query::AnyHeap;
 use objc_isa::runtime::{Locator, Module, Placement};
 use objc_isa::word::Family;
 use wildmatch::WildMatch;
 
 use super::advice::with_advice;
+use super::applicable::refuse;
 use super::options::{BinaryArgs, DumpArgs, ImageArgs, PlacementArgs};
 use super::{Status, console};
 
@@ -94,10 +97,41 @@ impl PlacementArgs {
 
 impl DumpArgs {
     pub fn is_dump(&self, path: &Path) -> bool {
-        Dump::is_at(path) || (self.base.is_some() && Dump::may_be_raw(path))
+        Dump::is_at(path)
+            || memgraph_at(path).is_some()
+            || (self.base.is_some() && Dump::may_be_raw(path))
     }
 
-    pub fn open(&self, path: &Path) -> Result<Heap, Error> {
+    pub fn open(&self, path: &Path) -> Result<AnyHeap, Error> {
+        let heap = match memgraph_at(path) {
+            Some(file) => Memgraph::read(&file)?.into(),
+            None => self.open_dump(path)?.into(),
+        };
+        console::warn_of(&heap, heap.warnings());
+        Ok(heap)
+    }
+
+    /// Fails if an option for reading memory was given, and `paths` are all memory graphs.
+    pub fn refuse_for_memgraphs(&self, paths: &[&Path]) -> Result<()> {
+        let options = [
+            ("--binaries", !self.binaries.binaries.is_empty()),
+            ("--base", self.base.is_some()),
+            ("--layout", self.hints.layout.is_some()),
+            ("--os", self.hints.os.is_some()),
+        ];
+        match paths.iter().all(|path| memgraph_at(path).is_some()) {
+            true => refuse(&options, "a core or raw memory, and not to a memory graph"),
+            false => Ok(()),
+        }
+    }
+
+    /// The one heap that a question is about.
+    pub fn open_only(&self, path: &Path) -> Result<AnyHeap> {
+        self.refuse_for_memgraphs(&[path])?;
+        Ok(self.open(path)?)
+    }
+
+    fn open_dump(&self, path: &Path) -> Result<Heap, Error> {
         if self.hints.layout == Some(Family::Indexed) {
             let cause = Cause::Unsupported(
                 "the indexed layout is 32-bit, and only 64-bit dumps are read".into(),
@@ -109,12 +143,15 @@ impl DumpArgs {
             &DumpOptions { base: self.base, binaries: self.binaries.binaries.clone() },
         )?;
         let mut heap = Heap::new(dump, self.hints.into());
-        console::warn_of(&heap, heap.warnings());
         if io::stderr().is_terminal() {
             heap.on_progress(progress_bar());
         }
         Ok(heap)
     }
+}
+
+fn memgraph_at(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(Memgraph::is_in)
 }
 
 /// Appears once a pass has taken a while, and goes when the pass ends.

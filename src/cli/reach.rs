@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use objc_isa::heap::Heap;
 use objc_isa::malloc::Status as MallocStatus;
+use objc_isa::query::AnyHeap;
 use objc_isa::query::{MallocUnknown, Verdict};
 use objc_isa::word;
 
@@ -17,7 +17,7 @@ use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct LeaksArgs {
-    /// A core or a fridump folder
+    /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
     /// List every leaked block, not only the root leaks
@@ -31,7 +31,7 @@ pub struct LeaksArgs {
 }
 
 pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open(&args.path)?;
+    let heap = args.dump.open_only(&args.path)?;
     let leaks =
         heap.leaks().map_err(|cause| cannot_tell(&heap, "whether anything leaked", cause))?;
     console::warn_of(&heap, heap.census().warnings());
@@ -39,6 +39,7 @@ pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
         true => report::heap::leaks::blocks(out, &heap, &leaks)?,
         false => report::heap::leaks::leaks(out, &heap, &leaks, rows(args.top, out))?,
     }
+    console::warn_of(&heap, heap.late_warning());
     Ok(match leaks.verdict() {
         Verdict::Clean => Status::Done,
         Verdict::Leaked => Status::Negative,
@@ -46,22 +47,22 @@ pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
     })
 }
 
-pub fn cannot_tell(heap: &Heap, what: &str, cause: MallocUnknown) -> anyhow::Error {
-    let reason = report::heap::malloc::reason(heap.malloc());
-    anyhow!("{}: cannot tell {what}: {cause} ({reason})", heap.dump().path)
+pub fn cannot_tell(heap: &AnyHeap, what: &str, cause: MallocUnknown) -> anyhow::Error {
+    let reason = report::heap::malloc::reason(heap.allocations());
+    anyhow!("{}: cannot tell {what}: {cause} ({reason})", heap.path())
 }
 
 /// Says what `follows` for the memory of the zones that were not read.
-fn warn_unless_read(heap: &Heap, follows: &str) {
-    if heap.malloc().status != MallocStatus::Read {
-        let (path, reason) = (&heap.dump().path, report::heap::malloc::reason(heap.malloc()));
+fn warn_unless_read(heap: &AnyHeap, follows: &str) {
+    if heap.allocations().status != MallocStatus::Read {
+        let (path, reason) = (heap.path(), report::heap::malloc::reason(heap.allocations()));
         console::warn(format_args!("{path}: where malloc was not read, {follows} ({reason})"));
     }
 }
 
 #[derive(clap::Args)]
 pub struct WhyArgs {
-    /// A core or a fridump folder
+    /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
     /// An address, or a class's name, in which * and ? match
@@ -78,7 +79,7 @@ pub struct WhyArgs {
 }
 
 pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open(&args.path)?;
+    let heap = args.dump.open_only(&args.path)?;
     // A name such as `Face` is hex too, but no name starts with a digit.
     let address =
         args.subject.starts_with(char::is_numeric).then(|| word::parse_address(&args.subject));
@@ -107,11 +108,11 @@ pub fn why(args: WhyArgs, out: &mut Output) -> Result<Status> {
     Ok(Status::done_if(census.live() > 0))
 }
 
-fn why_address(heap: &Heap, address: u64, out: &mut Output) -> Result<Status> {
+fn why_address(heap: &AnyHeap, address: u64, out: &mut Output) -> Result<Status> {
     let target = heap.inspect(address).target;
     let Some(why) = heap.why(address) else {
         let why_not = report::heap::why::nothing_alive(address, &target);
-        console::warn(format_args!("{}: {why_not}", heap.dump().path));
+        console::warn(format_args!("{}: {why_not}", heap.path()));
         return Ok(Status::Negative);
     };
     console::warn_of(heap, heap.census().warnings());
@@ -121,7 +122,7 @@ fn why_address(heap: &Heap, address: u64, out: &mut Output) -> Result<Status> {
 
 #[derive(clap::Args)]
 pub struct ExportArgs {
-    /// A core or a fridump folder
+    /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
     #[command(flatten)]
@@ -135,7 +136,7 @@ pub fn export(args: ExportArgs, out: &mut Output) -> Result<Status> {
     if out.width.is_some() {
         bail!("a snapshot is no use on a terminal; add `> app.heapsnapshot`");
     }
-    let heap = args.dump.open(&args.path)?;
+    let heap = args.dump.open_only(&args.path)?;
     console::warn_of(&heap, heap.census().warnings());
     warn_unless_read(&heap, "the graph has only objects, with their instance sizes");
     let snapshot = heap.snapshot();

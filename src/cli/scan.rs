@@ -5,8 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use objc_isa::heap::Heap;
 use objc_isa::memory::may_hold_images;
+use objc_isa::query::AnyHeap;
 use objc_isa::query::ClassCount;
 
 use super::applicable::refuse;
@@ -23,7 +23,7 @@ use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Mach-O files, archives, bundles, zips, shared caches, cores or fridump folders
+    /// Mach-O files, archives, bundles, zips, shared caches, cores, .memgraph files or fridump folders
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// List each object: a dump's heap objects, or an image's static ones
@@ -103,6 +103,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     if images.iter().all(|path| may_hold_images(path)) {
         args.refuse_what_does_not_apply(!dumps.is_empty(), !images.is_empty())?;
     }
+    if images.is_empty() {
+        args.dump.refuse_for_memgraphs(&dumps)?;
+    }
     let filter = ClassFilter::new(args.class.as_deref(), args.subclasses);
     let image_scan = ImageScan {
         filter: &filter,
@@ -131,7 +134,7 @@ impl Scan<'_, '_> {
         Ok(status)
     }
 
-    fn list(&mut self, heap: &Heap, path: &Path) -> io::Result<Status> {
+    fn list(&mut self, heap: &AnyHeap, path: &Path) -> io::Result<Status> {
         let Some(mut census) = class_filter::census_of(self.filter, heap, path) else {
             return Ok(Status::Done);
         };

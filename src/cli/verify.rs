@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use objc_isa::heap::Heap;
 use objc_isa::memory::may_hold_images;
 use objc_isa::query::{Decoder, UnknownClass};
 use objc_isa::runtime::{GraphReport, verify_modules};
@@ -112,7 +113,15 @@ fn files(args: &Args, out: &mut Output) -> Result<Status> {
     for path in dumps {
         match args.dump.open(path) {
             Ok(heap) => {
-                let (location, found) = (&heap.dump().path, heap.verify());
+                let (location, Some(found)) = (heap.path(), heap.as_dump().map(Heap::verify))
+                else {
+                    console::warn(format_args!(
+                        "{}: there is nothing to check, because a memory graph has no isa words or \
+                         retain counts; save a core with lldb's `process save-core`",
+                        heap.path()
+                    ));
+                    continue;
+                };
                 console::warn_of(&heap, found.gaps.clone().warning());
                 results.extend(conclude(location, &found.graph, || {
                     report::verify::dump(out, location, &found)

@@ -14,12 +14,14 @@ pub enum Occupant<'h> {
     Block(&'h Class, Option<u64>),
     /// An object that is dead, or that may be none.
     Remains(&'h Class),
-    /// Something with a layout and no class, such as a `closure context`.
-    Part(&'static str),
+    /// Something with a name and no class, such as a `closure context`.
+    Part(&'h str),
     /// A malloc block of this size, with no layout.
     Bytes(u64),
     /// Free memory.
     Free,
+    /// A region of virtual memory of this kind. Only a memory graph has those as nodes.
+    Region(&'h str),
 }
 
 impl<'h> Occupant<'h> {
@@ -73,4 +75,17 @@ pub struct Hop<'h> {
     /// The function that it runs if it is a block, or that the reference runs if that is a Swift
     /// closure.
     pub function: Option<String>,
+}
+
+/// A call that led to an allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// Where it returns to.
+    pub address: u64,
+    /// The function that made it.
+    pub function: Option<String>,
+    /// The name of that function's image.
+    pub image: Option<String>,
+    /// Its file and line, as `Album.swift:12`, or its file alone.
+    pub source: Option<String>,
 }

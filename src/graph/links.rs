@@ -58,10 +58,10 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn with_capacity(nodes: usize) -> Self {
+    pub fn with_capacity(nodes: usize, links: usize) -> Self {
         let mut starts = Vec::with_capacity(nodes + 1);
         starts.push(0);
-        Self { starts, links: Vec::new() }
+        Self { starts, links: Vec::with_capacity(links) }
     }
 
     /// How many nodes there are.
@@ -77,6 +77,17 @@ impl Links {
     /// Those of all nodes.
     pub fn all(&self) -> &[Link] {
         &self.links
+    }
+
+    /// Adds a link from the node that `end_node` will add.
+    #[inline]
+    pub fn push(&mut self, link: Link) {
+        self.links.push(link);
+    }
+
+    #[inline]
+    pub fn end_node(&mut self) {
+        self.starts.push(self.links.len());
     }
 
     /// Adds a node for each of `ends`, with the `sparse` links up to it that are not `Link::NONE`.
@@ -129,7 +140,7 @@ impl Links {
             Some(*end)
         });
         let links = targets.iter().flatten().map(|&target| Link::to(target, Hold::Counted));
-        let mut all = Self::with_capacity(targets.len());
+        let mut all = Self::with_capacity(targets.len(), 0);
         all.extend_sparse(&Vec::from_iter(links), &Vec::from_iter(ends));
         all
     }

@@ -17,9 +17,9 @@ mod root;
 pub(crate) mod routes;
 pub(crate) mod step;
 
-use std::ops::DerefMut;
+use std::ops::{DerefMut, Range};
 
-pub use hop::{Hop, Label, Occupant};
+pub use hop::{Frame, Hop, Label, Occupant};
 pub use object::Object;
 pub use proof::Proof;
 pub use root::{Area, Location, Root};
@@ -37,6 +37,9 @@ pub(crate) type ClassId = u32;
 /// The class of a node that is no live object.
 pub(crate) const NO_CLASS: ClassId = ClassId::MAX;
 
+/// Enough nodes to be worth a thread's while, and few enough to hold their text.
+pub(crate) const RUN: usize = 4096;
+
 pub(crate) struct Graph {
     /// The references that keep their targets alive, or may.
     pub links: Links,
@@ -50,6 +53,12 @@ pub(crate) struct Graph {
 impl Graph {
     pub fn len(&self) -> usize {
         self.sizes.len()
+    }
+
+    /// All nodes, in runs for one thread to take at a time.
+    pub fn runs(&self) -> Vec<Range<Node>> {
+        let end = self.len() as Node;
+        (0..end).step_by(RUN).map(|first| first..end.min(first + RUN as Node)).collect()
     }
 
     pub fn bytes_of(&self, nodes: &[Node]) -> u64 {
@@ -70,6 +79,8 @@ pub(crate) trait Source: Sync {
     fn class(&self, id: ClassId) -> &Class;
     /// Where a word outside the blocks lies.
     fn locate(&self, address: u64) -> Location;
+    /// The innermost of the calls that allocated `node`, if those were recorded.
+    fn allocated_in(&self, node: Node) -> Vec<Frame>;
     fn describer(&self) -> Box<dyn Describe<'_> + '_>;
 }
 
@@ -80,8 +91,8 @@ pub(crate) trait Describe<'s>: Send {
     /// Calls `visit` with each of its references to a node, the weak ones too.
     fn edges(&mut self, node: Node, visit: &mut dyn FnMut(Edge));
     fn label(&mut self, node: Node, edge: &Edge) -> Label<'s>;
-    /// The name of the function that starts at `code`.
-    fn function(&self, code: u64) -> Option<String>;
+    /// The name of the function at `code`, which `node` or one of its edges runs.
+    fn function(&mut self, node: Node, code: u64) -> Option<String>;
     fn object(&mut self, node: Node) -> Option<Object<'s>>;
     /// Its retain count, if that is known exactly.
     fn retain_count(&mut self, node: Node) -> Option<u64>;

@@ -9,8 +9,8 @@ use crate::word::RetainCount;
 pub struct Object<'h> {
     /// Where it starts.
     pub address: u64,
-    /// Its first word.
-    pub isa: u64,
+    /// Its first word. A memory graph lacks it.
+    pub isa: Option<u64>,
     /// Its class.
     pub class: &'h Class,
     /// Whether it is alive.

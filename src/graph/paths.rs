@@ -143,7 +143,7 @@ mod tests {
             // In a large graph, small levels are not sorted.
             unconnected in select(&[0, 2000][..]),
         ) {
-            let mut links = Links::with_capacity(0);
+            let mut links = Links::with_capacity(0, 0);
             for edges in &edges {
                 let from = Vec::from_iter(edges.iter().map(|&(to, hold)| Link::to(to, hold)));
                 links.extend_sparse(&from, &[from.len()]);

@@ -14,6 +14,13 @@ impl Graph {
         roots.iter().map(|&(node, _)| node).chain(self.allocated..self.len() as Node)
     }
 
+    /// Leaves each node's least doubtful root, and puts those first.
+    pub fn keep_surest(&self, roots: &mut Vec<(Node, Root)>) {
+        let mut is_held = FixedBitSet::with_capacity(self.len());
+        roots.sort_by_key(|(_, root)| root.doubt());
+        roots.retain(|&(node, _)| !is_held.put(node as usize));
+    }
+
     /// By node, whether it is in use.
     pub fn reached(&self, roots: &[(Node, Root)]) -> FixedBitSet {
         self.reached_from(self.starts(roots))

@@ -15,6 +15,8 @@ pub enum Root {
         /// Its name.
         name: &'static str,
     },
+    /// Some register of the thread with this index. A memory graph does not say which.
+    Registers(usize),
     /// A word on a stack.
     Stack {
         /// The index of its thread.
@@ -32,6 +34,12 @@ pub enum Root {
     ZoneName(u64),
     /// The owner of a zone so named, which holds its blocks in ways that cannot be followed.
     Zone(&'static str),
+    /// The kernel, as the context of an event that it has yet to deliver.
+    Kernel,
+    /// Swift's runtime, as the memory of a task.
+    Tasks,
+    /// Apple's scanner, for a reason of its own.
+    Scanner,
 }
 
 impl Root {
@@ -39,11 +47,12 @@ impl Root {
     pub fn name(self) -> &'static str {
         match self {
             Self::Global(_) => "global",
-            Self::Register { .. } => "register",
+            Self::Register { .. } | Self::Registers(_) => "register",
             Self::Stack { .. } => "stack",
             Self::Pool => "pool",
             Self::Memory(_) => "memory",
-            Self::Runtime => "runtime",
+            Self::Runtime | Self::Tasks | Self::Scanner => "runtime",
+            Self::Kernel => "kernel",
             Self::ZoneName(_) | Self::Zone(_) => "zone",
         }
     }
@@ -54,8 +63,7 @@ impl Root {
             Self::Global(address) | Self::Stack { address, .. } | Self::Memory(address) => {
                 Some(address)
             }
-            Self::Register { .. } | Self::Pool | Self::Runtime => None,
-            Self::ZoneName(_) | Self::Zone(_) => None,
+            _ => None,
         }
     }
 
@@ -63,8 +71,9 @@ impl Root {
     pub(crate) fn doubt(self) -> u32 {
         match self {
             Self::Global(_) | Self::ZoneName(_) => 0,
-            Self::Register { .. } | Self::Stack { .. } | Self::Pool => 1,
+            Self::Register { .. } | Self::Registers(_) | Self::Stack { .. } | Self::Pool => 1,
             Self::Memory(_) | Self::Runtime | Self::Zone(_) => 2,
+            Self::Kernel | Self::Tasks | Self::Scanner => 2,
         }
     }
 }
@@ -95,6 +104,8 @@ pub enum Area {
     Stack(usize),
     /// malloc's own records.
     Malloc,
+    /// A region of this kind, as `vmmap` calls it.
+    Region(String),
     /// Any other memory of the process.
     Heap,
     /// Memory that was not saved.

@@ -47,8 +47,10 @@ impl Step<'_> {
             // Which class of array or dictionary it is makes no difference to a path through it.
             _ if self.is_storage && self.edge.is_some() => ("storage", 0),
             Occupant::Block(_, code) => ("block", code.unwrap_or(0)),
+            // A memory graph lacks the addresses of some classes.
+            Occupant::Object(class) if class.address == 0 => ("object", hash(class.known_name())),
             Occupant::Object(class) | Occupant::Remains(class) => ("object", class.address),
-            Occupant::Part(name) => (name, 0),
+            Occupant::Part(name) | Occupant::Region(name) => (name, 0),
             // Sizes tell leaked blocks apart, but not the blocks that a path runs through.
             Occupant::Bytes(size) => ("bytes", if self.edge.is_none() { size } else { 0 }),
             Occupant::Free => ("free", 0),
@@ -100,7 +102,7 @@ impl<'s> dyn Describe<'s> + 's {
             is_storage,
             label: edge.map(|edge| self.label(node, &edge)),
             ownership: edge.map_or(Ownership::Unknown, |edge| edge.ownership),
-            function: code.and_then(|code| self.function(code)),
+            function: code.and_then(|code| self.function(node, code)),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::index::Cell;
 use super::nodes::Nodes;
 use crate::graph::step::{Edge, Step};
 use crate::graph::{
-    Area, ClassId, Describe, Graph, Label, Location, Node, Object, Occupant, Root, Source,
+    Area, ClassId, Describe, Frame, Graph, Label, Location, Node, Object, Occupant, Root, Source,
 };
 use crate::malloc::Status;
 use crate::runtime::{Class, Schema, SlotName, Value, Via};
@@ -43,6 +43,10 @@ impl Source for Heap {
             area => area,
         };
         Location { area, symbol: self.process.symbol_before(address) }
+    }
+
+    fn allocated_in(&self, _: Node) -> Vec<Frame> {
+        Vec::new()
     }
 
     fn describer(&self) -> Box<dyn Describe<'_> + '_> {
@@ -100,7 +104,7 @@ impl<'h> Describe<'h> for Describer<'h> {
         self.walker.label(&cell, schema, edge.slot, edge.via)
     }
 
-    fn function(&self, code: u64) -> Option<String> {
+    fn function(&mut self, _: Node, code: u64) -> Option<String> {
         self.walker.index.heap.symbol_at(code)
     }
 

@@ -27,7 +27,7 @@ pub struct Built {
 impl Built {
     fn with_capacity(nodes: usize, allocated: Node) -> Self {
         let (sizes, classes) = (Vec::with_capacity(nodes), Vec::<ClassId>::with_capacity(nodes));
-        let graph = Graph { links: Links::with_capacity(nodes), sizes, classes, allocated };
+        let graph = Graph { links: Links::with_capacity(nodes, 0), sizes, classes, allocated };
         Self { graph, pool_pages: Vec::new() }
     }
 

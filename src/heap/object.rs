@@ -16,7 +16,7 @@ impl Heap {
             State::Uncertain => None,
         };
         let size = (size != 0).then_some(size);
-        Object { address, isa, class: &known.class, state, retain_count, size, id }
+        Object { address, isa: Some(isa), class: &known.class, state, retain_count, size, id }
     }
 
     /// What a live string, number or collection holds.
@@ -26,11 +26,20 @@ impl Heap {
     }
 
     pub(crate) fn schema_of(&self, object: &Object) -> Schema<'_> {
-        self.process.schema(self.classes.get(object.id), object.address, object.isa, || None)
+        self.process.schema(
+            self.classes.get(object.id),
+            object.address,
+            object.isa.unwrap_or(0),
+            || None,
+        )
     }
 
     /// The size of the object's ivars, or of a block with its captures.
     pub(crate) fn instance_size(&self, object: &Object) -> Option<u32> {
-        self.process.instance_size(self.classes.get(object.id), object.address, object.isa)
+        self.process.instance_size(
+            self.classes.get(object.id),
+            object.address,
+            object.isa.unwrap_or(0),
+        )
     }
 }

@@ -50,9 +50,8 @@ impl Heap {
                     root_at(slot, dump.place(slot), target).filter(|_| !is_counted_elsewhere)?,
                 ))
             }));
-            roots.sort_by_key(|(_, root)| root.doubt());
-            is_held.clear();
-            roots.retain(|&(node, _)| !is_held.put(node as usize));
+            self.graph().keep_surest(&mut roots);
+            is_held.extend(roots.iter().map(|&(node, _)| node as usize));
         }
         roots
     }

@@ -2,7 +2,7 @@
 
 use super::Heap;
 use super::index::Index;
-use crate::graph::Object;
+use crate::graph::{Area, Object};
 use crate::malloc::Block;
 use crate::memory::Place;
 use crate::runtime::{Class, Value};
@@ -32,7 +32,7 @@ pub enum Target<'h> {
         /// Whether it is free.
         is_free: bool,
         /// Such as `closure context`, if its first words show that.
-        name: Option<&'static str>,
+        name: Option<&'h str>,
     },
     /// An object in an image or on a stack, such as a constant string, with what it holds.
     Static(Class, Option<Value>),
@@ -43,7 +43,7 @@ pub enum Target<'h> {
     /// A tagged pointer: its class if the runtime's tables are there, and its value.
     Tagged(Option<Class>, tagged::Interpretation),
     /// No object: only the place that it points to.
-    Other(Place<'h>),
+    Other(Area),
 }
 
 impl Target<'_> {
@@ -104,7 +104,7 @@ impl<'h> Index<'h> {
                 (!matches!(place, Place::Heap)).then(|| heap.process.static_object(address));
             return found
                 .flatten()
-                .map_or(Target::Other(place), |(class, it)| Target::Static(class, it));
+                .map_or(Target::Other(place.into()), |(class, it)| Target::Static(class, it));
         };
         if let Some(object) = cell.object.map(|hit| heap.object(hit)) {
             let (offset, contents) = (address - object.address, heap.contents(&object));

@@ -48,10 +48,11 @@ impl FileKind {
             [b'M', b'D', b'M', b'P', ..] => {
                 "a minidump holds stacks and no heap; save a core with lldb's `process save-core`"
             }
-            [b'b', b'p', b'l', b'i', b's', b't', ..]
-            | [b'M', b'E', b'M', b'G', b'R', b'A', b'P', b'H', ..] => {
-                "this is a property list, such as Xcode's .memgraph, which only Apple's heap and leaks read; \
-                 save a core with lldb's `process save-core`"
+            [b'b', b'p', b'l', b'i', b's', b't', ..] => {
+                "this is a property list, and not a whole memory graph"
+            }
+            [b'M', b'E', b'M', b'G', b'R', b'A', b'P', b'H', ..] => {
+                "this is a memory graph, which has no memory"
             }
             [b'{', ..] => return Err(Cause::Json),
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {

@@ -21,8 +21,9 @@ mod slide_info;
 mod symbols;
 
 pub(crate) use bitmap::{list_set_bits, low_bits, set_bits};
-pub(crate) use bytes::{Bytes, array_at, rest_at, saturating_usize, u32_at, u64_at};
+pub(crate) use bytes::{Bytes, array_at, rest_at, saturating_usize, text, u32_at, u64_at};
 pub use disk::{DumpOptions, files_under, find_images, may_hold_images};
+pub(crate) use dump::is_system_path;
 pub use dump::{Dump, LoadedImage, Place, Symbol, Thread};
 pub use error::{Cause, Error};
 pub use file::File;

@@ -6,6 +6,7 @@ use fixedbitset::FixedBitSet;
 
 use crate::graph::ClassId;
 use crate::heap::Heap;
+use crate::memgraph::Memgraph;
 use crate::memory::LoadedImage;
 use crate::runtime::Class;
 
@@ -14,10 +15,26 @@ use crate::runtime::Class;
 pub struct Census<'h> {
     /// Every class with an object in any state, the most live objects first.
     pub classes: Vec<ClassCount<'h>>,
-    pub(crate) heap: &'h Heap,
+    pub(super) of: Counted<'h>,
 }
 
-impl Census<'_> {
+/// What a census is of.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Counted<'h> {
+    Dump(&'h Heap),
+    Memgraph(&'h Memgraph),
+}
+
+impl<'h> Census<'h> {
+    pub(super) fn new(mut classes: Vec<ClassCount<'h>>, of: Counted<'h>) -> Self {
+        classes.sort_by_key(|count| (Reverse(count.live), count.class.address));
+        Self { classes, of }
+    }
+
+    pub(super) fn dump(&self) -> Option<&'h Heap> {
+        if let Counted::Dump(heap) = self.of { Some(heap) } else { None }
+    }
+
     /// How many live objects there are.
     pub fn live(&self) -> u64 {
         self.classes.iter().map(|count| count.live).sum()
@@ -46,27 +63,20 @@ pub struct ClassCount<'h> {
     pub allocated: u64,
     /// How many live objects are in no known block.
     pub unallocated: u64,
-    extra_bytes: u64,
+    pub(super) extra_bytes: u64,
     pub(super) id: ClassId,
 }
 
-impl ClassCount<'_> {
+impl<'h> ClassCount<'h> {
+    /// A class with no objects so far.
+    pub(super) fn none(id: ClassId, class: &'h Class, image: Option<&'h LoadedImage>) -> Self {
+        let [live, dead, uncertain, allocated, unallocated, extra_bytes] = [0; _];
+        Self { class, image, live, dead, uncertain, allocated, unallocated, extra_bytes, id }
+    }
+
     /// The live objects' instance sizes, added up. Their allocations are often larger.
     pub fn bytes(&self) -> Option<u64> {
         self.class.instance_size.map(|size| self.live * u64::from(size) + self.extra_bytes)
-    }
-
-    /// The same class with one live object, in a block of `size` bytes.
-    pub(super) fn with_one(self, size: u64) -> Self {
-        Self {
-            live: 1,
-            dead: 0,
-            uncertain: 0,
-            allocated: size,
-            unallocated: 0,
-            extra_bytes: 0,
-            ..self
-        }
     }
 
     /// What the live objects take: their blocks, and the instance sizes of those in no known block.
@@ -96,8 +106,6 @@ impl Heap {
                 id,
             }
         });
-        let mut classes = Vec::from_iter(counts);
-        classes.sort_unstable_by_key(|count| (Reverse(count.live), count.class.address));
-        Census { classes, heap: self }
+        Census::new(counts.collect(), Counted::Dump(self))
     }
 }

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::census::Counted;
 use super::{Census, ClassCount};
 use crate::heap::index::Index;
 use crate::heap::{Gaps, Heap};
-use crate::runtime::{Class, State};
+use crate::runtime::{CF_TYPE, Class, State, demangle};
 
 /// A class whose live objects changed in number or in size.
 #[derive(Clone, Debug)]
@@ -84,14 +85,15 @@ fn ambiguous<'h, T: PartialEq>(
 /// The objects of `other` whose blocks are in use in the dump of `census` too, which cannot show
 /// them because it lacks their pages or their classes'.
 fn unseen<'h>(census: &Census, other: &Census<'h>) -> Vec<ClassCount<'h>> {
-    let (heap, missing) = (census.heap, other.heap.dump().data.without(&census.heap.dump().data));
-    if missing.is_empty() || !is_one_process(heap, other.heap) {
+    let Some((heap, fuller)) = of_one_process(census, other) else { return Vec::new() };
+    let missing = fuller.dump().data.without(&heap.dump().data);
+    if missing.is_empty() {
         return Vec::new();
     }
     let whole = census.classes.iter().filter(|count| !count.class.is_lost && count.uncertain == 0);
     let counted = HashSet::from_iter(whole.map(|count| count.class.address));
     let classes = HashMap::from_iter(other.classes.iter().map(|count| (count.id, *count)));
-    let pass = other.heap.pass();
+    let pass = fuller.pass();
     let found = pass.pieces.par_iter().flat_map_iter(|piece| {
         let (mut index, mut found) = (Index::new(heap), Vec::new());
         pass.objects(piece, |hit| {
@@ -107,7 +109,10 @@ fn unseen<'h>(census: &Census, other: &Census<'h>) -> Vec<ClassCount<'h>> {
                     && !cell.is_free
                     && cell.live_object().is_none()
             });
-            found.extend(is_unseen.then(|| count.with_one(hit.size)));
+            found.extend(is_unseen.then(|| {
+                let none = ClassCount::none(count.id, count.class, count.image);
+                ClassCount { live: 1, allocated: hit.size, ..none }
+            }));
         });
         found
     });
@@ -118,19 +123,33 @@ impl<'h> Census<'h> {
     /// What its dump lacks, with what shows only beside `other`: a zone that has lost a page can
     /// look like one of another make.
     pub fn gaps_beside(&self, other: &Census) -> Gaps<'h> {
-        let (mut gaps, malloc) = (self.gaps(), self.heap.malloc());
-        let missing = other.heap.dump().data.without(&self.heap.dump().data);
-        gaps.malloc_records |= is_one_process(self.heap, other.heap)
-            && malloc.rejections.len() > other.heap.malloc().rejections.len()
-            && !missing.and(&other.heap.malloc().owned).is_empty();
+        let mut gaps = self.gaps();
+        if let Some((heap, other)) = of_one_process(self, other) {
+            let missing = other.dump().data.without(&heap.dump().data);
+            gaps.malloc_records |= heap.malloc().rejections.len() > other.malloc().rejections.len()
+                && !missing.and(&other.malloc().owned).is_empty();
+        }
         gaps
     }
 }
 
-/// Each run of a program loads it at another address.
-fn is_one_process(first: &Heap, second: &Heap) -> bool {
+/// Their heaps, if both are dumps of one process. Each run loads the program at another address.
+fn of_one_process<'a>(first: &Census<'a>, second: &Census<'a>) -> Option<(&'a Heap, &'a Heap)> {
     let program = |heap: &Heap| heap.dump().images.first().map(|it| (it.address, it.uuid));
-    program(first) == program(second)
+    first.dump().zip(second.dump()).filter(|(first, second)| program(first) == program(second))
+}
+
+/// The name by which a class of a dump meets its twin in a memory graph. The graph may leave out a
+/// Swift class's module, and tells apart the types that are all `__NSCFType` to the runtime.
+fn common_name<'h>(census: &Census, count: &ClassCount<'h>) -> Option<Cow<'h, str>> {
+    if let Counted::Memgraph(memgraph) = census.of
+        && memgraph.classes.classes[count.id as usize].is_cf_type
+    {
+        return Some(CF_TYPE.into());
+    }
+    let name = demangle(count.class.any_name()?);
+    let module = name.split_once('.').filter(|(module, _)| !module.contains('<'));
+    Some(module.map(|(_, rest)| rest.to_string().into()).unwrap_or(name))
 }
 
 /// The classes that grew or shrank, the most bytes gained first.
@@ -142,15 +161,20 @@ pub fn diff<'h>(before: &Census<'h>, after: &Census<'h>) -> Vec<Change<'h>> {
     let named = all.iter().filter(|count| count.class.known_name().is_some());
     let named: HashMap<_, _> = named.map(|count| (location(count), *count)).collect();
 
+    let is_mixed = before.dump().is_some() != after.dump().is_some();
     let mut sides = BTreeMap::<_, (ClassCount, [Vec<ClassCount>; 2])>::new();
     for (side, (census, other)) in [(before, after), (after, before)].into_iter().enumerate() {
         for count in census.classes.iter().copied().chain(unseen(census, other)) {
             // A generic class is named from records that one of the dumps may lack.
             let needs_twin = count.class.known_name().is_none()
-                || (count.class.name.is_none() && is_one_process(before.heap, after.heap));
+                || (count.class.name.is_none() && of_one_process(before, after).is_some());
             let twin = named.get(&location(&count)).filter(|_| needs_twin);
             let class = *twin.unwrap_or(&count);
             let identity = match class.class.known_name() {
+                Some(name) if is_mixed => {
+                    let name = common_name(census, &class).unwrap_or(name);
+                    Identity::Name { name, image: None, runtime_name: None }
+                }
                 Some(name) => Identity::Name {
                     image: image_name(&class).filter(|_| by_image.contains(&name)),
                     runtime_name: class
@@ -163,7 +187,10 @@ pub fn diff<'h>(before: &Census<'h>, after: &Census<'h>) -> Vec<Change<'h>> {
                 None => Identity::Location(location(&count)),
             };
             let entry = sides.entry(identity).or_insert((class, Default::default()));
-            entry.0 = class;
+            // All of the graph's CF types may be in this one entry, and only the dump has a name for that.
+            if !is_mixed || census.dump().is_some() {
+                entry.0 = class;
+            }
             entry.1[side].push(count);
         }
     }

@@ -1,15 +1,13 @@
 //! What is the whole graph, for another program to show?
 
 use std::fmt;
+use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
 use crate::graph::{Describe, Explorer, Label, Location, Node, Occupant, Proof, Root, Source};
 use crate::runtime::Value;
 use crate::threads::in_order;
-
-/// How many nodes one thread names at a time.
-const RUN: usize = 4096;
 
 /// Every block with its references. The nodes are numbered from 0.
 pub struct Snapshot<'h> {
@@ -125,14 +123,12 @@ impl<'h> Snapshot<'h> {
         mut consume: impl FnMut(usize, Vec<I>) -> Result<(), E>,
         add: impl Fn(&mut dyn Describe<'h>, Node, &mut Vec<I>) + Sync,
     ) -> Result<(), E> {
-        let prepare_run = |&first: &usize| {
-            let (run, mut items) = (first..self.len().min(first + RUN), Vec::new());
-            let mut describer = self.explorer.describer();
-            run.clone().for_each(|node| add(&mut **describer, node as Node, &mut items));
+        let prepare_run = |run: &Range<Node>| {
+            let (mut describer, mut items) = (self.explorer.describer(), Vec::new());
+            run.clone().for_each(|node| add(&mut **describer, node, &mut items));
             (run.len(), items)
         };
-        let firsts = Vec::from_iter((0..self.len()).step_by(RUN));
-        in_order(&firsts, prepare_run, |(nodes, items)| consume(nodes, items))
+        in_order(&self.explorer.graph.runs(), prepare_run, |(nodes, items)| consume(nodes, items))
     }
 }
 

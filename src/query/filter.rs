@@ -2,7 +2,7 @@
 
 use wildmatch::WildMatch;
 
-use crate::heap::Heap;
+use super::AnyHeap;
 use crate::runtime::{Class, demangle};
 
 /// Which classes the user asked for. The default is all of them.
@@ -54,7 +54,7 @@ impl ClassFilter {
     }
 
     /// Whether a class of `heap` is wanted.
-    pub fn selects_in(&self, heap: &Heap, class: &Class) -> bool {
+    pub fn selects_in(&self, heap: &AnyHeap, class: &Class) -> bool {
         self.selects(class, || heap.lineage(class).into_iter().map(|class| class.name).collect())
     }
 

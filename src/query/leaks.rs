@@ -10,7 +10,7 @@ use super::groups::{Group, by_shape};
 use super::{MallocUnknown, explore_blocks};
 use crate::graph::components::{Components, has_loop};
 use crate::graph::proof::Proven;
-use crate::graph::{Explorer, Hop, Node, Proof, Source};
+use crate::graph::{Explorer, Frame, Hop, Node, Proof, Source};
 use crate::malloc::{Block, Status};
 use crate::runtime::Class;
 
@@ -62,6 +62,8 @@ pub struct Leak<'h> {
     pub length: usize,
     /// The index of the hop whose reference is most likely the mistake. Breaking any ends the loop.
     pub culprit: Option<usize>,
+    /// The program's own innermost calls that allocated the first hop, if those were recorded.
+    pub allocated_in: Vec<Frame>,
 }
 
 /// Leaks of one shape.
@@ -196,7 +198,9 @@ impl<'h> Leaks<'h> {
             (vec![explorer.describer().last_hop(members[0])], 1, None)
         };
         let addresses = members.iter().map(|&node| explorer.source.address(node)).collect();
+        let first = path.first().and_then(|hop| explorer.source.node_at(hop.address));
         Leak {
+            allocated_in: first.map(|node| explorer.source.allocated_in(node)).unwrap_or_default(),
             addresses,
             is_cycle,
             proof: self.proven.of(members),

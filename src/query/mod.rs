@@ -3,6 +3,7 @@
 //! Those about what keeps a block alive are written over the [graph](crate::graph), whatever its
 //! source. The cheap ones are answered for a dump in one pass over its memory, with no graph.
 
+mod any_heap;
 mod census;
 mod cycles;
 mod decode;
@@ -12,23 +13,28 @@ mod export;
 mod filter;
 mod groups;
 mod image;
+mod inspect;
 mod leaks;
+mod memgraph;
 mod refs;
 mod retained;
 mod warning;
 mod why;
 
+pub use any_heap::{Allocations, AnyHeap};
 pub use census::{Census, ClassCount};
 pub use cycles::{Cycle, CycleGroup, Cycles};
 pub use decode::{Decoded, Decoder, Given, UnknownClass};
 pub use diff::{Change, diff};
 pub use dump::NotFollowed;
-pub use dump::inspect::{Inspection, Register};
+pub use dump::inspect::Register;
 pub use dump::verify::DumpReport;
 pub use export::{Snapshot, SnapshotEdge, SnapshotNode};
 pub use filter::ClassFilter;
 pub use image::{ClassDetails, ImageClass, ImageListing, UnlistedClass};
+pub use inspect::Inspection;
 pub use leaks::{Leak, LeakGroup, LeakedBlock, Leaks, Verdict};
+pub use memgraph::{BlockKind, MemoryUse, RegionKind};
 pub use refs::{Holder, LikeReferences, Reference, ReferenceKind, References};
 pub use retained::Retained;
 pub use warning::{NameSource, Warning};

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use crate::graph::{Label, Occupant, Source};
+use crate::graph::{Label, Occupant, Root, Source};
 use crate::runtime::Ownership;
 
 /// Up to this depth, reading the dump once a level is quicker than building its graph.
@@ -40,6 +40,8 @@ pub enum Holder<'h> {
     Memory(u64),
     /// A register of the thread with this index.
     Register(usize, &'static str),
+    /// A root of a memory graph that is no word in memory.
+    Root(Root),
 }
 
 /// What a reference means for its target, or else where it lies.
@@ -94,6 +96,7 @@ impl Reference<'_> {
             Holder::Memory(address) if self.kind == ReferenceKind::Global => (*address, ""),
             Holder::Memory(_) => (0, "word"),
             Holder::Register(thread, name) => (*thread as u64, *name),
+            Holder::Root(root) => (0, root.name()),
         };
         (self.kind, identity, name)
     }

@@ -8,11 +8,8 @@ use rayon::prelude::*;
 
 use super::{Census, ClassCount, MallocUnknown, explore_blocks};
 use crate::graph::dominators::Dominators;
-use crate::graph::{ClassId, Explorer, Graph, NO_CLASS, Node, Object, Source};
+use crate::graph::{ClassId, Explorer, Graph, NO_CLASS, Node, Object, RUN, Source};
 use crate::threads::in_order;
-
-/// How many objects `prepare` gets at once.
-const RUN: usize = 4096;
 
 /// The bytes of the blocks that each object alone keeps alive, its own included.
 ///

@@ -69,7 +69,7 @@ impl<'h> Census<'h> {
     /// What the dump lacks, the records of these classes included.
     pub fn gaps(&self) -> Gaps<'h> {
         let lost = self.classes.iter().filter(|count| count.class.is_lost);
-        Gaps { classes: lost.count() as u64, ..self.heap.gaps() }
+        Gaps { classes: lost.count() as u64, ..self.dump().map(Heap::gaps).unwrap_or_default() }
     }
 
     /// Which files would name those of its classes that have no name.

@@ -19,7 +19,7 @@ pub fn text(value: &Value, describe: &dyn Fn(&Value) -> String) -> String {
         Value::Unsigned(number) => number.to_string(),
         Value::Float(number) => format!("{number:?}"),
         Value::String { text, is_cut } => format!("@{text:?}{}", ellipsis(*is_cut)),
-        Value::Url(url) => Safe(url).to_string(),
+        Value::Url(text) | Value::Description(text) => Safe(text).to_string(),
         Value::Date(seconds) => {
             rfc3339(*seconds).unwrap_or_else(|| format!("{seconds:?} seconds from 2001"))
         }
@@ -46,6 +46,7 @@ pub fn text(value: &Value, describe: &dyn Fn(&Value) -> String) -> String {
             format!("code at {function:#x}, context {}", describe(&Value::Pointer(*context)))
         }
         Value::Missing => "not in the dump".into(),
+        Value::Unrecorded => "-".into(),
     }
 }
 
@@ -60,7 +61,7 @@ pub fn short(value: &Value) -> String {
             let start = start_of(whole);
             format!("{start:?}{}", ellipsis(start != whole))
         }
-        Value::Url(whole) => {
+        Value::Url(whole) | Value::Description(whole) => {
             let start = start_of(whole);
             format!("{}{}", Safe(start), ellipsis(start != whole))
         }
@@ -79,7 +80,8 @@ pub fn short(value: &Value) -> String {
         | Value::CString(_, None)
         | Value::Case(_, None)
         | Value::Closure { .. }
-        | Value::Missing => text(value, &short),
+        | Value::Missing
+        | Value::Unrecorded => text(value, &short),
     }
 }
 
@@ -91,7 +93,10 @@ pub fn json(value: &Value) -> Json {
             .map_or_else(|| json!(number.to_string()), Json::Number),
         Value::Unsigned(number) => json!(number.to_string()),
         Value::Float(number) => json!(number),
-        Value::String { text, .. } | Value::Url(text) | Value::CString(_, Some(text)) => {
+        Value::String { text, .. }
+        | Value::Url(text)
+        | Value::Description(text)
+        | Value::CString(_, Some(text)) => {
             json!(text)
         }
         Value::Date(seconds) => json!(rfc3339(*seconds)),
@@ -108,7 +113,7 @@ pub fn json(value: &Value) -> Json {
         }
         Value::Case(name, None) => json!(name),
         Value::Case(name, Some(payload)) => json!({"case": name, "payload": json(payload)}),
-        Value::Nil | Value::Missing => Json::Null,
+        Value::Nil | Value::Missing | Value::Unrecorded => Json::Null,
     }
 }
 
@@ -120,6 +125,7 @@ pub fn contents(value: &Value) -> Option<Json> {
         Value::String { is_cut: false, .. } => json!({"string": plain}),
         Value::String { .. } => json!({"string": plain, "cut": true}),
         Value::Url(_) => json!({"url": plain}),
+        Value::Description(_) => json!({"description": plain}),
         Value::Date(seconds) => json!({"date": plain, "seconds": seconds}),
         Value::Bytes { length, .. } => json!({"length": length, "bytes": plain}),
         Value::Elements { count, .. } => json!({"count": count, "elements": plain}),
@@ -137,7 +143,8 @@ pub fn contents(value: &Value) -> Option<Json> {
         | Value::Word(_)
         | Value::CString(..)
         | Value::Closure { .. }
-        | Value::Missing => return None,
+        | Value::Missing
+        | Value::Unrecorded => return None,
     })
 }
 

@@ -26,6 +26,7 @@ mod process;
 mod readable;
 mod reader;
 mod references;
+mod scanner;
 pub(crate) mod swift;
 
 mod url;
@@ -59,6 +60,7 @@ pub(crate) use process::Process;
 pub(crate) use reader::MemoryReader;
 pub use references::Ownership;
 pub(crate) use references::{Part, RawEdge, RawEdges, SlotName, Via};
+pub(crate) use scanner::{CF_TYPE, ScannerKind};
 pub use swift::{SwiftClass, demangle};
 pub use value::{Member, Value};
 

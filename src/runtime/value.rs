@@ -70,6 +70,10 @@ pub enum Value {
     },
     /// The dump lacks that memory.
     Missing,
+    /// What Apple's scanner wrote of an object, in a memory graph.
+    Description(String),
+    /// A memory graph has no scalars, and no pointers that lead out of the heap.
+    Unrecorded,
 }
 
 impl Value {

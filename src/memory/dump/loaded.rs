@@ -34,11 +34,21 @@ pub struct LoadedImage {
 
 const PATH_MAX: usize = 1024;
 
+/// Whether the image at `path` is part of the system or of Xcode, and so not the user's to change.
+pub fn is_system_path(path: &str) -> bool {
+    // A simulator's libraries have their usual paths, below the root of its runtime.
+    const FOLDERS: [&str; 5] =
+        ["/System/", "/usr/lib/", "/Library/Apple/", "/Developer/Library/", "/Developer/usr/"];
+    let inside_root = path.rsplit_once("/RuntimeRoot").map_or(path, |(_, inside)| inside);
+    FOLDERS.iter().any(|folder| inside_root.starts_with(folder))
+        || inside_root.contains(".platform/")
+}
+
 impl LoadedImage {
     /// Large apps load under 2,000.
     pub(super) const MAX_COUNT: u32 = 8192;
 
-    pub(super) fn new(address: u64, path: Option<String>, uuid: Option<[u8; 16]>) -> Self {
+    pub(crate) fn new(address: u64, path: Option<String>, uuid: Option<[u8; 16]>) -> Self {
         Self {
             path: path.filter(|path| (1..=PATH_MAX).contains(&path.len())),
             uuid: uuid.filter(|uuid| *uuid != [0; 16]),

@@ -11,6 +11,7 @@ mod threads;
 use std::ops::Range;
 
 pub(super) use binaries::BinarySearch;
+pub(crate) use loaded::is_system_path;
 pub use loaded::{LoadedImage, Symbol};
 pub use threads::Thread;
 

@@ -1,54 +1,10 @@
-//! What is at this address?
+//! What is at an address of a dump, and what its registers hold.
 
-use foldhash::HashMap;
-
+use crate::graph::Source;
 use crate::heap::index::Index;
 use crate::heap::{Heap, Target};
-use crate::memory::Place;
-use crate::runtime::{Class, Member, Schema, State, Value};
-
-/// Everything about one address.
-#[derive(Clone, Debug)]
-pub struct Inspection<'h> {
-    /// What is there.
-    pub target: Target<'h>,
-    /// Where that is.
-    pub place: Place<'h>,
-    /// Whether it is among malloc's own records.
-    pub is_mallocs: bool,
-    /// The first word of the object or class.
-    pub isa: Option<u64>,
-    /// Its class, or the class itself, and then the superclasses.
-    pub lineage: Vec<Class>,
-    /// The size of an instance's ivars, or of a block with its captures.
-    pub instance_size: Option<u32>,
-    /// The address of a block's code.
-    pub code: Option<u64>,
-    /// An object's ivars and properties, the root class's first, or a closure's captures. A block
-    /// with no layout has its first words.
-    pub members: Vec<Member>,
-    /// The classes whose ivar lists the dump lacks.
-    pub unread: Vec<String>,
-    /// By the word, and whether it is declared to be an object.
-    targets: HashMap<(u64, bool), Target<'h>>,
-}
-
-impl<'h> Inspection<'h> {
-    /// What a pointer in the members or the contents refers to.
-    pub fn target_of(&self, value: &Value) -> Option<&Target<'h>> {
-        self.targets.get(&key_of(value)?)
-    }
-}
-
-fn key_of(value: &Value) -> Option<(u64, bool)> {
-    match *value {
-        Value::Object(word) => Some((word, true)),
-        Value::Pointer(word) | Value::Word(word) | Value::Closure { context: word, .. } => {
-            Some((word, false))
-        }
-        _ => None,
-    }
-}
+use crate::query::Inspection;
+use crate::runtime::{Schema, State, Value};
 
 /// One register of one thread.
 #[derive(Clone, Debug)]
@@ -77,31 +33,16 @@ impl Heap {
             Target::Isa(class) | Target::Tagged(Some(class), _) => (None, Some(class), None),
             _ => (None, None, None),
         };
-        let mut inspection = Inspection {
-            place: self.dump().place(address),
-            is_mallocs: matches!(target, Target::Other(_)) && self.malloc.owns(address),
-            isa: start.and_then(|start| self.dump().memory.u64(start)),
-            lineage: class.map(|class| self.lineage(class)).unwrap_or_default(),
-            instance_size,
-            code: None,
-            members: Vec::new(),
-            unread: Vec::new(),
-            targets: HashMap::default(),
-            target,
-        };
+        let lineage = class.map(|class| self.lineage(class)).unwrap_or_default();
+        let mut inspection = Inspection::new(target, self.locate(address));
+        inspection.isa = start.and_then(|start| self.dump().memory.u64(start));
+        (inspection.lineage, inspection.instance_size) = (lineage, instance_size);
         self.add_members(&mut inspection);
-
-        let Inspection { target, members, targets, .. } = &mut inspection;
-        for value in members.iter().map(|member| &member.value).chain(&target.contents()) {
-            value.walk(&mut |value| {
-                let Some(key @ (word, _)) = key_of(value) else { return };
-                targets.entry(key).or_insert_with(|| match value {
-                    Value::Object(_) => index.target_of_object(word),
-                    Value::Word(_) => index.target_of_word(word),
-                    _ => index.target_of_pointer(word),
-                });
-            });
-        }
+        inspection.follow(|value, word| match value {
+            Value::Object(_) => index.target_of_object(word),
+            Value::Word(_) => index.target_of_word(word),
+            _ => index.target_of_pointer(word),
+        });
         inspection
     }
 
@@ -115,7 +56,8 @@ impl Heap {
         };
         if let Some(schema) = schema {
             inspection.members = self.process.members(schema, address);
-            inspection.code = self.process.code(schema, address);
+            inspection.function =
+                self.process.code(schema, address).and_then(|it| self.symbol_at(it));
         }
         match (schema, &inspection.target) {
             (Some(Schema::Object(anatomy)), Target::Object { object, contents: None, .. })

@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::heap::Heap;
 use crate::malloc::Status;
-use crate::query::{Census, ClassCount, Retained};
+use crate::query::{AnyHeap, Census, ClassCount, Retained};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
-use super::{malloc, rows, runtime};
+use super::{memory, rows, runtime};
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output};
@@ -20,7 +19,7 @@ use crate::report::{Count, Hex, Output};
 struct CountRecord<'a> {
     name: Option<&'a str>,
     display_name: Option<Cow<'a, str>>,
-    address: Hex,
+    address: Option<Hex>,
     image: Option<String>,
     count: u64,
     bytes: Option<u64>,
@@ -62,18 +61,24 @@ impl std::fmt::Debug for Listing<'_, '_> {
 }
 
 /// The classes that have objects, with their counts.
-pub fn census(out: &mut Output, heap: &Heap, census: &Census, listing: &Listing) -> io::Result<()> {
+pub fn census(
+    out: &mut Output,
+    heap: &AnyHeap,
+    census: &Census,
+    listing: &Listing,
+) -> io::Result<()> {
     let shown = &census.classes[..listing.top.min(census.classes.len())];
     let classes = census.classes.iter().filter(|count| count.live > 0).count() as u64;
     if !out.json {
         out.section()?;
         let (live, classes) = (Count(census.live(), "live object"), Count(classes, "class"));
-        out.title(&heap.dump().path, format_args!("{live} of {classes}"))?;
+        out.title(heap.path(), format_args!("{live} of {classes}"))?;
     }
-    runtime::runtime(out, heap)?;
-    malloc::malloc(out, heap.malloc())?;
+    runtime::source(out, heap)?;
+    let memory_use = heap.memory_use().filter(|_| listing.is_whole);
     if out.json {
-        return shown.iter().try_for_each(|count| out.record(&record(count, listing)));
+        shown.iter().try_for_each(|count| out.record(&record(count, listing)))?;
+        return memory_use.iter().try_for_each(|kinds| memory::kinds(out, kinds));
     }
     writeln!(out)?;
     table(census, shown, listing, out)?;
@@ -82,17 +87,18 @@ pub fn census(out: &mut Output, heap: &Heap, census: &Census, listing: &Listing)
     }
     writeln!(out)?;
     let mut sentences = totals(heap, census, listing.is_whole);
-    if listing.retained.is_some() && heap.malloc().status != Status::Read {
+    if listing.retained.is_some() && heap.allocations().status != Status::Read {
         sentences.push("Retained bytes are estimates where malloc was not read.".into());
     }
-    sentences.iter().try_for_each(|text| paragraph(out, 0, text))
+    sentences.iter().try_for_each(|text| paragraph(out, 0, text))?;
+    memory_use.iter().try_for_each(|kinds| memory::kinds(out, kinds))
 }
 
 fn record<'a>(count: &ClassCount<'a>, listing: &Listing) -> CountRecord<'a> {
     CountRecord {
         name: count.class.any_name(),
         display_name: count.class.known_name(),
-        address: Hex(count.class.address),
+        address: Hex::unless_zero(count.class.address),
         image: count.image.map(|image| image.name()),
         count: count.live,
         bytes: count.bytes(),
@@ -110,7 +116,9 @@ fn table(
     out: &mut Output,
 ) -> io::Result<()> {
     let mut uses = HashMap::<_, u32>::with_capacity(census.classes.len());
-    census.classes.iter().for_each(|count| *uses.entry(&count.class.name).or_default() += 1);
+    census.classes.iter().for_each(|count| {
+        *uses.entry((&count.class.name, count.class.known_name())).or_default() += 1
+    });
     let largest = shown.iter().map(listing.measure).max().unwrap_or(0);
     let third = if listing.retained.is_some() { ">retained" } else { "" };
     let mut table = Table::new([">live", ">bytes", third, "class"])
@@ -127,7 +135,10 @@ fn table(
             None => f.write_str("?"),
         });
         let measure = (listing.measure)(count);
-        let name = label(count, count.class.name.is_some() && uses[&count.class.name] > 1);
+        let name = label(
+            count,
+            count.class.name.is_some() && uses[&(&count.class.name, count.class.known_name())] > 1,
+        );
         table.row([
             &Count(count.live, ""),
             &bytes,
@@ -142,14 +153,15 @@ fn table(
 }
 
 /// The sentences below the table.
-fn totals(heap: &Heap, census: &Census, is_whole: bool) -> Vec<String> {
+fn totals(heap: &AnyHeap, census: &Census, is_whole: bool) -> Vec<String> {
     let total = |part: fn(&ClassCount) -> u64| census.classes.iter().map(part).sum::<u64>();
-    let (malloc, bytes) = (heap.malloc(), Count(total(|count| count.size().unwrap_or(0)), "byte"));
+    let (malloc, bytes) =
+        (heap.allocations(), Count(total(|count| count.size().unwrap_or(0)), "byte"));
     let at_least =
         if census.classes.iter().all(|count| count.size().is_some()) { "" } else { "At least " };
     let mut sentences = vec![match malloc.status {
         Status::Read if is_whole => {
-            let others = Count(malloc.count().saturating_sub(census.live()), "other block");
+            let others = Count(malloc.blocks.saturating_sub(census.live()), "other block");
             let rest = Count(malloc.bytes.saturating_sub(total(|count| count.allocated)), "");
             format!("{bytes} in objects, and {rest} in {others}.")
         }
@@ -167,7 +179,9 @@ fn totals(heap: &Heap, census: &Census, is_whole: bool) -> Vec<String> {
     let others =
         Vec::from_iter(others.map(|(count, state)| format!("{} {state}", Count(*count, ""))));
     sentences.extend((!others.is_empty()).then(|| format!("Not counted: {}.", others.join(", "))));
-    if heap.dump().threads.is_empty() && malloc.status != Status::Read {
+    if heap.as_dump().is_some_and(|it| it.dump().threads.is_empty())
+        && malloc.status != Status::Read
+    {
         sentences.push(
             "This dump shows no stacks, so a copy of an isa on one may be counted too.".into(),
         );

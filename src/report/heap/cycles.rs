@@ -4,9 +4,8 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use crate::graph::Proof;
-use crate::heap::Heap;
 use crate::malloc::Status;
-use crate::query::{Cycle, CycleGroup, Cycles, NotFollowed};
+use crate::query::{AnyHeap, Cycle, CycleGroup, Cycles, NotFollowed};
 use serde::{Serialize, Serializer};
 
 use super::{names, rows};
@@ -54,25 +53,27 @@ impl Display for Cycle<'_> {
 }
 
 /// The retain cycles, grouped by shape.
-pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> {
-    let (live, NotFollowed { opaque, unnamed }) = (heap.census().live(), heap.not_followed());
+pub fn cycles(out: &mut Output, heap: &AnyHeap, cycles: &Cycles) -> io::Result<()> {
+    let (live, NotFollowed { opaque, unnamed }) =
+        (heap.census().live(), heap.not_followed().unwrap_or_default());
     if out.json {
         cycles.iter().try_for_each(|cycle| out.record(&cycle))?;
-        return out.record(&NotFollowedRecord { objects: live, opaque, unnamed });
+        let record = NotFollowedRecord { objects: live, opaque, unnamed };
+        return heap.as_dump().map_or(Ok(()), |_| out.record(&record));
     }
     let (found, objects) = (Count(cycles.len() as u64, "retain cycle"), Count(live, "live object"));
     // Finding none means little if there was nothing to look at.
     match cycles.is_empty() && unnamed > 0 {
         true => {
             let answer = format!("the layouts of {} of {objects} are missing", Count(unnamed, ""));
-            out.title(&heap.dump().path, answer)?;
+            out.title(heap.path(), answer)?;
             paragraph(
                 out,
                 0,
                 "No cycle through those could be seen, and the rest have none. --binaries can supply the layouts.",
             )?;
         }
-        false => out.title(&heap.dump().path, format_args!("{found} found among {objects}"))?,
+        false => out.title(heap.path(), format_args!("{found} found among {objects}"))?,
     }
     if unnamed > 0 && !cycles.is_empty() {
         let missing = format!("The layouts of {} are missing", Count(unnamed, "object"));
@@ -85,7 +86,7 @@ pub fn cycles(out: &mut Output, heap: &Heap, cycles: &Cycles) -> io::Result<()> 
             "Not followed: the memory that no layout describes, in {}.",
             Count(opaque, "object")
         );
-        let advice = if heap.malloc().status == Status::Unknown {
+        let advice = if heap.allocations().status == Status::Unknown {
             ""
         } else {
             " `isa leaks` follows that too."

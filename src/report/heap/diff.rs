@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::heap::Heap;
 use crate::malloc::Status;
-use crate::query::Change;
+use crate::query::{AnyHeap, Change};
 use serde::Serialize;
 
 use super::census::label;
@@ -53,7 +52,7 @@ fn signed(growth: i128) -> String {
 /// `is_whole` says that no class was filtered out.
 pub fn changes(
     out: &mut Output,
-    heaps: &[Heap; 2],
+    heaps: &[AnyHeap; 2],
     changes: &[Change],
     top: usize,
     is_whole: bool,
@@ -62,7 +61,7 @@ pub fn changes(
     if out.json {
         return shown.iter().try_for_each(|change| out.record(&ChangeRecord::from(change)));
     }
-    let subject = heaps.each_ref().map(|heap| &*heap.dump().path).join(" -> ");
+    let subject = heaps.each_ref().map(|heap| heap.path()).join(" -> ");
     let bytes: i128 = changes.iter().map(Change::growth_in_bytes).sum();
     match changes {
         [] => out.title(subject, "no class grew or shrank")?,
@@ -71,7 +70,7 @@ pub fn changes(
             out.title(subject, format_args!("{} bytes, {objects} objects", signed(bytes)))?
         }
     }
-    let [before, after] = heaps.each_ref().map(Heap::malloc);
+    let [before, after] = heaps.each_ref().map(AnyHeap::allocations);
     let other_bytes = i128::from(after.bytes) - i128::from(before.bytes) - bytes;
     if is_whole && [before.status, after.status] == [Status::Read; 2] && other_bytes != 0 {
         writeln!(out, "and {} bytes in blocks that are no objects", signed(other_bytes))?;
@@ -106,7 +105,7 @@ pub fn changes(
 /// Ends with the command that says what holds the class that grew most.
 pub fn next_step(
     out: &mut Output,
-    later: &Heap,
+    later: &AnyHeap,
     binaries: &[PathBuf],
     changes: &[Change],
 ) -> io::Result<()> {
@@ -121,7 +120,6 @@ pub fn next_step(
     let name = name.unwrap_or_else(|| format!("{:#x}", class.address).into());
     let options = binaries.iter().map(|path| shell_word(&path.to_string_lossy()));
     let options = String::from_iter(options.map(|path| format!("--binaries {path} ")));
-    let command =
-        format!("isa why {options}{} {}", shell_word(&later.dump().path), shell_word(&name));
+    let command = format!("isa why {options}{} {}", shell_word(later.path()), shell_word(&name));
     writeln!(out, "\nTo see what holds them: {}", Safe(&command))
 }

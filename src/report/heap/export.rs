@@ -121,7 +121,9 @@ fn rows(snapshot: &Snapshot, strings: &mut Strings) -> Vec<Row> {
                 _ => strings.index(&names::occupant(occupant)),
             };
             let text = contents.map(|contents| match contents {
-                Value::String { text, .. } | Value::Url(text) => strings.index(&text),
+                Value::String { text, .. } | Value::Url(text) | Value::Description(text) => {
+                    strings.index(&text)
+                }
                 other => strings.index(&value::short(&other)),
             });
             rows.push(Row { address, size, name, edges: edges as u32, text });

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
+use crate::graph::Area;
 use crate::heap::{Heap, Target};
-use crate::memory::Place;
-use crate::query::{Inspection, Register};
+use crate::query::{AnyHeap, Inspection, Register};
 use crate::runtime::{Member, Value};
 use crate::word::{Certainty, Reading, RetainCount};
 use anstyle::Style;
 
-use super::{inspect_json, target};
+use super::{backtrace, inspect_json, target};
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::word::decode;
@@ -18,25 +18,24 @@ use crate::report::{Count, Hex, Output, value};
 /// What is at an address, and what it holds.
 pub fn inspection(
     out: &mut Output,
-    heap: &Heap,
+    heap: &AnyHeap,
     address: u64,
     inspection: &Inspection,
 ) -> io::Result<()> {
     if out.json {
         return inspect_json::inspection(out, address, inspection);
     }
-    let Inspection { target, place, members, unread, .. } = inspection;
+    let Inspection { target, location, members, unread, .. } = inspection;
     let answer = match target {
-        Target::Other(Place::Absent) => "not in the dump".into(),
-        Target::Other(_) if inspection.is_mallocs => "no object, in malloc's own records".into(),
-        Target::Other(place) => format!("no object, in {}", target::place(*place)),
+        Target::Other(Area::Absent) => "not in the dump".into(),
+        Target::Other(_) => format!("no object, in {}", target::area(&location.area)),
         Target::Object { .. } | Target::Static(..) | Target::Class(_) => {
-            format!("{}, in {}", target::target(target), target::place(*place))
+            format!("{}, in {}", target::target(target), target::area(&location.area))
         }
         _ => target::target(target),
     };
     out.title(Hex(address), answer)?;
-    for (name, text) in facts(heap, address, inspection) {
+    for (name, text) in facts(heap, inspection) {
         out.hanging(&format!("{name:7}"), Style::new(), &text)?;
     }
     if let Some(contents) = target.contents() {
@@ -45,6 +44,14 @@ pub fn inspection(
     if !members.is_empty() {
         writeln!(out)?;
         member_table(out, inspection)?;
+    }
+    if heap.as_dump().is_none() && matches!(target, Target::Object { .. }) {
+        writeln!(out)?;
+        paragraph(
+            out,
+            0,
+            "A memory graph has no isa words, retain counts or values, only pointers to other blocks.",
+        )?;
     }
     if !unread.is_empty() {
         writeln!(out)?;
@@ -58,8 +65,8 @@ pub fn inspection(
     Ok(())
 }
 
-fn facts(heap: &Heap, address: u64, inspection: &Inspection) -> Vec<(&'static str, String)> {
-    let Inspection { target, isa, lineage, instance_size, code, .. } = inspection;
+fn facts(heap: &AnyHeap, inspection: &Inspection) -> Vec<(&'static str, String)> {
+    let Inspection { target, isa, lineage, instance_size, function, location, .. } = inspection;
     let object = if let Target::Object { object, .. } = target { Some(object) } else { None };
     let count = object.and_then(|object| object.retain_count).map(|count| match count {
         RetainCount::Exactly(count) => count.to_string(),
@@ -79,15 +86,17 @@ fn facts(heap: &Heap, address: u64, inspection: &Inspection) -> Vec<(&'static st
     let text = text
         .map(|it| (value::short(&it), self::text(inspection, &it)))
         .filter(|(short, whole)| short != whole);
-    let symbol = matches!(target, Target::Other(_)).then(|| heap.symbol_at(address)).flatten();
+    let symbol =
+        location.symbol.as_ref().filter(|it| it.offset == 0 && matches!(target, Target::Other(_)));
     let facts = [
-        ("isa", isa.map(|isa| isa_word(heap, isa))),
+        ("isa", heap.as_dump().zip(*isa).map(|(heap, isa)| isa_word(heap, isa))),
         ("count", count),
         ("class", (!classes.is_empty()).then(|| classes.join(" : "))),
         ("size", size),
-        ("code", code.and_then(|code| heap.symbol_at(code))),
+        ("code", function.clone()),
         ("value", text.map(|(_, whole)| whole)),
-        ("symbol", symbol),
+        ("symbol", symbol.map(|symbol| symbol.name.clone())),
+        ("made", backtrace::text(&inspection.allocated_in).map(|calls| format!("in {calls}"))),
     ];
     facts.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
 }
@@ -163,7 +172,7 @@ fn text(inspection: &Inspection, of: &Value) -> String {
     value::text(of, &|pointer| match (pointer, inspection.target_of(pointer)) {
         (Value::Word(0), _) => "0".into(),
         (Value::Object(0) | Value::Pointer(0), _) => "nil".into(),
-        (_, None | Some(Target::Other(Place::Absent))) => value::short(pointer),
+        (_, None | Some(Target::Other(Area::Absent))) => value::short(pointer),
         (_, Some(target)) => format!("{} {}", value::short(pointer), target::target(target)),
     })
 }
@@ -178,7 +187,7 @@ pub fn registers(out: &mut Output, registers: &[Register]) -> io::Result<()> {
         let mut table = Table::new([&heading, "value", "holds"]).styled(2, out.palette.class);
         for Register { name, value, target, .. } in thread {
             let holds = match target {
-                Target::Nil | Target::Other(Place::Absent) => String::new(),
+                Target::Nil | Target::Other(Area::Absent) => String::new(),
                 _ => target::target(target),
             };
             table.row([&name, &format!("{value:#018x}"), &holds]);

@@ -8,6 +8,7 @@ use crate::runtime::{Member, Value};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::backtrace::{self, FrameRecord};
 use super::objects::ObjectRecord;
 use super::target::{self, kind_and_class};
 use crate::report::value::{contents, object_contents, scalar};
@@ -24,6 +25,8 @@ struct InspectedObject<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     contents: Option<Json>,
     ivars: Vec<IvarRecord<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allocated_in: Vec<FrameRecord<'a>>,
 }
 
 /// For an address that is in no object on the heap.
@@ -36,6 +39,8 @@ struct AddressRecord<'a> {
     target: TargetRecord<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ivars: Vec<IvarRecord<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allocated_in: Vec<FrameRecord<'a>>,
 }
 
 #[derive(Serialize)]
@@ -163,11 +168,18 @@ fn ivar<'a>(inspection: &'a Inspection, member: &'a Member) -> IvarRecord<'a> {
 }
 
 pub fn inspection(out: &mut Output, address: u64, inspection: &Inspection) -> io::Result<()> {
-    let place = target::place(inspection.place);
+    let place = target::area(&inspection.location.area);
     let ivars = inspection.members.iter().map(|member| ivar(inspection, member)).collect();
+    let allocated_in = backtrace::records(&inspection.allocated_in);
     let Target::Object { object, offset, contents } = &inspection.target else {
         let target = TargetRecord::new(&inspection.target);
-        return out.record(&AddressRecord { address: Hex(address), place, target, ivars });
+        return out.record(&AddressRecord {
+            address: Hex(address),
+            place,
+            target,
+            ivars,
+            allocated_in,
+        });
     };
     out.record(&InspectedObject {
         object: object.into(),
@@ -176,6 +188,7 @@ pub fn inspection(out: &mut Output, address: u64, inspection: &Inspection) -> io
         superclasses: inspection.lineage.iter().skip(1).map(|it| it.any_name()).collect(),
         contents: contents.as_ref().map(object_contents),
         ivars,
+        allocated_in,
     })
 }
 

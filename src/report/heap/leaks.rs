@@ -4,11 +4,11 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use crate::graph::{Hop, Label, Occupant, Proof};
-use crate::heap::Heap;
-use crate::query::{Leak, LeakGroup, LeakedBlock, Leaks, Verdict};
+use crate::query::{AnyHeap, Leak, LeakGroup, LeakedBlock, Leaks, Verdict};
 use anstyle::Style;
 use serde::{Serialize, Serializer};
 
+use super::backtrace::{self, FrameRecord};
 use super::{malloc, names, rows, warning};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};
@@ -24,6 +24,8 @@ struct LeakRecord<'a> {
     class: Option<&'a str>,
     path: String,
     break_at: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allocated_in: Vec<FrameRecord<'a>>,
 }
 
 #[derive(Serialize)]
@@ -47,6 +49,7 @@ impl Serialize for Leak<'_> {
             class: self.path.first().and_then(|hop| hop.occupant.class()?.any_name()),
             path: shape(self),
             break_at: break_at(self),
+            allocated_in: backtrace::records(&self.allocated_in),
         };
         record.serialize(serializer)
     }
@@ -87,9 +90,9 @@ fn break_at(leak: &Leak) -> Option<String> {
 }
 
 /// The root leaks, in the `top` largest groups of one shape.
-pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Result<()> {
+pub fn leaks(out: &mut Output, heap: &AnyHeap, leaks: &Leaks, top: usize) -> io::Result<()> {
     if out.json {
-        malloc::malloc(out, heap.malloc())?;
+        malloc::malloc(out, heap.allocations())?;
         return leaks.iter().try_for_each(|leak| out.record(&leak));
     }
     heading(out, heap, leaks)?;
@@ -110,16 +113,23 @@ pub fn leaks(out: &mut Output, heap: &Heap, leaks: &Leaks, top: usize) -> io::Re
 }
 
 /// What `likely` leaves open.
-pub(super) fn likely(heap: &Heap) -> String {
+pub(super) fn likely(heap: &AnyHeap) -> String {
     let hidden = "No root reaches a likely leak, but no retain count proves it: its holder may be a \
                   pointer that is packed or left with the kernel";
-    match heap.gaps().full_core_would_help {
-        true => format!("{hidden}, or lie on a page that this dump lacks. {}.", warning::FULL_CORE),
-        false => format!("{hidden}."),
+    match heap.as_dump().map(|heap| heap.gaps().full_core_would_help) {
+        Some(true) => {
+            format!("{hidden}, or lie on a page that this dump lacks. {}.", warning::FULL_CORE)
+        }
+        Some(false) => format!("{hidden}."),
+        None => {
+            "Apple's scanner recorded no path from a root to a likely leak. A memory graph has no \
+                 retain counts to prove it."
+                .into()
+        }
     }
 }
 
-fn heading(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
+fn heading(out: &mut Output, heap: &AnyHeap, leaks: &Leaks) -> io::Result<()> {
     let (blocks, bytes) = (Count(leaks.blocks, "block"), Count(leaks.bytes, "byte"));
     let answer = match leaks.verdict() {
         Verdict::Clean => "no leaks".into(),
@@ -130,8 +140,8 @@ fn heading(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
             format!("{bytes} leaked, in {blocks} under {}", Count(leaks.len() as u64, "root leak"))
         }
     };
-    out.title(&heap.dump().path, answer)?;
-    malloc::malloc(out, heap.malloc())
+    out.title(heap.path(), answer)?;
+    malloc::malloc(out, heap.allocations())
 }
 
 fn group(
@@ -144,15 +154,15 @@ fn group(
     let (bytes, blocks) = (Count(*bytes, "byte"), Count(*blocks, "block"));
     let facts = format!("{bytes} in {blocks}, {}, such as {start:#x}", example.proof.certainty());
     rows::detail(out, out.palette.dim, &facts)?;
-    break_at(example)
-        .iter()
-        .try_for_each(|edge| rows::detail(out, Style::new(), &format!("break it at {edge}")))
+    let edge = break_at(example).map(|edge| format!("break it at {edge}"));
+    let calls = backtrace::text(&example.allocated_in).map(|calls| format!("allocated in {calls}"));
+    edge.into_iter().chain(calls).try_for_each(|line| rows::detail(out, Style::new(), &line))
 }
 
 /// Every leaked block, one line each.
-pub fn blocks(out: &mut Output, heap: &Heap, leaks: &Leaks) -> io::Result<()> {
+pub fn blocks(out: &mut Output, heap: &AnyHeap, leaks: &Leaks) -> io::Result<()> {
     if out.json {
-        malloc::malloc(out, heap.malloc())?;
+        malloc::malloc(out, heap.allocations())?;
         return leaks.leaked().try_for_each(|LeakedBlock { block, class, proof }| {
             let class = class.and_then(|class| class.any_name());
             let (address, certainty) = (Hex(block.address), proof.certainty());

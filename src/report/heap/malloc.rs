@@ -2,7 +2,8 @@
 
 use std::io;
 
-use crate::malloc::{Malloc, Status};
+use crate::malloc::Status;
+use crate::query::Allocations;
 use serde::Serialize;
 
 use crate::report::output::text::paragraph;
@@ -18,20 +19,23 @@ struct MallocRecord<'a> {
     rejections: &'a [String],
 }
 
-pub(super) fn malloc(out: &mut Output, malloc: &Malloc) -> io::Result<()> {
+pub(super) fn malloc(out: &mut Output, malloc: Allocations) -> io::Result<()> {
     let allocators = Vec::from_iter(malloc.allocators.iter().map(|allocator| allocator.name()));
     if out.json {
         let is_known = malloc.status != Status::Unknown;
         return out.record(&MallocRecord {
             status: malloc.status.name(),
             allocators,
-            blocks: is_known.then(|| malloc.count()),
+            blocks: is_known.then_some(malloc.blocks),
             bytes: is_known.then_some(malloc.bytes),
-            rejections: &malloc.rejections,
+            rejections: malloc.rejections,
         });
     }
-    let (zones, blocks) = (allocators.join(" and "), Count(malloc.count(), "block"));
-    let read = format!("{zones} zones, {blocks} in use, {}", Count(malloc.bytes, "byte"));
+    let (zones, blocks) = (
+        if allocators.is_empty() { String::new() } else { allocators.join(" and ") + " zones, " },
+        Count(malloc.blocks, "block"),
+    );
+    let read = format!("{zones}{blocks} in use, {}", Count(malloc.bytes, "byte"));
     let line = match malloc.status {
         Status::Read => format!("malloc: {read}"),
         Status::Partial => format!("malloc, in part: {read}. Not read: {}", reason(malloc)),
@@ -41,8 +45,8 @@ pub(super) fn malloc(out: &mut Output, malloc: &Malloc) -> io::Result<()> {
 }
 
 /// Why some of the heap was not read.
-pub fn reason(malloc: &Malloc) -> String {
-    match &malloc.rejections[..] {
+pub fn reason(malloc: Allocations) -> String {
+    match malloc.rejections {
         [] => "no zone was found".into(),
         [only] => only.clone(),
         [first, others @ ..] => format!("{first}; and {}", Count(others.len() as u64, "other")),

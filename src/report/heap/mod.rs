@@ -1,5 +1,6 @@
-//! Views of a dump.
+//! Views of a heap.
 
+mod backtrace;
 pub mod census;
 pub mod cycles;
 pub mod diff;
@@ -8,6 +9,7 @@ pub mod inspect;
 mod inspect_json;
 pub mod leaks;
 pub mod malloc;
+mod memory;
 mod names;
 pub mod objects;
 pub mod refs;

@@ -17,6 +17,7 @@ pub fn occupant(occupant: Occupant<'_>) -> Cow<'_, str> {
         Occupant::Part(name) => name.into(),
         Occupant::Bytes(size) => format!("malloc({size})").into(),
         Occupant::Free => "free memory".into(),
+        Occupant::Region(kind) => format!("{kind} region").into(),
     }
 }
 
@@ -57,6 +58,7 @@ pub fn location(Location { area: place, symbol }: &Location) -> String {
         (Area::Image { image, .. }, Some(Symbol { name, offset: 0 })) => {
             format!("{name} in {image}")
         }
+        (Area::Stack(_), Some(Symbol { name, .. })) => format!("{}, in {name}", area(place)),
         (_, Some(Symbol { name, offset })) => {
             format!("{}, {offset} bytes after {name}", area(place))
         }
@@ -70,11 +72,15 @@ pub fn root(root: Root, at: Option<&Location>) -> String {
     match root {
         Root::Global(_) => format!("global {at}"),
         Root::Register { thread, name } => format!("register {name} of thread {thread}"),
+        Root::Registers(thread) => format!("a register of thread {thread}"),
         Root::Stack { .. } | Root::Memory(_) => at,
         Root::Pool => "an autorelease pool".into(),
         Root::Runtime => "the runtime's table of associated objects".into(),
         Root::ZoneName(zone) => format!("the name of the malloc zone at {zone:#x}"),
         Root::Zone(name) => format!("the {name} zone, whose blocks all count as held"),
+        Root::Kernel => "the kernel, for an event that it has yet to deliver".into(),
+        Root::Tasks => "a Swift task".into(),
+        Root::Scanner => "a root that Apple's scanner added".into(),
     }
 }
 

@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use crate::graph::Object;
-use crate::heap::Heap;
-use crate::query::{Census, Retained};
+use crate::query::{AnyHeap, Census, Retained};
 use crate::runtime::State;
 use crate::word::{FieldName, RetainCount, is_nonpointer};
 use serde::Serialize;
 
-use super::{malloc, runtime};
+use super::runtime;
 use crate::report::output::write_record;
 use crate::report::word::json::exact_count;
 use crate::report::{Hex, Output, Palette, Safe, value};
@@ -42,10 +41,10 @@ impl<'a> From<&Object<'a>> for ObjectRecord<'a> {
         let stored = object.class.name.as_deref();
         Self {
             address: Hex(object.address),
-            isa: Some(Hex(object.isa)),
+            isa: object.isa.map(Hex),
             class: object.class.any_name(),
             display_name: object.class.known_name().filter(|name| Some(&**name) != stored),
-            class_address: Some(Hex(object.class.address)),
+            class_address: Hex::unless_zero(object.class.address),
             state: object.state.name(),
             retain_count: exact_count(object.retain_count),
             retain_count_at_least: match object.retain_count {
@@ -62,14 +61,13 @@ impl<'a> From<&Object<'a>> for ObjectRecord<'a> {
 /// The objects of the census's classes, one line each.
 pub fn objects(
     out: &mut Output,
-    heap: &Heap,
+    heap: &AnyHeap,
     census: &Census,
     retained: Option<&Retained>,
     top: usize,
 ) -> io::Result<()> {
     out.section()?;
-    runtime::runtime(out, heap)?;
-    malloc::malloc(out, heap.malloc())?;
+    runtime::source(out, heap)?;
     let lines = Lines { heap, json: out.json, palette: out.palette, width: out.width };
     if !out.json {
         // The isa gives way to the retained bytes, and on a narrow terminal to the class.
@@ -99,7 +97,7 @@ pub fn objects(
 
 /// Renders objects on any thread.
 struct Lines<'h> {
-    heap: &'h Heap,
+    heap: &'h AnyHeap,
     json: bool,
     palette: Palette,
     width: Option<usize>,
@@ -107,7 +105,7 @@ struct Lines<'h> {
 
 impl Lines<'_> {
     fn shows_isa(&self) -> bool {
-        self.width.is_none_or(|columns| columns >= 100)
+        self.heap.as_dump().is_some() && self.width.is_none_or(|columns| columns >= 100)
     }
 
     fn render<'o>(
@@ -137,7 +135,7 @@ impl Lines<'_> {
         write!(out, "{:14}  ", Hex(object.address))?;
         match retained {
             Some(bytes) => write!(out, "{bytes:11}  ")?,
-            None if self.shows_isa() => write!(out, "{:#018x}  ", object.isa)?,
+            None if self.shows_isa() => write!(out, "{:#018x}  ", object.isa.unwrap_or(0))?,
             None => {}
         }
         write!(out, "{:9}  ", object.state.name())?;
@@ -154,11 +152,13 @@ impl Lines<'_> {
         let style = if object.state == State::Live { self.palette.class } else { self.palette.dim };
         write!(out, "  {style}{}{style:#}", Safe(&object.class.display_name()))?;
         summary.iter().try_for_each(|summary| write!(out, " {}", Safe(summary)))?;
-        if !is_nonpointer(object.isa) {
+        let Some((heap, isa)) = self.heap.as_dump().zip(object.isa) else {
+            return out.write_all(b"\n");
+        };
+        if !is_nonpointer(isa) {
             return out.write_all(b"  raw\n");
         }
-        let flags =
-            self.heap.runtime().format.layout.fields.iter().filter(|it| object.isa & it.mask != 0);
+        let flags = heap.runtime().format.layout.fields.iter().filter(|it| isa & it.mask != 0);
         for field in flags {
             if let FieldName::HasAssoc | FieldName::WeaklyReferenced | FieldName::HasSidetableRc =
                 field.name

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::graph::{Label, Occupant, Source};
-use crate::heap::{Heap, Target};
-use crate::query::{Holder, LikeReferences, Reference, References};
+use crate::graph::{Label, Occupant};
+use crate::heap::Target;
+use crate::query::{AnyHeap, Holder, LikeReferences, Reference, References};
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -29,7 +29,7 @@ struct ReferenceRecord<'a> {
     description: String,
 }
 
-fn record<'a>(heap: &Heap, reference: &'a Reference) -> ReferenceRecord<'a> {
+fn record<'a>(heap: &AnyHeap, reference: &'a Reference) -> ReferenceRecord<'a> {
     let (owner, member) = describe(heap, &reference.holder);
     let plain = ReferenceRecord {
         source: address(&reference.holder).map(Hex),
@@ -68,7 +68,7 @@ fn address(holder: &Holder) -> Option<u64> {
 }
 
 /// What holds the word, and the word's name within that.
-fn describe(heap: &Heap, holder: &Holder) -> (String, String) {
+fn describe(heap: &AnyHeap, holder: &Holder) -> (String, String) {
     match holder {
         Holder::Heap { occupant: Occupant::Free, .. } => {
             (names::occupant(Occupant::Free).into(), String::new())
@@ -78,7 +78,9 @@ fn describe(heap: &Heap, holder: &Holder) -> (String, String) {
             occupant: Occupant::Object(class),
             label: Label::Offset(offset),
             ..
-        } if class.instance_size.is_none() && !heap.malloc().owns(*address) => {
+        } if class.instance_size.is_none()
+            && heap.as_dump().is_some_and(|it| !it.malloc().owns(*address)) =>
+        {
             (target::instance_of(class).into(), format!("+{offset}, if it is that large"))
         }
         Holder::Heap { occupant, label, .. } => {
@@ -86,6 +88,7 @@ fn describe(heap: &Heap, holder: &Holder) -> (String, String) {
         }
         Holder::Memory(address) => (names::location(&heap.locate(*address)), String::new()),
         Holder::Register(thread, name) => (format!("{name} of thread {thread}"), String::new()),
+        Holder::Root(root) => (names::root(*root, None), String::new()),
     }
 }
 
@@ -102,7 +105,7 @@ fn groups<'r>(references: &'r References, address: u64, all: bool) -> Vec<LikeRe
 /// What refers to a target.
 pub fn references(
     out: &mut Output,
-    heap: &Heap,
+    heap: &AnyHeap,
     target: &Target,
     references: &References,
     all: bool,
@@ -158,7 +161,7 @@ pub fn references(
 /// The same, as DOT.
 pub fn picture(
     out: &mut Output,
-    heap: &Heap,
+    heap: &AnyHeap,
     target: &Target,
     references: &References,
     all: bool,

@@ -2,7 +2,9 @@
 
 use std::io;
 
+use super::{malloc, memory};
 use crate::heap::Heap;
+use crate::query::AnyHeap;
 use crate::runtime::{CountForm, CountVote, Counter, Reason};
 use crate::word::Family;
 use serde::Serialize;
@@ -43,7 +45,16 @@ fn reason(reason: Reason) -> String {
     }
 }
 
-pub fn runtime(out: &mut Output, heap: &Heap) -> io::Result<()> {
+/// What the heap was read from, and how much of malloc's blocks is known.
+pub fn source(out: &mut Output, heap: &AnyHeap) -> io::Result<()> {
+    match heap {
+        AnyHeap::Dump(heap) => runtime(out, heap)?,
+        AnyHeap::Memgraph(memgraph) => memory::process(out, memgraph)?,
+    }
+    malloc::malloc(out, heap.allocations())
+}
+
+fn runtime(out: &mut Output, heap: &Heap) -> io::Result<()> {
     let runtime = heap.runtime();
     let layout = runtime.format.layout;
     let record = RuntimeRecord {

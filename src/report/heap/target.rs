@@ -4,16 +4,11 @@ use std::borrow::Cow;
 
 use crate::graph::Area;
 use crate::heap::Target;
-use crate::memory::Place;
 use crate::runtime::State;
 use crate::runtime::{Class, Value};
 
 use crate::report::word::tagged;
 use crate::report::{Count, value};
-
-pub fn place(place: Place) -> String {
-    area(&place.into())
-}
 
 pub fn area(area: &Area) -> String {
     match area {
@@ -21,6 +16,7 @@ pub fn area(area: &Area) -> String {
         Area::SharedCache => "the shared cache".into(),
         Area::Stack(thread) => format!("the stack of thread {thread}"),
         Area::Malloc => "malloc's own records".into(),
+        Area::Region(kind) => format!("a {kind} region"),
         Area::Heap => "the heap".into(),
         Area::Absent => "memory that is not in the dump".into(),
     }
@@ -80,7 +76,7 @@ pub fn target(target: &Target) -> String {
         Target::Tagged(Some(class), reading) => {
             format!("{} ({})", tagged::summary(reading), class.display_name())
         }
-        Target::Other(other) => format!("in {}", place(*other)),
+        Target::Other(other) => format!("in {}", area(other)),
     }
 }
 
@@ -94,7 +90,7 @@ pub fn kind_and_class<'a>(target: &'a Target) -> (&'static str, Option<&'a Class
         Target::Class(class) => (if class.is_meta() { "metaclass" } else { "class" }, Some(class)),
         Target::Isa(class) => ("isa", Some(class)),
         Target::Tagged(class, _) => ("tagged", class.as_ref()),
-        Target::Other(Place::Absent) => ("absent", None),
+        Target::Other(Area::Absent) => ("absent", None),
         Target::Block { .. } | Target::Other(_) => ("memory", None),
     }
 }

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use crate::graph::{Hop, Proof};
-use crate::heap::{Heap, Target};
+use crate::heap::Target;
 use crate::malloc::Status;
-use crate::query::{Path, PathGroup, Why, WhyClass};
+use crate::query::{AnyHeap, Path, PathGroup, Why, WhyClass};
 use serde::{Serialize, Serializer};
 
 use super::names::{self, DOUBT, Stage};
@@ -120,7 +120,7 @@ fn middle(Path { hops, length, .. }: &Path) -> Option<String> {
 }
 
 /// What keeps one block alive.
-pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io::Result<()> {
+pub fn address(out: &mut Output, heap: &AnyHeap, target: &Target, why: &Why) -> io::Result<()> {
     let &Why { retain_count, strong_holders: strong, possible_holders: possible, .. } = why;
     if out.json {
         why.path.iter().try_for_each(|path| out.record(path))?;
@@ -164,15 +164,17 @@ pub fn address(out: &mut Output, heap: &Heap, target: &Target, why: &Why) -> io:
 }
 
 /// What it means that no root reaches `count` objects, of which `certain` have certainly leaked.
-fn unreached(heap: &Heap, count: u64, certain: u64) -> String {
+fn unreached(heap: &AnyHeap, count: u64, certain: u64) -> String {
     let likely = leaks::likely(heap);
     match certain {
         _ if certain == count => {
             "That is a certain leak, by the retain counts, and `isa leaks` shows how.".into()
         }
-        _ if heap.malloc().status != Status::Read => "Where malloc was not read, what no root \
+        _ if heap.allocations().status != Status::Read => {
+            "Where malloc was not read, what no root \
             reaches may have leaked, or have been freed, or have a holder that was not found."
-            .into(),
+                .into()
+        }
         0 => format!("That is a likely leak, and `isa leaks` shows how. {likely}"),
         _ => format!(
             "Of those with no root, {} certainly leaked and the rest likely did. {likely}",
@@ -188,7 +190,7 @@ fn counts(
     let found = Count(strong, "strong reference");
     match retain_count {
         None if strong == 0 => String::new(),
-        None => format!("Its retain count is unknown, and {found} on the heap hold it."),
+        None => format!("Its retain count is unknown. It has {found} on the heap."),
         Some(count) if count == strong => {
             format!("Its retain count is {count}, all from {found} on the heap.")
         }
@@ -209,7 +211,7 @@ fn counts(
 /// What keeps a class's objects alive, grouped by path.
 pub fn class(
     out: &mut Output,
-    heap: &Heap,
+    heap: &AnyHeap,
     pattern: &str,
     why: &WhyClass,
     top: usize,

@@ -196,6 +196,10 @@ impl Palette {
 pub struct Hex(pub u64);
 
 impl Hex {
+    pub(crate) fn unless_zero(address: u64) -> Option<Self> {
+        (address != 0).then_some(Self(address))
+    }
+
     fn with_text<T>(self, use_text: impl FnOnce(&str) -> T) -> T {
         let mut text = [b'0'; 18];
         hex::encode_to_slice(self.0.to_be_bytes(), &mut text[2..]).expect("8 bytes are 16 digits");

@@ -29,6 +29,25 @@ pub(crate) fn has_contents(name: &str) -> bool {
     ROWS.iter().any(|row| row.classes.contains(&name) && !is_read_in_part(row.shape))
 }
 
+/// Whether the class with this name is an array, a set or a dictionary.
+pub(crate) fn is_collection(name: &str) -> bool {
+    use Arrangement::*;
+    let mut rows = ROWS.iter().filter(|row| row.classes.contains(&name));
+    rows.any(|row| {
+        matches!(
+            row.shape,
+            List(_)
+                | HashedSet
+                | HashedPairs
+                | HashedColumns
+                | Slices(_)
+                | CfArray
+                | CfHash
+                | Wrapper
+        )
+    })
+}
+
 /// Whether the instances of the class with this name lie in images, and never on the heap.
 pub(crate) fn is_static_class(name: &str) -> bool {
     matches!(

@@ -11,7 +11,7 @@ use crate::runtime::swift;
 /// A class or metaclass.
 #[derive(Clone, Debug)]
 pub struct Class {
-    /// Where it is.
+    /// Where it is. 0 if a memory graph does not say.
     pub address: u64,
     /// Its metaclass.
     pub isa: Pointer,
@@ -21,8 +21,9 @@ pub struct Class {
     pub name: Option<String>,
     /// The size of an instance's ivars. Allocations are often larger.
     pub instance_size: Option<u32>,
-    /// A Swift class's name from its type descriptor, unless `name` says as much.
-    pub(in crate::runtime) swift_name: Option<String>,
+    /// A Swift class's name from its type descriptor, or the name that Apple's tools show, unless
+    /// `name` says as much.
+    pub(in crate::runtime) shown_name: Option<String>,
     /// Only before macOS 10.15 and iOS 13.
     pub(in crate::runtime) has_packed_isa: bool,
     /// Whether the dump lacks the page with its `class_rw_t`.
@@ -48,12 +49,24 @@ impl Class {
             superclass: Pointer::Null,
             name: None,
             instance_size: None,
-            swift_name: None,
+            shown_name: None,
             has_packed_isa: false,
             is_lost: false,
             bits: FAST_HAS_DEFAULT_RR,
             rw: None,
             ro: None,
+        }
+    }
+
+    /// A class of which only the names are known. `display_name` may be empty.
+    pub(crate) fn named(name: &str, display_name: &str, instance_size: u32) -> Self {
+        let shown_name =
+            (!display_name.is_empty() && display_name != name).then(|| display_name.into());
+        Self {
+            name: Some(name.into()),
+            instance_size: Some(instance_size),
+            shown_name,
+            ..Self::absent(0)
         }
     }
 
@@ -64,14 +77,14 @@ impl Class {
 
     /// The name as its language spells it, if anything gives it.
     pub fn known_name(&self) -> Option<Cow<'_, str>> {
-        let described = self.swift_name.as_deref().map(Cow::from);
+        let described = self.shown_name.as_deref().map(Cow::from);
         described.or_else(|| self.name.as_deref().map(swift::demangle))
     }
 
     /// Its runtime name. The runtime names a generic Swift class only when asked to, and until then
     /// this is the name that Swift has for it.
     pub fn any_name(&self) -> Option<&str> {
-        self.name.as_deref().or(self.swift_name.as_deref())
+        self.name.as_deref().or(self.shown_name.as_deref())
     }
 
     /// Whether this is a metaclass.

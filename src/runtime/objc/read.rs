@@ -16,7 +16,7 @@ impl MemoryReader<'_> {
     pub fn read(&self, address: u64) -> Result<Class, Fault> {
         let mut class = self.read_objc(address)?;
         if class.is_swift() {
-            class.swift_name = swift::class_name(*self, address, class.name.as_deref());
+            class.shown_name = swift::class_name(*self, address, class.name.as_deref());
         }
         Ok(class)
     }

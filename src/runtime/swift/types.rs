@@ -153,7 +153,7 @@ impl Types {
         let imports = self.catalog.imports(reader);
         if class.is_swift() && !imports.is_empty() {
             let name = name_with(reader, imports, class.address, class.name.as_deref());
-            class.swift_name = name.or(class.swift_name.take());
+            class.shown_name = name.or(class.shown_name.take());
         }
     }
 

@@ -1,0 +1,199 @@
+//! The layers around a memory graph's tables: its wrappers, property lists and compressed blobs.
+
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use flate2::bufread::GzDecoder;
+use lzfse_rust::LzfseRingDecoder;
+use plist::{Dictionary, Value};
+
+use crate::memory::{Cause, u32_at, u64_at};
+
+/// The tables may inflate to this many bytes, and this many times the file's size. Those of real
+/// files take 4 to 6 times its size.
+const INFLATED: (u64, u64) = (16 << 20, 24);
+
+pub fn is_memgraph(bytes: &[u8]) -> bool {
+    /// A property list's keys are among its first objects, or after the tables that it holds.
+    const KEY: &[u8] = b"graphEncodingVersion";
+    let is_bare = || bytes.starts_with(b"bplist") && memchr::memmem::find(bytes, KEY).is_some();
+    bytes.starts_with(b"MEMGRAPH") || after_json_line(bytes).is_some() || is_bare()
+}
+
+/// The system's diagnostics put a line of JSON before the file.
+fn after_json_line(bytes: &[u8]) -> Option<&[u8]> {
+    /// Such a line has a few hundred bytes.
+    const LONGEST: usize = 64 << 10;
+    let end = memchr::memchr(b'\n', &bytes[..bytes.len().min(LONGEST)])?;
+    let line: serde_json::Value = serde_json::from_slice(&bytes[..end]).ok()?;
+    let (rest, length) = (&bytes[end + 1..], &line["length"]);
+    let length = length.as_u64().or_else(|| length.as_str()?.parse().ok());
+    let whole = length.and_then(|length| rest.get(..usize::try_from(length).ok()?));
+    (line["bug_type"] == "154").then_some(whole.unwrap_or(rest))
+}
+
+/// The property list at the top of the file.
+pub fn top(bytes: &[u8]) -> Result<Dictionary, Cause> {
+    let mut bytes = after_json_line(bytes).unwrap_or(bytes);
+    if bytes.starts_with(b"MEMGRAPH") {
+        let field = |at| usize::try_from(u64_at(bytes, at)?).ok();
+        let inside = || bytes.get(field(16)?..)?.get(..field(24)?);
+        bytes = inside().ok_or_else(|| Cause::damaged("the memory graph is cut short"))?;
+    }
+    property_list(bytes)
+}
+
+fn property_list(bytes: &[u8]) -> Result<Dictionary, Cause> {
+    let reader = Rationed { bytes: Cursor::new(bytes), left: 2 * bytes.len() as u64 + (64 << 10) };
+    let is_binary = bytes.starts_with(b"bplist");
+    let value = is_binary.then(|| Value::from_reader(reader).ok()).flatten();
+    value
+        .and_then(shallow)
+        .and_then(Value::into_dictionary)
+        .ok_or_else(|| Cause::damaged("a property list in it is cut short or spoiled"))
+}
+
+/// Refuses a value that is nested so deeply that dropping it would overflow the stack.
+fn shallow(value: Value) -> Option<Value> {
+    /// Real ones have 4 levels.
+    const DEEPEST: usize = 64;
+    fn children(value: &Value) -> impl Iterator<Item = &Value> {
+        let of_dictionary = value.as_dictionary().into_iter().flat_map(Dictionary::values);
+        value.as_array().into_iter().flatten().chain(of_dictionary)
+    }
+    let mut level = vec![&value];
+    (0..DEEPEST).for_each(|_| level = level.iter().flat_map(|value| children(value)).collect());
+    if level.is_empty() {
+        return Some(value);
+    }
+    std::mem::forget(value);
+    None
+}
+
+/// A property list can use one object many times, and each use is read again. This ends the
+/// reading of a small one that would unfold without end.
+struct Rationed<'a> {
+    bytes: Cursor<&'a [u8]>,
+    left: u64,
+}
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.left = self.left.checked_sub(count as u64).ok_or(io::ErrorKind::InvalidData)?;
+        Ok(count)
+    }
+}
+
+impl Seek for Rationed<'_> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.bytes.seek(position)
+    }
+}
+
+/// Unpacks the blobs of one file, within a limit on their total size.
+#[derive(Debug)]
+pub struct Inflater {
+    left: AtomicU64,
+    limit: u64,
+}
+
+impl Inflater {
+    pub fn for_file_of(size: usize) -> Self {
+        let limit = INFLATED.0 + INFLATED.1 * size as u64;
+        Self { left: AtomicU64::new(limit), limit }
+    }
+
+    /// Counts `bytes` against the limit.
+    pub fn spend(&self, bytes: u64) -> Result<(), Cause> {
+        let spent = self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
+        spent.map(drop).map_err(|_| {
+            let mib = self.limit >> 20;
+            Cause::damaged(format!(
+                "its tables claim over {mib} MiB, the limit for a file of its size"
+            ))
+        })
+    }
+
+    /// The table under `key`. An empty one has no key.
+    pub fn table(&self, holder: &Dictionary, key: &str) -> Result<Vec<u8>, Cause> {
+        let Some(blob) = Blob::at(holder, key)? else { return Ok(Vec::new()) };
+        self.spend(blob.size.into())?;
+        let mut bytes = vec![0; blob.size as usize];
+        blob.read(|reader| reader.read_exact(&mut bytes))?;
+        Ok(bytes)
+    }
+
+    /// The root object of the NSKeyedArchiver archive under `key`, with its members in place of
+    /// the references to them. A root that is only data has that as `simpleSerializerData`.
+    pub fn archive(&self, holder: &Dictionary, key: &str) -> Result<Option<Dictionary>, Cause> {
+        if !holder.contains_key(key) {
+            return Ok(None);
+        }
+        let root = unarchive(property_list(&self.table(holder, key)?)?);
+        root.map(Some).ok_or_else(|| Cause::damaged(format!("its {key} is no archive")))
+    }
+}
+
+fn unarchive(mut archive: Dictionary) -> Option<Dictionary> {
+    let mut objects = archive.remove("$objects")?.into_array()?;
+    let mut resolve = |value: &Value| {
+        let Some(uid) = value.as_uid() else { return Some(value.clone()) };
+        let object = objects.get_mut(usize::try_from(uid.get()).ok()?)?;
+        // Numbers are shared. Anything else may be large, and is moved.
+        Some(match object {
+            Value::Integer(_) => object.clone(),
+            Value::Dictionary(it) if it.contains_key("NS.data") => it.remove("NS.data")?,
+            _ => std::mem::replace(object, Value::Boolean(false)),
+        })
+    };
+    match resolve(archive.get("$top")?.as_dictionary()?.get("root")?)? {
+        Value::Dictionary(root) => {
+            root.into_iter().map(|(key, it)| Some((key, resolve(&it)?))).collect()
+        }
+        data => Some(Dictionary::from_iter([("simpleSerializerData", data)])),
+    }
+}
+
+/// A table as it is stored.
+pub struct Blob<'a> {
+    key: &'a str,
+    stored: &'a [u8],
+    method: u32,
+    /// Its bytes once it is unpacked.
+    pub size: u32,
+}
+
+impl<'a> Blob<'a> {
+    pub fn at(holder: &'a Dictionary, key: &'a str) -> Result<Option<Self>, Cause> {
+        let parse = |value: &'a Value| {
+            let data = value.as_data()?;
+            let [offset, stored, size, method] = [0, 4, 8, 12].map(|at| u32_at(data, at));
+            let stored = data.get(offset? as usize..)?.get(..stored? as usize)?;
+            Some(Self { key, stored, method: method? >> 16, size: size? })
+        };
+        let spoiled = || Cause::damaged(format!("its {key} has a spoiled header"));
+        holder.get(key).map(|value| parse(value).ok_or_else(spoiled)).transpose()
+    }
+
+    /// `take` must read exactly `size` bytes.
+    pub fn read(&self, take: impl FnOnce(&mut dyn Read) -> io::Result<()>) -> Result<(), Cause> {
+        // Reading to the end is what makes a decoder test its checksum.
+        let all_of =
+            |reader: &mut dyn Read| take(reader).is_ok() && matches!(reader.read(&mut [0]), Ok(0));
+        let is_sound = match self.method {
+            0 => all_of(&mut { self.stored }),
+            1 => all_of(&mut GzDecoder::new(self.stored)),
+            2 => all_of(&mut LzfseRingDecoder::default().reader_bytes(self.stored)),
+            method => {
+                let key = self.key;
+                return Err(Cause::Unsupported(format!(
+                    "its {key} is packed by an unknown method, {method}"
+                )));
+            }
+        };
+        is_sound
+            .then_some(())
+            .ok_or_else(|| Cause::damaged(format!("its {} does not unpack", self.key)))
+    }
+}

@@ -1,0 +1,76 @@
+//! What is at this address?
+
+use foldhash::HashMap;
+
+use crate::graph::{Frame, Location};
+use crate::heap::Target;
+use crate::runtime::{Class, Member, Value};
+
+/// Everything about one address.
+#[derive(Clone, Debug)]
+pub struct Inspection<'h> {
+    /// What is there.
+    pub target: Target<'h>,
+    /// Where that is.
+    pub location: Location,
+    /// The first word of the object or class.
+    pub isa: Option<u64>,
+    /// Its class, or the class itself, and then the superclasses.
+    pub lineage: Vec<Class>,
+    /// The size of an instance's ivars, or of a block with its captures.
+    pub instance_size: Option<u32>,
+    /// The function that a block runs.
+    pub function: Option<String>,
+    /// An object's ivars and properties, the root class's first, or a closure's captures. A block
+    /// with no layout has its first words.
+    pub members: Vec<Member>,
+    /// The classes whose ivar lists the dump lacks.
+    pub unread: Vec<String>,
+    /// The program's own innermost calls that allocated it, if those were recorded.
+    pub allocated_in: Vec<Frame>,
+    /// By the word, and whether it is declared to be an object.
+    targets: HashMap<(u64, bool), Target<'h>>,
+}
+
+impl<'h> Inspection<'h> {
+    pub(super) fn new(target: Target<'h>, location: Location) -> Self {
+        Self {
+            target,
+            location,
+            isa: None,
+            lineage: Vec::new(),
+            instance_size: None,
+            function: None,
+            members: Vec::new(),
+            unread: Vec::new(),
+            allocated_in: Vec::new(),
+            targets: HashMap::default(),
+        }
+    }
+
+    /// Looks up each pointer in the members and the contents. `target` gets it and its word.
+    pub(super) fn follow(&mut self, mut target: impl FnMut(&Value, u64) -> Target<'h>) {
+        for value in self.members.iter().map(|member| &member.value).chain(&self.target.contents())
+        {
+            value.walk(&mut |value| {
+                let Some(key @ (word, _)) = key_of(value) else { return };
+                self.targets.entry(key).or_insert_with(|| target(value, word));
+            });
+        }
+    }
+
+    /// What a pointer in the members or the contents refers to.
+    pub fn target_of(&self, value: &Value) -> Option<&Target<'h>> {
+        self.targets.get(&key_of(value)?)
+    }
+}
+
+fn key_of(value: &Value) -> Option<(u64, bool)> {
+    match *value {
+        Value::Object(word) => Some((word, true)),
+        Value::Pointer(word) | Value::Word(word) | Value::Closure { context: word, .. } => {
+            Some((word, false))
+        }
+        _ => None,
+    }
+}
