@@ -20,6 +20,7 @@ fn main() -> ExitCode {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|it| it != "--bench"));
     match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["read", path] => println!("{}", roles::bare_read(path)),
+        ["inflate", path] => println!("{}", roles::inflate(path)),
         ["census", path] => println!("{}", roles::open(path).census().live()),
         ["leaks", path] => println!("{}", roles::open(path).leaks().unwrap().groups().len()),
         ref words => {

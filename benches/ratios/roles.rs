@@ -1,6 +1,7 @@
 //! What this program does when a row starts it.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use fearless_simd::{Level, dispatch};
@@ -18,6 +19,19 @@ pub fn bare_read(path: &str) -> u64 {
     let add = |sum: u64, &word| sum.wrapping_add(u64::from_le_bytes(word));
     let sums = parts.map(|part| dispatch!(Level::new(), _ => part.iter().fold(0, add)));
     sums.reduce(|| 0, u64::wrapping_add)
+}
+
+/// The floor for a memory graph: unpack its tables, one after another.
+pub fn inflate(path: &str) -> usize {
+    let top = plist::Value::from_file(path).unwrap().into_dictionary().unwrap();
+    let sections = top["details"].as_dictionary().unwrap().values();
+    let values = sections.flat_map(|section| section.as_dictionary().unwrap().values());
+    let unpack = |blob: &[u8]| {
+        let mut plain = vec![0; u32::from_le_bytes(*blob[8..].first_chunk().unwrap()) as usize];
+        flate2::bufread::GzDecoder::new(&blob[16..]).read_exact(&mut plain).unwrap();
+        plain.len()
+    };
+    values.filter_map(plist::Value::as_data).map(unpack).sum()
 }
 
 pub fn open(path: impl AsRef<Path>) -> Heap {

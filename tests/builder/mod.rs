@@ -11,6 +11,7 @@ mod core;
 mod foundation;
 mod gallery;
 mod macho;
+pub mod memgraph;
 mod objc;
 mod pages;
 mod xzone;

@@ -22,6 +22,7 @@ mod leaks;
 mod lldb;
 mod malloc;
 mod manual;
+mod memgraph;
 mod pasted;
 mod recipe;
 mod retain_counts;

@@ -13,12 +13,15 @@ fn is_updating() -> bool {
 #[test]
 fn the_sample_cores_are_what_the_builder_makes() {
     for (name, visits) in [("gallery/before.core", 1), ("gallery/after.core", 25)] {
-        let core = gallery(visits).core(Style::Full);
-        if is_updating() && testdata(name) != core {
-            fs::write(format!("testdata/{name}"), &core).unwrap();
-        }
-        assert!(testdata(name) == core, "{name}");
+        assert_sample(name, &gallery(visits).core(Style::Full));
     }
+}
+
+pub fn assert_sample(name: &str, built: &[u8]) {
+    if is_updating() {
+        fs::write(format!("testdata/{name}"), built).unwrap();
+    }
+    assert!(testdata(name) == built, "{name}");
 }
 
 /// The cores that the README has its reader unpack.

@@ -5,6 +5,7 @@ mod classes;
 pub mod copies;
 pub mod file;
 pub mod filler;
+pub mod memgraph;
 pub mod others;
 mod random;
 pub mod shapes;

@@ -1,6 +1,7 @@
 //! The rows, grouped by their inputs.
 
 mod bare;
+mod memgraph;
 mod others;
 mod shapes;
 mod zoned;
@@ -13,6 +14,7 @@ pub fn all(table: &Table) {
     zoned::rows(table);
     bare::rows(table);
     shapes::rows(table);
+    memgraph::rows(table);
     others::rows(table);
 }
 
