@@ -18,6 +18,7 @@ mod layer;
 mod memory;
 mod ranges;
 mod slide_info;
+mod source_lines;
 mod symbols;
 
 pub(crate) use bitmap::{list_set_bits, low_bits, set_bits};

@@ -27,6 +27,15 @@ impl Process {
         self.allocated_buffer(&[&[isa], words].concat())
     }
 
+    /// An Objective-C block with one owner, whose function is at `code` and which retains `captured`.
+    pub fn allocated_block(&mut self, class: u64, code: u64, captured: u64) -> u64 {
+        let model = self.block(class, 0x100, false, &[captured]);
+        let mut words = [0, 8, 16, 24, 32].map(|offset| self.get(model + offset));
+        self.set_bytes(model, &[0; 40]);
+        words[2] = code;
+        self.allocated_buffer(&words)
+    }
+
     /// Leaves the block's bytes as they were.
     pub fn free(&mut self, block: u64) {
         self.blocks.insert(block, false);

@@ -28,6 +28,7 @@ mod recipe;
 mod retain_counts;
 mod retained;
 mod run;
+mod source_lines;
 mod swift;
 mod tagged;
 mod why;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use object::macho;
 
 use crate::memory::bytes::text;
+use crate::memory::source_lines::SourceLines;
 use crate::memory::symbols::Symbols;
 use crate::memory::{Header, Image, Memory};
 
@@ -30,6 +31,8 @@ pub struct LoadedImage {
     pub(super) segments: Vec<(String, Range<u64>)>,
     /// The unslid address and the index of each defined symbol, sorted when first needed.
     symbols_by_address: OnceLock<Vec<(u64, usize)>>,
+    /// Read when first needed.
+    source_lines: OnceLock<Option<SourceLines>>,
 }
 
 const PATH_MAX: usize = 1024;
@@ -59,6 +62,7 @@ impl LoadedImage {
             dsym: None,
             segments: Vec::new(),
             symbols_by_address: OnceLock::new(),
+            source_lines: OnceLock::new(),
         }
     }
 
@@ -172,6 +176,12 @@ impl LoadedImage {
             .flat_map(|table| table.starting_with(prefix))
             .map(|(name, address)| (text(name), address.wrapping_add(self.slide())))
             .collect()
+    }
+
+    /// The file and line at which the function that holds `address` is written.
+    pub(super) fn source_line(&self, address: u64) -> Option<String> {
+        let read = || self.dsym.as_ref().or(self.file.as_ref())?.source_lines();
+        self.source_lines.get_or_init(read).as_ref()?.of(address.wrapping_sub(self.slide()))
     }
 
     /// The nearest symbol at or below `address` in its section, under each of its names.

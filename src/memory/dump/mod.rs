@@ -189,6 +189,25 @@ impl Dump {
         self.symbols_covering(address).min_by_key(|symbol| !symbol.name.starts_with('_'))
     }
 
+    /// Where the function, block or closure with its code at `address` is written, such as
+    /// `Player.m:12`. It takes a dSYM, or a binary with DWARF in it, among the binaries.
+    pub fn source_line(&self, address: u64) -> Option<String> {
+        let image = self.image_at(address)?;
+        let mut names = Vec::from_iter(self.symbols_covering(address).map(|symbol| symbol.name));
+        names.retain(|name| name.starts_with(['_', '-', '+']));
+        names.dedup();
+        // A linker folds equal functions into one, and then any of their lines may be meant.
+        if names.len() > 1 {
+            return None;
+        }
+        let of_closure = |closure| {
+            let symbols = image.symbols(&self.memory, closure);
+            image.source_line(symbols.iter().find(|(rest, _)| rest.is_empty())?.1)
+        };
+        let forwarded = names.first().and_then(|name| forwarded_by(name));
+        forwarded.and_then(of_closure).or_else(|| image.source_line(address))
+    }
+
     /// The names of the symbols that start exactly at `address`.
     pub(crate) fn symbols_starting_at(&self, address: u64) -> impl Iterator<Item = String> {
         self.symbols_covering(address).filter(|symbol| symbol.offset == 0).map(|symbol| symbol.name)
@@ -220,6 +239,13 @@ impl Dump {
         let others = self.image_data().chain(stacks).chain([self.shared_cache.clone()]);
         self.data.without(&Ranges::new(others))
     }
+}
+
+/// Swift stores a closure as a forwarder, which has no line and is named after the closure with
+/// `TA` added. `Tu` marks an async one, and a number tells several apart.
+fn forwarded_by(symbol: &str) -> Option<&str> {
+    let symbol = symbol.split('.').next().filter(|symbol| symbol.starts_with("_$s"))?;
+    symbol.trim_end_matches("Tu").strip_suffix("TA")
 }
 
 fn is_data(segment: &str) -> bool {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use object::macho;
 
 use self::cache::Cache;
+use super::source_lines::SourceLines;
 use super::symbols::Symbols;
 use super::{Bytes, Cause, Error, Header, Memory, Region};
 
@@ -96,6 +97,12 @@ impl Image {
                 }
             }
         }
+    }
+
+    /// What its DWARF says, if it has any.
+    pub(super) fn source_lines(&self) -> Option<SourceLines> {
+        let Source::File(file) = &self.source else { return None };
+        SourceLines::read(&self.header, file.clone())
     }
 
     pub(super) fn symbols(&self) -> Symbols<'_> {
