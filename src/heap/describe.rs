@@ -39,7 +39,9 @@ impl Source for Heap {
 
     fn locate(&self, address: u64) -> Location {
         let area = match self.dump().place(address).into() {
-            Area::Heap if self.malloc.owns(address) => Area::Malloc,
+            Area::Heap if self.malloc.owns(address) && self.malloc.block_at(address).is_none() => {
+                Area::Malloc
+            }
             area => area,
         };
         Location { area, symbol: self.process.symbol_before(address) }
