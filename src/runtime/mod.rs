@@ -28,6 +28,7 @@ mod reader;
 mod references;
 mod scanner;
 pub(crate) mod swift;
+mod symbol_name;
 
 mod url;
 mod value;

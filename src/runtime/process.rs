@@ -6,6 +6,7 @@ use super::objc::flags::BITS;
 use super::objc::read::class_list;
 use super::objc::read::name_by_symbol;
 use super::objc::side_tables::SideTables;
+use super::symbol_name::symbol_name;
 use super::{Class, CountVote, Fault, MemoryReader, RawEdges, Runtime, foundation, swift};
 use crate::memory::{Dump, Memory, Symbol};
 use crate::word::{Format, is_usual_address};
@@ -95,8 +96,7 @@ impl Process {
     /// The last function or global that starts at or before `address`, as its source spells it.
     pub fn symbol_before(&self, address: u64) -> Option<Symbol> {
         let Symbol { name, offset } = self.dump.nearest_symbol(address)?;
-        let plain = || name.strip_prefix('_').unwrap_or(&name).into();
-        Some(Symbol { name: swift::symbol_name(&name).unwrap_or_else(plain), offset })
+        Some(Symbol { name: symbol_name(&name), offset })
     }
 
     pub(super) fn side_tables(&self) -> Option<&SideTables> {

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 
 use crate::builder::Own::Strong;
 use crate::builder::{APP, Class, Config, FOUNDATION, Process, Style};
-use crate::run::{seeded, testdata};
+use crate::cases::unwrapped;
+use crate::run::{Folder, seeded, testdata};
 
 const BLOCK_SYMBOL: &str = "___14-[Player play]_block_invoke";
 
@@ -70,6 +71,19 @@ fn a_function_has_the_line_where_it_is_written() {
         assert_eq!(dump.source_line(music.process.heap), None);
         assert_eq!(music.dump(style, &[]).source_line(music.code(BLOCK_SYMBOL)), None);
     }
+}
+
+#[test]
+fn a_leaked_block_is_named_as_in_source() {
+    let music = Music::with_leaked_block("debug");
+    let folder = Folder::with("core", music.process.core(Style::Full));
+    folder.write("dsym", &music.dsym);
+    let run = folder.isa("leaks core --binaries dsym");
+    assert!(
+        unwrapped(&run.stdout).contains(" -[Player play]_block_invoke"),
+        "{}",
+        run.transcript()
+    );
 }
 
 proptest! {
