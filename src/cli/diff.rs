@@ -19,7 +19,7 @@ pub struct Args {
     before: PathBuf,
     /// The later dump
     after: PathBuf,
-    /// Only the classes with this name; * and ? match
+    /// Only the classes with this name, with or without its module; * and ? match
     #[arg(long, value_name = "PATTERN")]
     class: Option<String>,
     /// With --class, also their subclasses
@@ -39,11 +39,11 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         let gaps = census.gaps_beside(&censuses[1 - side]).warning();
         console::warn_of(&heaps[side], gaps.into_iter().chain(census.missing_names()));
     }
-    let filter = ClassFilter::new(args.class.as_deref(), args.subclasses);
+    let filter = ClassFilter::new(args.class.as_deref(), args.subclasses).or_short_names(&heaps);
     let is_wanted = |class| heaps.iter().any(|heap| filter.selects_in(heap, class));
     let mut counted = censuses.iter().flat_map(|census| &census.classes);
     if !counted.any(|count| is_wanted(count.class)) {
-        class_filter::warn_of_nothing_in(&filter, &args.after, "objects");
+        class_filter::warn_of_no_objects_in(&filter, &args.after, &censuses[1]);
         return Ok(Status::Negative);
     }
     let mut changes = query::diff(&censuses[0], &censuses[1]);

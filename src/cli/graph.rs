@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use objc_isa::graph::Area;
 use objc_isa::heap::{Heap, Target};
-use objc_isa::word;
 
 use super::options::DumpArgs;
+use super::subject::{Subject, warn_of_gaps};
 use super::{Status, console};
 use objc_isa::report::{self, Output};
 
@@ -16,17 +16,17 @@ pub struct InspectArgs {
     /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
-    /// The address [default: each thread's registers]
-    #[arg(value_parser = word::parse_address)]
-    address: Option<u64>,
+    /// An address, or a class, of which one live object is shown [default: each thread's registers]
+    #[arg(value_name = "ADDRESS|CLASS", value_parser = Subject::parse)]
+    subject: Option<Subject>,
     #[command(flatten)]
     dump: DumpArgs,
 }
 
 pub fn inspect(args: InspectArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open_only(&args.path)?;
-    console::warn_of(&heap, heap.as_dump().and_then(|heap| heap.gaps().warning()));
-    let Some(address) = args.address else {
+    let Some(subject) = args.subject else {
+        warn_of_gaps(&heap);
         let registers = heap.as_dump().map(Heap::registers).unwrap_or_default();
         if registers.is_empty() {
             let lacks = if heap.as_dump().is_some() {
@@ -39,6 +39,7 @@ pub fn inspect(args: InspectArgs, out: &mut Output) -> Result<Status> {
         report::heap::inspect::registers(out, &registers)?;
         return Ok(Status::done_if(!registers.is_empty()));
     };
+    let Some(address) = subject.address_in(&heap, &args.path) else { return Ok(Status::Negative) };
     let inspection = heap.inspect(address);
     report::heap::inspect::inspection(out, &heap, address, &inspection)?;
     console::warn_of(&heap, heap.late_warning());
@@ -50,9 +51,9 @@ pub struct RefsArgs {
     /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
-    /// The object's address
-    #[arg(value_parser = word::parse_address)]
-    address: u64,
+    /// An object's address, or a class, of which one live object is used
+    #[arg(value_name = "ADDRESS|CLASS", value_parser = Subject::parse)]
+    subject: Subject,
     /// Follow owners upward for this many levels
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..=1000))]
     depth: u16,
@@ -68,11 +69,13 @@ pub struct RefsArgs {
 
 pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
     let heap = args.dump.open_only(&args.path)?;
-    console::warn_of(&heap, heap.as_dump().and_then(|heap| heap.gaps().warning()));
-    let target = heap.inspect(args.address).target;
+    let Some(address) = args.subject.address_in(&heap, &args.path) else {
+        return Ok(Status::Negative);
+    };
+    let target = heap.inspect(address).target;
     match target {
         Target::Nil | Target::Tagged(..) | Target::Isa(_) => {
-            anyhow::bail!("{:#x} is not an address; `isa inspect` says what it is", args.address)
+            anyhow::bail!("{address:#x} is not an address; `isa inspect` says what it is")
         }
         Target::Object { object, offset: 1.., .. } if heap.as_dump().is_some() => {
             console::warn(format_args!(
@@ -82,11 +85,10 @@ pub fn refs(args: RefsArgs, out: &mut Output) -> Result<Status> {
         }
         _ => {}
     }
-    let references = heap.references(args.address, args.depth.into());
+    let references = heap.references(address, args.depth.into());
     anyhow::ensure!(
         references.target >= 0x1000,
-        "{:#x} is no address that this process could have",
-        args.address
+        "{address:#x} is no address that this process could have"
     );
     match args.dot {
         true => report::heap::refs::picture(out, &heap, &target, &references, args.all)?,

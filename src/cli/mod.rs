@@ -17,6 +17,7 @@ mod ranking;
 mod reach;
 mod scan;
 mod scan_image;
+mod subject;
 mod tagged;
 mod verify;
 
@@ -82,11 +83,13 @@ enum Command {
     Scan(scan::Args),
     /// Show what is at an address in a dump, ivar by ivar
     #[command(
-        after_help = "Examples:\n  isa inspect app.core 0x600000e44340\n  isa inspect app.core"
+        after_help = "Examples:\n  isa inspect app.core 0x600000e44340\n  isa inspect app.core Photo\n  isa inspect app.core"
     )]
     Inspect(graph::InspectArgs),
     /// Show who points at an object
-    #[command(after_help = "Example:\n  isa refs app.core 0x600000e44340 --depth 3")]
+    #[command(
+        after_help = "Examples:\n  isa refs app.core 0x600000e44340 --depth 3\n  isa refs app.core Photo"
+    )]
     Refs(graph::RefsArgs),
     /// Find the objects that retain each other
     #[command(

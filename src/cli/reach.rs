@@ -65,7 +65,7 @@ pub struct WhyArgs {
     /// A core, a .memgraph or a fridump folder
     #[arg(value_name = "DUMP")]
     path: PathBuf,
-    /// An address, or a class's name, in which * and ? match
+    /// An address, or a class's name, with or without its module; * and ? match
     #[arg(value_name = "ADDRESS|CLASS")]
     subject: String,
     /// With a class, also its subclasses

@@ -1,5 +1,6 @@
 //! A heap from either source, with every question that both can answer.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use super::memgraph::MemoryUse;
@@ -12,7 +13,7 @@ use crate::heap::Heap;
 use crate::malloc::{Allocator, Status};
 use crate::memgraph::Memgraph;
 use crate::memory::{Dump, Error, File};
-use crate::runtime::{Class, Value};
+use crate::runtime::{Class, State, Value};
 
 /// A dump's heap, or a memory graph. Its methods are those of [`Heap`].
 ///
@@ -141,6 +142,32 @@ impl AnyHeap {
         match self {
             Self::Dump(heap) => heap.objects(census, prepare, consume),
             Self::Memgraph(memgraph) => memgraph.objects(census, prepare, consume),
+        }
+    }
+
+    /// The address of the first live object of the classes in `census`.
+    pub fn first_live(&self, census: &Census) -> Option<u64> {
+        let first = |objects: &[Object]| {
+            objects.iter().find(|object| object.state == State::Live).map(|object| object.address)
+        };
+        // An error is what ends the stream early.
+        self.objects(census, first, |found| found.map_or(Ok(()), Err)).err()
+    }
+
+    /// Every class that is known, some more than once. Those with objects come first.
+    pub(super) fn classes(&self) -> Box<dyn Iterator<Item = Cow<'_, Class>> + '_> {
+        match self {
+            Self::Dump(heap) => {
+                let counted = heap.census().classes.into_iter().map(|it| Cow::Borrowed(it.class));
+                let others =
+                    heap.classes.linked.iter().copied().chain(heap.process.listed_classes());
+                Box::new(
+                    counted.chain(others.filter_map(|at| heap.process.class(at).map(Cow::Owned))),
+                )
+            }
+            Self::Memgraph(memgraph) => {
+                Box::new(memgraph.classes.classes.iter().map(|it| Cow::Borrowed(&it.class)))
+            }
         }
     }
 

@@ -77,16 +77,18 @@ impl<'m> ImageListing<'m> {
             |class: &Class| set.chain(module, class).into_iter().map(|it| it.class.name).collect();
         for class in module.classes() {
             match class {
-                Ok(class) if filter.selects(&class, || names(&class)) => classes.push(ImageClass {
-                    module,
-                    superclass: module.reference(&class.superclass),
-                    runtime_size: set.runtime_size(module, &class),
-                    details: is_chosen.then(|| ClassDetails {
-                        ivars: declarations.of_class(&class),
-                        new_instance: set.new_instance(module, &class, hints),
-                    }),
-                    class,
-                }),
+                Ok(class) if filter.fits(&class) || filter.matches_inherited(|| names(&class)) => {
+                    classes.push(ImageClass {
+                        module,
+                        superclass: module.reference(&class.superclass),
+                        runtime_size: set.runtime_size(module, &class),
+                        details: is_chosen.then(|| ClassDetails {
+                            ivars: declarations.of_class(&class),
+                            new_instance: set.new_instance(module, &class, hints),
+                        }),
+                        class,
+                    })
+                }
                 Ok(_) => {}
                 Err(why) => unreadable.push(why),
             }

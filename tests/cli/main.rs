@@ -6,6 +6,7 @@ mod buffers;
 mod builder;
 mod cases;
 mod changed_forms;
+mod class_names;
 mod crashes;
 mod damage;
 mod dumps;

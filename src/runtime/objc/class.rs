@@ -81,6 +81,14 @@ impl Class {
         described.or_else(|| self.name.as_deref().map(swift::demangle))
     }
 
+    /// The name that the program's source has for it. KVO's subclass goes by its superclass's.
+    pub fn source_name(&self) -> Option<Cow<'_, str>> {
+        match self.name.as_deref().and_then(|name| name.strip_prefix("NSKVONotifying_")) {
+            Some(name) => Some(swift::demangle(name)),
+            None => self.known_name(),
+        }
+    }
+
     /// Its runtime name. The runtime names a generic Swift class only when asked to, and until then
     /// this is the name that Swift has for it.
     pub fn any_name(&self) -> Option<&str> {

@@ -23,6 +23,7 @@ mod old_mangling;
 mod part;
 mod record;
 mod shape;
+mod short_names;
 mod spelling;
 mod stack;
 mod standard;
@@ -37,6 +38,7 @@ mod values;
 pub(crate) use count::{count, side_table};
 pub use image::SwiftClass;
 pub(in crate::runtime) use image::{Property, descriptor_of, image_classes, properties};
+pub(crate) use short_names::short_names;
 
 pub(in crate::runtime) use names::class_name;
 pub use old_mangling::demangle;
