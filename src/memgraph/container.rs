@@ -1,13 +1,13 @@
 //! The layers around a memory graph's tables: its wrappers, property lists and compressed blobs.
 
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, Cursor, Read};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::bufread::GzDecoder;
 use lzfse_rust::LzfseRingDecoder;
 use plist::{Dictionary, Value};
 
-use crate::memory::{Cause, u32_at, u64_at};
+use crate::memory::{Cause, rest_at, u32_at, u64_at};
 
 /// The tables may inflate to this many bytes, and this many times the file's size. Those of real
 /// files take 4 to 6 times its size.
@@ -44,51 +44,56 @@ pub fn top(bytes: &[u8]) -> Result<Dictionary, Cause> {
 }
 
 fn property_list(bytes: &[u8]) -> Result<Dictionary, Cause> {
-    let reader = Rationed { bytes: Cursor::new(bytes), left: 2 * bytes.len() as u64 + (64 << 10) };
-    let is_binary = bytes.starts_with(b"bplist");
-    let value = is_binary.then(|| Value::from_reader(reader).ok()).flatten();
-    value
-        .and_then(shallow)
-        .and_then(Value::into_dictionary)
-        .ok_or_else(|| Cause::damaged("a property list in it is cut short or spoiled"))
+    let read = || {
+        check_size(bytes)?;
+        Value::from_reader(Cursor::new(bytes)).ok()?.into_dictionary()
+    };
+    read().ok_or_else(|| Cause::damaged("a property list in it is cut short or spoiled"))
 }
 
-/// Refuses a value that is nested so deeply that dropping it would overflow the stack.
-fn shallow(value: Value) -> Option<Value> {
-    /// Real ones have 4 levels.
-    const DEEPEST: usize = 64;
-    fn children(value: &Value) -> impl Iterator<Item = &Value> {
-        let of_dictionary = value.as_dictionary().into_iter().flat_map(Dictionary::values);
-        value.as_array().into_iter().flatten().chain(of_dictionary)
-    }
-    let mut level = vec![&value];
-    (0..DEEPEST).for_each(|_| level = level.iter().flat_map(|value| children(value)).collect());
-    if level.is_empty() {
-        return Some(value);
-    }
-    std::mem::forget(value);
-    None
-}
+/// `None` unless `bytes` are a binary property list that is safe to read. One object can be used
+/// many times and each use is a copy, so a small list could unfold to gigabytes. A deep one would
+/// overflow the stack when it is dropped.
+fn check_size(bytes: &[u8]) -> Option<()> {
+    /// Real ones have a few hundred values, on 4 levels.
+    const MAX_VALUES: u64 = 1 << 17;
+    const DEEPEST: u32 = 64;
+    let number = |at: u64, size: u64| {
+        let digits = rest_at(bytes, at)?.get(..size as usize)?;
+        Some(digits.iter().fold(0, |number, &digit| number << 8 | u64::from(digit)))
+    };
+    let trailer =
+        (bytes.len() as u64).checked_sub(32).filter(|_| bytes.starts_with(b"bplist00"))?;
+    let (offset_size, index_size) = (number(trailer + 6, 1)?, number(trailer + 7, 1)?);
+    let (objects, top) = (number(trailer + 8, 8)?, number(trailer + 16, 8)?);
+    let offsets = number(trailer + 24, 8).filter(|_| objects <= MAX_VALUES)?;
 
-/// A property list can use one object many times, and each use is read again. This ends the
-/// reading of a small one that would unfold without end.
-struct Rationed<'a> {
-    bytes: Cursor<&'a [u8]>,
-    left: u64,
-}
-
-impl Read for Rationed<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.bytes.read(buffer)?;
-        self.left = self.left.checked_sub(count as u64).ok_or(io::ErrorKind::InvalidData)?;
-        Ok(count)
+    let (mut values_left, mut bytes_left) = (MAX_VALUES, 2 * trailer + (64 << 10));
+    let mut pending = vec![(top, 0)];
+    while let Some((index, depth)) = pending.pop() {
+        (index < objects && depth < DEEPEST).then_some(())?;
+        let start = number(offsets.checked_add(index * offset_size)?, offset_size)?;
+        // A marker has a kind and a length. A longer length follows it, as an integer.
+        let marker = number(start, 1)?;
+        let (length, body) = match marker & 0xf {
+            0xf => {
+                let size = 1 << (number(start + 1, 1)? & 3);
+                (number(start + 2, size)?, start + 2 + size)
+            }
+            short => (short, start + 1),
+        };
+        let children = match marker >> 4 {
+            0xa => length,
+            0xd => length.checked_mul(2)?,
+            _ => 0,
+        };
+        values_left = values_left.checked_sub(children)?;
+        bytes_left = bytes_left.checked_sub(length)?;
+        for child in 0..children {
+            pending.push((number(body + child * index_size, index_size)?, depth + 1));
+        }
     }
-}
-
-impl Seek for Rationed<'_> {
-    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
-        self.bytes.seek(position)
-    }
+    Some(())
 }
 
 /// Unpacks the blobs of one file, within a limit on their total size.

@@ -304,6 +304,24 @@ fn a_property_list_that_unfolds_or_nests_without_end_is_refused() {
     }
 }
 
+#[test]
+fn a_small_archive_that_unfolds_to_millions_of_values_is_refused() {
+    // An array that holds `true` so many times, and then the offsets of the two.
+    const LENGTH: u32 = 15 << 20;
+    let mut list = [b"bplist00\x09\xaf\x12".as_slice(), &LENGTH.to_be_bytes()].concat();
+    list.resize(list.len() + LENGTH as usize, 0);
+    let trailer = [0x0101, 2, 1, list.len() as u64].map(u64::to_be_bytes).concat();
+    let graph = sample().graph;
+    let archive = graph.blob(&[list, vec![8, 9], trailer].concat());
+    let bytes = graph.edited(|sections| _ = sections[2].insert("nodeLabels".into(), archive));
+    let run = Folder::with("file", bytes).capped("scan file");
+    assert!(
+        run.status == 2 && unwrapped(&run.stderr).contains("property list"),
+        "{}",
+        run.transcript()
+    );
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
 
