@@ -37,13 +37,19 @@ fn links(nodes: &Nodes, edges: &Edges, map: &ClassMap) -> Option<Links> {
         offset == 0
             || nodes.sizes.get(node as usize).is_none_or(|&size| size == 0 || offset <= size)
     };
+    let checked_from = |source: Node| {
+        let is_sound =
+            move |it: &Pointer| fits(source, it.source_offset) && fits(it.target, it.target_offset);
+        edges.checked_from(source).map(move |pointer| pointer.filter(is_sound))
+    };
+    // A root's pointer that went unread would make a leak of all that it holds.
+    let roots = (nodes.len() as Node..).take(nodes.roots.len());
+    roots.flat_map(checked_from).try_for_each(|pointer| pointer.map(drop))?;
+
     let mut links = Links::with_capacity(nodes.len(), edges.len());
     for source in 0..nodes.len() as Node {
-        for pointer in edges.checked_from(source) {
-            let Pointer { target, ownership, source_offset, target_offset } = pointer?;
-            if !fits(source, source_offset) || !fits(target, target_offset) {
-                return None;
-            }
+        for pointer in checked_from(source) {
+            let Pointer { target, ownership, target_offset, .. } = pointer?;
             let hold = match ownership {
                 _ if target as usize >= nodes.len() || !ownership.may_keep_alive() => continue,
                 Ownership::Strong => Hold::Counted,

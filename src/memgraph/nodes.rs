@@ -96,11 +96,10 @@ impl Nodes {
         for (ours, number) in (nodes.addresses.len() as Node..).zip(root_numbers) {
             nodes.numbers[number] = ours;
         }
-        let lie_apart = (1..nodes.len()).all(|next| {
-            nodes.addresses[next - 1]
-                .checked_add(nodes.sizes[next - 1])
-                .is_some_and(|end| end <= nodes.addresses[next])
-        });
+        let limits = nodes.addresses.iter().skip(1).chain([&u64::MAX]);
+        let lie_apart = nodes.addresses.iter().zip(&nodes.sizes).zip(limits).all(
+            |((address, &size), &limit)| address.checked_add(size).is_some_and(|end| end <= limit),
+        );
         match (words.is_empty(), lie_apart) {
             (true, true) => Ok(nodes),
             (false, _) => Err(Cause::damaged("its table of nodes has words left over")),

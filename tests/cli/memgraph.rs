@@ -255,6 +255,9 @@ fn a_file_that_contradicts_itself_is_refused_with_the_cause_and_its_system() {
         (changed(&|graph| graph.edges[1].offset = 400), "lies outside its blocks"),
         (changed(&|graph| graph.edges[1].target_offset = 400), "lies outside its blocks"),
         (changed(&|graph| graph.edges[1].scan_type = 19), "an edge has an unknown type"),
+        // The first edge is a global's.
+        (changed(&|graph| graph.edges[0].scan_type = 19), "an edge has an unknown type"),
+        (changed(&|graph| graph.edges[0].target_offset = 400), "lies outside its blocks"),
         (changed(&|graph| graph.nodes[3].2 = 256), "its blocks overlap"),
         (changed(&|graph| graph.nodes[3].3 = 99), "a class that it does not list"),
         (with(1, "referenceDetails", graph.blob(&[0; 8])), "does not fit its other tables"),
