@@ -3,9 +3,10 @@
 use plist::{Dictionary, Value};
 
 use super::container::{Blob, Inflater};
+use super::nodes::Nodes;
 use super::regions::Regions;
 use super::stream::RangeMap;
-use crate::graph::Frame;
+use crate::graph::{Frame, Node};
 use crate::memory::{Cause, is_system_path, u32_at, u64_at};
 
 /// The table of frames is a hash table that is nearly all empty. A real one takes 128 MiB.
@@ -19,8 +20,8 @@ const FRAMES_GIVEN: usize = 3;
 pub struct Backtraces {
     /// The slots in use, in order.
     slots: Vec<Slot>,
-    /// For each of the file's nodes, the slot of its innermost frame.
-    innermost: Vec<u8>,
+    /// For each node, the slot of its innermost frame.
+    innermost: Vec<u32>,
     functions: RangeMap,
     sources: RangeMap,
     /// Whether each backtrace ends with the id of its thread, in place of a frame.
@@ -35,7 +36,11 @@ struct Slot {
 }
 
 impl Backtraces {
-    pub fn read(inflater: &Inflater, process: &Dictionary) -> Result<Option<Self>, Cause> {
+    pub fn read(
+        inflater: &Inflater,
+        process: &Dictionary,
+        nodes: &Nodes,
+    ) -> Result<Option<Self>, Cause> {
         let Some(log) = inflater.archive(process, "stackLogReader")? else { return Ok(None) };
         let Some(table) = Blob::at(&log, "backtraceUniquingTableContents")? else {
             return Err(Cause::Unsupported(
@@ -44,9 +49,13 @@ impl Backtraces {
         };
         let flags = log.get("backtraceUniquingTableFlags").and_then(Value::as_unsigned_integer);
         let slot_size = if flags.unwrap_or(0) & 2 == 0 { 16 } else { 24 };
+        // The file's order is the graph's, but for the roots and the dead.
+        let by_number = inflater.table(&log, "nodeToStackIdTable")?;
+        let numbered = by_number.as_chunks().0.iter().zip(&nodes.numbers);
+        let of_nodes = numbered.filter(|&(_, &node)| (node as usize) < nodes.len());
         Ok(Some(Self {
             slots: slots_in_use(inflater, &table, slot_size)?,
-            innermost: inflater.table(&log, "nodeToStackIdTable")?,
+            innermost: of_nodes.map(|(&slot, _)| u32::from_le_bytes(slot)).collect(),
             functions: RangeMap::read(inflater, &log, "functionNameRanges")?,
             sources: RangeMap::read(inflater, &log, "sourceInfoRanges")?,
             ends_with_thread: log.get("coldestFrameIsNotThreadId").and_then(Value::as_boolean)
@@ -54,13 +63,13 @@ impl Backtraces {
         }))
     }
 
-    /// The program's own innermost frames for the node with this number in the file. If it has none,
-    /// they are the innermost ones outside malloc.
-    pub fn of(&self, number: usize, regions: &Regions) -> Vec<Frame> {
+    /// The program's own innermost frames for `node`. If it has none, they are the innermost
+    /// ones outside malloc.
+    pub fn of(&self, node: Node, regions: &Regions) -> Vec<Frame> {
         let slot = |number| {
             self.slots.binary_search_by_key(&number, |it| it.number).ok().map(|at| self.slots[at])
         };
-        let first = u32_at(&self.innermost, 4 * number as u64).and_then(slot);
+        let first = self.innermost.get(node as usize).copied().and_then(slot);
         let slots = std::iter::successors(first, |frame| slot(frame.parent)).take(MAX_FRAMES);
         let frames =
             slots.filter(|slot| !self.ends_with_thread || slot.parent != u32::MAX).map(|slot| {

@@ -1,5 +1,9 @@
 //! What Apple's scanner took each block for: an object of some class, or a named kind of memory.
 
+use std::borrow::Cow;
+use std::ops::Range;
+use std::ptr;
+
 use foldhash::HashMap;
 use plist::{Dictionary, Value};
 
@@ -17,6 +21,11 @@ const SWIFT: u32 = 8;
 const SWIFT_STORAGE: (u32, u32) = (32, 4);
 /// Chains of superclasses and of nested structs are cut here, in case they loop.
 const DEEPEST: usize = 64;
+/// Many numbers can name one field. So only this many ivars of a class and its superclasses are
+/// read, this many members of a struct, and this many bytes of a member's path.
+const MAX_IVARS: usize = 4096;
+const MAX_MEMBERS: usize = 256;
+const MAX_PATH: usize = 256;
 
 /// The classes and their fields. The file numbers both from 1.
 #[derive(Debug, Default)]
@@ -33,6 +42,8 @@ pub struct Named {
     pub image: Option<LoadedImage>,
     /// Whether it is a type of Core Foundation's that has no class of its own in the runtime.
     pub is_cf_type: bool,
+    /// The number of its first record.
+    info: u32,
 }
 
 #[derive(Debug)]
@@ -58,6 +69,13 @@ pub struct Field {
     subfields: Vec<u32>,
 }
 
+impl Field {
+    /// Its bytes in what holds it.
+    pub fn range(&self) -> Range<u64> {
+        self.offset.into()..u64::from(self.offset) + u64::from(self.size)
+    }
+}
+
 impl ClassMap {
     pub fn read(inflater: &Inflater, objects: &Dictionary) -> Result<Self, Cause> {
         Stream::read(inflater, objects, "archivedClassInfos", |stream, archive| {
@@ -68,8 +86,9 @@ impl ClassMap {
             }
             let mut map = Self { fields: stream.several(fields, read_field)?, ..Self::default() };
             let mut ids = HashMap::default();
-            map.infos =
-                stream.several(infos, |stream| read_info(stream, &mut map.classes, &mut ids))?;
+            for number in 1..=infos {
+                map.infos.push(read_info(stream, number, &mut map.classes, &mut ids)?);
+            }
             stream.ends_with(map)
         })
     }
@@ -87,42 +106,52 @@ impl ClassMap {
         std::iter::successors(Some(info), |info| self.get(info.superclass)).take(DEEPEST)
     }
 
-    /// The first record of a class.
-    pub fn info_of(&self, class: ClassId) -> Option<&ClassInfo> {
-        self.infos.iter().find(|info| info.class == class)
+    /// The first record of `class`, if that is one of these classes itself and no copy.
+    pub fn info_of(&self, class: &Class) -> Option<&ClassInfo> {
+        let id = self.classes.binary_search_by_key(&ptr::from_ref(class), |it| &raw const it.class);
+        self.get(self.classes[id.ok()?].info)
     }
 
-    /// The ivars that `info` itself declares.
-    pub fn ivars<'a>(&'a self, info: &'a ClassInfo) -> impl Iterator<Item = &'a Field> {
-        self.fields_of(&info.fields).filter(|field| field.is_ivar)
+    /// The ivars of `info` and its superclasses, each with the class that declares it.
+    pub fn ivars<'a>(
+        &'a self,
+        info: &'a ClassInfo,
+    ) -> impl Iterator<Item = (&'a ClassInfo, &'a Field)> {
+        let numbers =
+            self.lineage(info).flat_map(|owner| owner.fields.iter().map(move |&it| (owner, it)));
+        let fields =
+            numbers.take(MAX_IVARS).filter_map(|(owner, it)| Some((owner, self.field(it)?)));
+        fields.filter(|(_, field)| field.is_ivar)
     }
 
-    fn fields_of<'a>(&'a self, numbers: &'a [u32]) -> impl Iterator<Item = &'a Field> {
-        numbers.iter().filter_map(|&number| self.fields.get(number.checked_sub(1)? as usize))
+    fn field(&self, number: u32) -> Option<&Field> {
+        self.fields.get(number.checked_sub(1)? as usize)
     }
 
     /// The name of the ivar at `offset`, with that of its member if it is a struct: `keys.items`.
-    pub fn name_at(&self, info: &ClassInfo, offset: u64) -> Option<String> {
-        let holds = |field: &&Field, offset: u64| {
-            offset.wrapping_sub(field.offset.into()) < field.size.into()
+    pub fn name_at<'a>(&'a self, info: &'a ClassInfo, mut offset: u64) -> Option<Cow<'a, str>> {
+        let (owner, mut field) = self.ivars(info).find(|(_, it)| it.range().contains(&offset))?;
+        // The inside of Swift's own types, an array's `_buffer` or an optional's `some`, means nothing to users.
+        let is_shown = |inner: &&Field| {
+            !(owner.is_swift && (inner.name.starts_with('_') || inner.name == "some"))
         };
-        let (owner, mut field) = self.lineage(info).find_map(|owner| {
-            Some((owner, self.ivars(owner).find(|field| holds(field, offset))?))
-        })?;
-        let (mut names, mut offset) = (vec![&*field.name], offset);
-        while names.len() < DEEPEST {
+        let mut path = Cow::from(&field.name);
+        for _ in 0..DEEPEST {
             offset -= u64::from(field.offset);
-            // The inside of Swift's own types, an array's `_buffer` or an optional's `some`, means nothing to users.
-            let is_shown = |inner: &&Field| {
-                !(owner.is_swift && (inner.name.starts_with('_') || inner.name == "some"))
+            let mut members =
+                field.subfields.iter().take(MAX_MEMBERS).filter_map(|&it| self.field(it));
+            let inner = members.find(|it| it.range().contains(&offset)).filter(is_shown);
+            let Some(inner) = inner.filter(|it| path.len() + it.name.len() < MAX_PATH) else {
+                break;
             };
-            let inner = self.fields_of(&field.subfields).find(|it| holds(it, offset));
-            let Some(inner) = inner.filter(is_shown) else { break };
             field = inner;
-            names.push(&field.name);
+            path = match (&*path, &*inner.name) {
+                (_, "") => path,
+                ("", name) => name.into(),
+                (outer, name) => format!("{outer}.{name}").into(),
+            };
         }
-        names.retain(|name| !name.is_empty());
-        (!names.is_empty()).then(|| names.join("."))
+        (!path.is_empty()).then_some(path)
     }
 }
 
@@ -136,6 +165,7 @@ fn read_field(stream: &mut Stream) -> Option<Field> {
 
 fn read_info(
     stream: &mut Stream,
+    number: u32,
     classes: &mut Vec<Named>,
     ids: &mut HashMap<[String; 3], ClassId>,
 ) -> Option<ClassInfo> {
@@ -155,6 +185,7 @@ fn read_info(
                 class: Class::named(name, display_name, instance_size),
                 image: (!path.is_empty()).then(|| LoadedImage::new(0, Some(path.clone()), None)),
                 is_cf_type: flags & (OBJC | CF) == CF,
+                info: number,
             });
             classes.len() as ClassId - 1
         });

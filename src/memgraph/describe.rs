@@ -1,5 +1,7 @@
 //! A memory graph as the source of a graph: what its nodes and edges are called.
 
+use std::ops::Range;
+
 use super::Memgraph;
 use super::classes::ClassInfo;
 use super::edges::{Pointer, ownership};
@@ -9,6 +11,7 @@ use crate::graph::{
     ClassId, Describe, Frame, Graph, Label, Location, Node, Object, Occupant, Root, Source,
 };
 use crate::malloc::Status;
+use crate::memory::Ranges;
 use crate::runtime::{Class, Member, ScannerKind, State, Type, Value, Via, demangle};
 use crate::threads::once;
 
@@ -46,7 +49,7 @@ impl Source for Memgraph {
 
     fn allocated_in(&self, node: Node) -> Vec<Frame> {
         let Some(backtraces) = self.backtraces() else { return Vec::new() };
-        backtraces.of(self.nodes.file_number(node), &self.regions)
+        backtraces.of(node, &self.regions)
     }
 
     fn describer(&self) -> Box<dyn Describe<'_> + '_> {
@@ -160,7 +163,7 @@ impl Memgraph {
     pub(crate) fn label_at(&self, node: Node, offset: u64) -> Label<'_> {
         let Some(info) = self.info(node) else { return Label::Offset(offset) };
         match (self.classes.name_at(info, offset), info.kind) {
-            (Some(name), _) => Label::Member(name.into()),
+            (Some(name), _) => Label::Member(name),
             (None, ScannerKind::Collection | ScannerKind::Storage | ScannerKind::SwiftStorage) => {
                 Label::Element
             }
@@ -175,34 +178,26 @@ impl Memgraph {
 
     /// A class and its superclasses, nearest first.
     pub(crate) fn lineage(&self, class: &Class) -> Vec<Class> {
-        let classes = &self.classes.classes;
-        let id = classes.iter().position(|it| std::ptr::eq(&it.class, class));
-        let infos = id
-            .and_then(|id| self.classes.info_of(id as ClassId))
-            .into_iter()
-            .flat_map(|it| self.classes.lineage(it));
-        infos.filter_map(|info| Some(classes.get(info.class as usize)?.class.clone())).collect()
+        let infos = self.classes.info_of(class).into_iter().flat_map(|it| self.classes.lineage(it));
+        let named = infos.filter_map(|info| self.classes.classes.get(info.class as usize));
+        named.map(|it| it.class.clone()).collect()
     }
 
-    /// Its ivars, the root class's first, and then its first pointers that are in none of those.
+    /// Its ivars by offset, and then its first pointers that are in none of those.
     pub(crate) fn members(&self, node: Node) -> Vec<Member> {
         let mut pointers = Vec::from_iter(self.pointers_from(node));
         pointers.sort_by_key(|pointer| pointer.source_offset);
         let value = |pointer: &Pointer| {
             Value::Pointer(self.address(pointer.target).wrapping_add(pointer.target_offset))
         };
-        let (mut members, mut end) = (Vec::new(), 0);
-        let lineage =
-            Vec::from_iter(self.info(node).into_iter().flat_map(|info| self.classes.lineage(info)));
-        for (owner, field) in lineage
-            .into_iter()
-            .rev()
-            .flat_map(|it| self.classes.ivars(it).map(move |field| (it, field)))
-        {
-            let start = u64::from(field.offset);
+        let mut ivars =
+            Vec::from_iter(self.info(node).into_iter().flat_map(|it| self.classes.ivars(it)));
+        ivars.sort_by_key(|(_, field)| field.offset);
+        let mut members = Vec::new();
+        for &(owner, field) in &ivars {
+            let Range { start, end } = field.range();
             let later = &pointers[pointers.partition_point(|it| it.source_offset < start)..];
-            let inside =
-                &later[..later.partition_point(|it| it.source_offset - start < field.size.into())];
+            let inside = &later[..later.partition_point(|it| it.source_offset < end)];
             let named = inside
                 .iter()
                 .take(Value::MAX_ELEMENTS)
@@ -220,12 +215,12 @@ impl Memgraph {
                     _ => Value::Fields(named.collect()),
                 },
             });
-            end = end.max(start + u64::from(field.size));
         }
         // An object's first word is its isa.
         members.retain(|member| member.offset > 0 || self.object_at(node).is_none());
-        let others = pointers.iter().filter(|it| it.source_offset >= end).take(Value::MAX_ELEMENTS);
-        members.extend(others.map(|pointer| Member {
+        let declared = Ranges::new(ivars.iter().map(|(_, field)| field.range()));
+        let others = pointers.iter().filter(|it| !declared.contains(it.source_offset));
+        members.extend(others.take(Value::MAX_ELEMENTS).map(|pointer| Member {
             name: None,
             declared_in: String::new(),
             declared_type: "?".into(),

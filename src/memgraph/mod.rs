@@ -155,7 +155,7 @@ impl Memgraph {
 
     fn backtraces(&self) -> Option<&Backtraces> {
         let read = || {
-            Backtraces::read(&self.inflater, &self.process_info).map_err(|cause| {
+            Backtraces::read(&self.inflater, &self.process_info, &self.nodes).map_err(|cause| {
                 Cause::Unsupported(format!("its allocation backtraces are left out: {cause}"))
                     .at(&self.path)
             })

@@ -107,19 +107,6 @@ impl Nodes {
         }
     }
 
-    /// The file's number for a node of the graph.
-    pub fn file_number(&self, node: Node) -> usize {
-        // Ours are in order, but for the roots and the dead.
-        let mut number = node as usize;
-        loop {
-            match self.numbers[number] {
-                ours if ours == node => return number,
-                ours if ours < node => number += (node - ours) as usize,
-                _ => number += 1,
-            }
-        }
-    }
-
     pub fn len(&self) -> usize {
         self.addresses.len()
     }

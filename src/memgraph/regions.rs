@@ -7,7 +7,7 @@ use plist::{Dictionary, Value};
 use super::container::Inflater;
 use super::stream::{RangeMap, Stream};
 use crate::graph::{Area, Location};
-use crate::memory::{Cause, Symbol, u32_at, u64_at};
+use crate::memory::{Cause, Symbol, search, u32_at, u64_at};
 
 const RECORD: usize = 128;
 
@@ -56,8 +56,7 @@ impl Regions {
     }
 
     pub fn at(&self, address: u64) -> Option<&Region> {
-        let earlier = &self.all[..self.all.partition_point(|it| it.range.start <= address)];
-        earlier.last().filter(|region| region.range.contains(&address))
+        Some(&self.all[search(&self.all, address, |region| region.range.clone()).ok()?])
     }
 
     pub fn area(&self, address: u64) -> Area {

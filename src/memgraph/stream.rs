@@ -5,7 +5,7 @@ use std::ops::Range;
 use plist::Dictionary;
 
 use super::container::Inflater;
-use crate::memory::{Cause, text, u32_at};
+use crate::memory::{Cause, search, text, u32_at};
 
 pub struct Stream<'a> {
     integers: &'a [[u8; 4]],
@@ -105,8 +105,8 @@ impl RangeMap {
 
     /// The name of the range that holds `address`, and how far into it that is.
     pub fn at(&self, address: u64) -> Option<(&str, u64)> {
-        let earlier = &self.ranges[..self.ranges.partition_point(|(it, _)| it.start <= address)];
-        let (range, index) = earlier.last().filter(|(range, _)| range.contains(&address))?;
+        let found = search(&self.ranges, address, |(range, _)| range.clone());
+        let (range, index) = &self.ranges[found.ok()?];
         Some((self.strings.get(*index as usize)?, address - range.start))
     }
 }

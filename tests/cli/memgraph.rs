@@ -212,6 +212,26 @@ fn what_holds_a_block_follows_the_scanners_rules() {
 }
 
 #[test]
+fn inspect_shows_a_pointer_that_lies_between_the_ivars() {
+    let mut graph = Memgraph::new();
+    let class = graph.class(OBJC, "Cache", 0, &[("_first", 8, STRONG), ("_last", 32, STRONG)]);
+    let [cache, table] = [class, 0].map(|class| graph.block(class, 48));
+    graph.edge(cache, 16, table, CONSERVATIVE);
+    let run = Folder::with("file", graph.bytes()).isa(format!("inspect file {HEAP:#x} --json"));
+    let last = &run.records("object")[0]["ivars"][2];
+    assert_eq!([int(&last["offset"]), int(&last["value"])], [16, graph.address(table)]);
+}
+
+#[test]
+fn a_class_that_is_its_own_superclass_has_a_bounded_list_of_ivars() {
+    let mut graph = Memgraph::new();
+    let class = graph.class(OBJC, "Wide", 1, &[("_same", 8, STRONG); 30_000]);
+    graph.block(class, 16);
+    let run = Folder::with("file", graph.bytes()).capped(format!("inspect file {HEAP:#x} --json"));
+    assert_eq!(run.records("object")[0]["ivars"].as_array().unwrap().len(), 4096);
+}
+
+#[test]
 fn a_core_and_a_memory_graph_of_one_process_do_not_differ() {
     let (mut process, mut graph) = (Process::new(Config::MAC), Memgraph::new());
     for (in_core, kind, in_graph, counts) in [
