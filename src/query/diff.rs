@@ -140,7 +140,8 @@ fn of_one_process<'a>(first: &Census<'a>, second: &Census<'a>) -> Option<(&'a He
 }
 
 /// The name by which a class of a dump meets its twin in a memory graph. The graph may leave out a
-/// Swift class's module, and tells apart the types that are all `__NSCFType` to the runtime.
+/// Swift class's module, and then a type that it is nested in looks like one. It also tells apart
+/// the types that are all `__NSCFType` to the runtime.
 fn common_name<'h>(census: &Census, count: &ClassCount<'h>) -> Option<Cow<'h, str>> {
     if let Counted::Memgraph(memgraph) = census.of
         && memgraph.classes.classes[count.id as usize].is_cf_type
@@ -148,8 +149,8 @@ fn common_name<'h>(census: &Census, count: &ClassCount<'h>) -> Option<Cow<'h, st
         return Some(CF_TYPE.into());
     }
     let name = demangle(count.class.any_name()?);
-    let module = name.split_once('.').filter(|(module, _)| !module.contains('<'));
-    Some(module.map(|(_, rest)| rest.to_string().into()).unwrap_or(name))
+    let before_arguments = name.split('<').next().unwrap_or_default();
+    Some(name[before_arguments.rfind('.').map_or(0, |dot| dot + 1)..].to_string().into())
 }
 
 /// The classes that grew or shrank, the most bytes gained first.
@@ -195,7 +196,10 @@ pub fn diff<'h>(before: &Census<'h>, after: &Census<'h>) -> Vec<Change<'h>> {
         }
     }
     let changes = sides.into_iter().map(|(identity, (class, sides))| {
-        let is_ambiguous = matches!(identity, Identity::Name { image, runtime_name, .. } if image.is_some() || runtime_name.is_some());
+        let is_ambiguous = match identity {
+            Identity::Name { image, runtime_name, .. } => image.is_some() || runtime_name.is_some(),
+            Identity::Location(_) => false,
+        };
         change(class, &sides, is_ambiguous)
     });
     let mut changes =

@@ -236,6 +236,7 @@ fn a_core_and_a_memory_graph_of_one_process_do_not_differ() {
     let (mut process, mut graph) = (Process::new(Config::MAC), Memgraph::new());
     for (in_core, kind, in_graph, counts) in [
         ("_TtC7Gallery5Album", SWIFT, "Album", [2, 2]),
+        ("_TtCC7Gallery5Album5Cover", SWIFT, "Album.Cover", [1, 1]),
         ("__NSArrayM", OBJC, "__NSArrayM/NSMutableArray", [1, 1]),
         ("__NSCFType", CF, "CGColor", [1, 1]),
         ("Photo", OBJC, "Photo", [1, 3]),
