@@ -8,12 +8,12 @@ use anyhow::Result;
 use objc_isa::crash::{self, Crash};
 use objc_isa::memory::{Error, files_under};
 use objc_isa::query::Decoder;
+use objc_isa::report::Output;
+use objc_isa::report::crash::CrashList;
 use rayon::prelude::*;
 
 use super::options::{BinaryArgs, PlacementArgs};
 use super::{Status, console};
-use objc_isa::report::Output;
-use objc_isa::report::crash::CrashList;
 
 const STANDARD_INPUT: &str = "standard input";
 

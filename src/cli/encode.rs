@@ -1,11 +1,11 @@
 //! `isa encode`.
 
 use anyhow::{Result, bail};
+use objc_isa::report::{self, Output};
 use objc_isa::word::{self, Family, FieldName, Format, Hints, Os, Platform};
 
 use super::Status;
 use super::options::HintArgs;
-use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 #[command(mut_arg("layout", |layout| layout.required(true).help("The layout to build")))]

@@ -6,20 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use objc_isa::memory::may_hold_images;
-use objc_isa::query::AnyHeap;
-use objc_isa::query::ClassCount;
+use objc_isa::query::{AnyHeap, ClassCount, ClassFilter};
+use objc_isa::report::heap::census::Listing;
+use objc_isa::report::{self, Output};
 
 use super::applicable::refuse;
-use super::class_filter;
 use super::inputs::complain;
 use super::options::{DumpArgs, ImageArgs};
 use super::ranking::{RankingArgs, Sort};
 use super::reach::cannot_tell;
 use super::scan_image::ImageScan;
-use super::{Status, console};
-use objc_isa::query::ClassFilter;
-use objc_isa::report::heap::census::Listing;
-use objc_isa::report::{self, Output};
+use super::{Status, class_filter, console};
 
 #[derive(clap::Args)]
 pub struct Args {

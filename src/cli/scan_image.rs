@@ -3,15 +3,14 @@
 use std::io;
 use std::path::Path;
 
+use objc_isa::query::{ClassFilter, ImageListing};
+use objc_isa::report::{Output, image};
 use objc_isa::runtime::{Module, ModuleSet};
 use objc_isa::word::Hints;
 
-use super::class_filter;
 use super::inputs::collect_modules;
 use super::options::ImageArgs;
-use super::{Status, console};
-use objc_isa::query::{ClassFilter, ImageListing};
-use objc_isa::report::{Output, image};
+use super::{Status, class_filter, console};
 
 pub struct ImageScan<'a> {
     pub filter: &'a ClassFilter,

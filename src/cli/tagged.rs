@@ -3,19 +3,18 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::console;
 use anyhow::{Context, Result};
 use clap::ArgGroup;
 use objc_isa::heap::Heap;
 use objc_isa::memory::{Dump, DumpOptions};
 use objc_isa::paste::Item;
+use objc_isa::report::{self, Output};
 use objc_isa::word::tagged::{Knowledge, KnownPair, Permutation, Scheme};
 use objc_isa::word::{self, Hints, Os};
 
 use super::applicable::refuse;
 use super::options::{BinaryArgs, one_of};
-use super::{Status, pasted};
-use objc_isa::report::{self, Output};
+use super::{Status, console, pasted};
 
 #[derive(clap::Args)]
 #[command(mut_arg("binaries", |binaries| binaries.requires("dump")))]

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use objc_isa::heap::Heap;
 use objc_isa::memory::may_hold_images;
 use objc_isa::query::{Decoder, UnknownClass};
+use objc_isa::report::{self, Output};
 use objc_isa::runtime::{GraphReport, verify_modules};
 use objc_isa::word;
 
@@ -14,7 +15,6 @@ use super::applicable::refuse;
 use super::inputs::{collect_modules, complain};
 use super::options::{DumpArgs, ImageArgs, PlacementArgs, parse_value};
 use super::{Status, console};
-use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,7 +1,8 @@
 //! The layers around a memory graph's tables: its wrappers, property lists and compressed blobs.
 
 use std::io::{self, Cursor, Read};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use flate2::bufread::GzDecoder;
 use lzfse_rust::LzfseRingDecoder;

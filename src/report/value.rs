@@ -1,10 +1,10 @@
 //! A value as text or JSON, wherever it came from.
 
-use crate::runtime::Value;
-use crate::word::tagged::rfc3339;
 use serde_json::{Value as Json, json};
 
 use super::{Count, Hex, Safe};
+use crate::runtime::Value;
+use crate::word::tagged::rfc3339;
 
 /// The characters of a string that [`short`] keeps: half of a line.
 const SHORT_TEXT: usize = 40;

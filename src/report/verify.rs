@@ -3,18 +3,18 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use serde::Serialize;
+
 use crate::query::DumpReport;
+use crate::report::heap::warning;
+use crate::report::output::text::paragraph;
+use crate::report::word::verify::{outcome_label, outcome_name};
+use crate::report::{Count, Hex, Output, Safe};
 use crate::runtime::{
     ChainExit, ClassField, Duplicate, Finding, GraphReport, Mention, Problem, Retainer,
     RetainerSlot, Whereabouts, demangle,
 };
 use crate::word::Outcome;
-use serde::Serialize;
-
-use crate::report::heap::warning;
-use crate::report::output::text::paragraph;
-use crate::report::word::verify::{outcome_label, outcome_name};
-use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "check")]

@@ -13,7 +13,6 @@
 //! ```
 
 mod block;
-
 mod foundation;
 mod image;
 mod infer;
@@ -29,12 +28,10 @@ mod references;
 mod scanner;
 pub(crate) mod swift;
 mod symbol_name;
-
 mod url;
 mod value;
 
 pub(crate) use block::{Block, ByRef};
-
 pub use foundation::{CountForm, CountVote, Counter};
 pub use image::Module;
 pub use image::declarations::{Declaration, Declarations};

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask32x16, u8x64, u32x16, u64x8};
-
 use prefetch_index::prefetch_index;
 
 use super::slice::{STRIDE, Slice};

@@ -1,8 +1,8 @@
 //! Finding the words of a dump that point into given memory.
 
-use rayon::prelude::*;
-
 use std::ops::Range;
+
+use rayon::prelude::*;
 
 use super::filter::{Filter, Packed};
 use super::slice::{Cursor, Slice};

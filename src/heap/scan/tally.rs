@@ -13,8 +13,7 @@ use crate::graph::ClassId;
 use crate::heap::Heap;
 use crate::heap::classes::follow_links;
 use crate::runtime::State;
-use crate::threads::PerThread;
-use crate::threads::once;
+use crate::threads::{PerThread, once};
 use crate::word::is_nonpointer;
 
 /// Each pass can find one more generation of unlinked classes on the heap. A sound process has

@@ -1,6 +1,7 @@
 //! Is this heap sound: its classes' graph, its objects' isas, and their retain counts?
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 

@@ -1,9 +1,8 @@
 //! The rows of evidence under a verdict.
 
 use crate::crash::{Activity, Crash, Diagnosis, Frame, Grounds, Load, Verdict};
-use crate::word::LookAlike;
-
 use crate::report::word::decode;
+use crate::word::LookAlike;
 
 /// A label and its text.
 type EvidenceRow<'a> = (&'a str, String);

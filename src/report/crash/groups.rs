@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::crash::{Confidence, CrashGroup, Triage};
 use serde::Serialize;
 
 use super::sentences;
+use crate::crash::{Confidence, CrashGroup, Triage};
 use crate::report::output::text::wrap;
 use crate::report::{Count, Output, Safe};
 

@@ -1,9 +1,9 @@
 //! The `crash` record.
 
-use crate::crash::{Confidence, Crash};
 use serde::Serialize;
 
 use super::sentences;
+use crate::crash::{Confidence, Crash};
 use crate::report::Hex;
 
 #[derive(Serialize)]

@@ -8,7 +8,6 @@ mod sentences;
 use std::io::{self, Write};
 
 use crate::crash::{Confidence, Crash, Triage};
-
 use crate::query::Decoder;
 use crate::report::Output;
 use crate::report::output::text::{paragraph, wrap};

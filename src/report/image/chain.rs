@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::runtime::{ChainLink, ClassRef, demangle};
-use crate::word::Encoding;
 use unicode_width::UnicodeWidthStr;
 
 use crate::report::Output;
 use crate::report::output::table::Table;
 use crate::report::output::text::{file_name, paragraph};
+use crate::runtime::{ChainLink, ClassRef, demangle};
+use crate::word::Encoding;
 
 pub fn plain_name(class: &ClassRef) -> Cow<'_, str> {
     class.name.as_deref().map_or("?".into(), demangle)

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::runtime::State;
-use crate::runtime::{Module, StaticObject, Value};
 use serde::Serialize;
 
 use crate::report::heap::objects::ObjectRecord;
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, value};
+use crate::runtime::{Module, State, StaticObject, Value};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "static_count")]

@@ -10,9 +10,9 @@ use std::io::{self, BufWriter, Write};
 use anstyle::{AnsiColor, Style};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
+use unicode_width::UnicodeWidthStr;
 
 pub use text::{Count, Safe, wrap};
-use unicode_width::UnicodeWidthStr;
 
 /// Any writer, buffered, and how to write to it.
 pub struct Output<'w> {

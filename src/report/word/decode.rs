@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::word::{CountRule, Field, FieldName, Layout, Reading, RetainCount};
-
 use super::diagram::{self, BitSpan};
 use crate::report::{Hex, Output, Palette};
+use crate::word::{CountRule, Field, FieldName, Layout, Reading, RetainCount};
 
 pub fn kind(reading: &Reading) -> &'static str {
     if reading.is_raw() { "raw" } else { reading.format.layout.family.name() }

@@ -3,18 +3,17 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::query::{Decoded, Given};
-use crate::runtime::Candidate;
-use crate::word::{Identity, LookAlike, Word};
 use serde::{Serialize, Serializer};
 
 use super::json::WordRecord;
 use super::tagged::TaggedRecord;
-use super::{base_note, headline, notes};
-use super::{decode, explanation};
+use super::{base_note, decode, explanation, headline, notes};
+use crate::query::{Decoded, Given};
 use crate::report::output::display;
 use crate::report::output::text::file_name;
 use crate::report::{Hex, Output, Safe};
+use crate::runtime::Candidate;
+use crate::word::{Identity, LookAlike, Word};
 
 /// As `isa decode` prints it.
 impl Display for Word {

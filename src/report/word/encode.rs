@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use crate::word::{Encoding, Family, Word};
 use serde::Serialize;
 
 use super::decode::{self, field_value};
 use super::json::WordRecord;
 use super::{headline, notes};
 use crate::report::{Hex, Output};
+use crate::word::{Encoding, Family, Word};
 
 #[derive(Serialize)]
 struct EncodeKeys {

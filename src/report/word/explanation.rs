@@ -1,12 +1,11 @@
 //! What a word is, and what it leaves open, in sentences.
 
+use super::{decode, tagged};
 use crate::word::tagged::Answer;
 use crate::word::{
     Certainty, Constant, Derivation, Explanation, Family, Format, Identity, IsaPart, Layout,
     LookAlike, NearMiss, Reading,
 };
-
-use super::{decode, tagged};
 
 /// The answer in a few words, such as `arm64 nonpointer isa, class 0x100d88e38`.
 pub fn answer(explanation: &Explanation) -> String {

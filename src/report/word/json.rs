@@ -1,10 +1,10 @@
 //! A decoded word, as JSON.
 
-use crate::word::{Certainty, FieldName, Layout, Reading, RetainCount, Word};
 use serde::{Serialize, Serializer};
 
 use super::decode;
 use crate::report::Hex;
+use crate::word::{Certainty, FieldName, Layout, Reading, RetainCount, Word};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "word")]

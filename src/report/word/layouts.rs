@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use crate::word::{Family, Format, Layout};
 use serde::Serialize;
 
 use super::decode::span;
 use crate::report::output::text::paragraph;
 use crate::report::{Hex, Output};
+use crate::word::{Family, Format, Layout};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "layout")]

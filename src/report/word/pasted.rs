@@ -2,17 +2,15 @@
 
 use std::io::{self, Write};
 
-use crate::paste::{Definitions, Item, Pasted};
-use crate::query::{Decoded, Decoder};
-use crate::word::{Certainty, Family, Identity, Reading};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
-use super::decoded;
-use super::notes;
-use super::{decode, explanation};
+use super::{decode, decoded, explanation, notes};
+use crate::paste::{Definitions, Item, Pasted};
+use crate::query::{Decoded, Decoder};
 use crate::report::output::text::{paragraph, wrap};
 use crate::report::{Hex, Output, Palette, Safe, write_record};
+use crate::word::{Certainty, Family, Identity, Reading};
 
 /// The items that one thread renders at a time. Threads are not worth starting for fewer.
 pub const WORDS_PER_THREAD: usize = 192;

@@ -3,17 +3,17 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::runtime::Value;
-use crate::word::Number;
-use crate::word::tagged::{
-    Answer, Basis, Caption, Interpretation, Payload, Scheme, SchemeBits, Tag, TaggedPointer, agreed,
-};
 use serde::{Serialize, Serializer};
 
 use super::diagram::{self, BitSpan};
 use super::{base_note, headline, notes};
 use crate::report::output::display;
 use crate::report::{Hex, Output, value};
+use crate::runtime::Value;
+use crate::word::Number;
+use crate::word::tagged::{
+    Answer, Basis, Caption, Interpretation, Payload, Scheme, SchemeBits, Tag, TaggedPointer, agreed,
+};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "tagged")]

@@ -2,14 +2,13 @@
 
 use std::io::{self, Write};
 
-use crate::runtime::Candidate;
-use crate::word::{Check, Conclusion, Outcome, Reading, Verification};
 use serde::Serialize;
 
-use super::decode;
-use super::{headline, notes};
+use super::{decode, headline, notes};
 use crate::report::output::text::wrap;
 use crate::report::{Hex, Output};
+use crate::runtime::Candidate;
+use crate::word::{Check, Conclusion, Outcome, Reading, Verification};
 
 /// After the outcome and the rule.
 const DETAIL_COLUMN: usize = 21;

@@ -3,7 +3,6 @@
 pub mod associations;
 pub mod class;
 mod class_graph;
-
 pub mod flags;
 pub mod ivars;
 pub mod lost;

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use super::class::Data;
 use super::flags::{RW_FUTURE, RW_HAS_EXT, RW_NEVER_SET, RW_REALIZED};
-
 use crate::memory::{Dump, Header, Pointer};
 use crate::runtime::{Class, ClassRef, Fault, MemoryReader, swift};
 use crate::word::{is_nonpointer, is_usual_address};

@@ -14,7 +14,6 @@ use super::model::{Convention, Kind, MAX_DEPTH, Named, Sort, Type};
 use super::shape::{Case, Enum, Field, Form, INLINE_SIZE, Knowledge, MAX_SIZE, Shape};
 use super::standard::{self, Standard};
 use super::tagging::Tagging;
-
 use crate::runtime::Ownership;
 
 /// Lays out types for one question. It shares no results with other questions, because a limit

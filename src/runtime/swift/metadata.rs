@@ -6,7 +6,6 @@ use super::descriptor::Records;
 use super::model::{Convention, Function, Kind, Level, Named, Sort, Type};
 use super::old_mangling::demangle;
 use super::symbols::Imports;
-
 use crate::runtime::MemoryReader;
 use crate::runtime::objc::flags::FAST_IS_SWIFT;
 

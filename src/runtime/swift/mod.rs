@@ -11,9 +11,8 @@ mod count;
 mod cursor;
 mod descriptor;
 mod edges;
-mod image;
-
 mod extra_inhabitants;
+mod image;
 mod layout;
 mod mangling;
 mod metadata;
@@ -38,11 +37,9 @@ mod values;
 pub(crate) use count::{count, side_table};
 pub use image::SwiftClass;
 pub(in crate::runtime) use image::{Property, descriptor_of, image_classes, properties};
-pub(crate) use short_names::short_names;
-
 pub(in crate::runtime) use names::class_name;
 pub use old_mangling::demangle;
 pub(crate) use part::SwiftPart;
+pub(crate) use short_names::short_names;
 pub(in crate::runtime) use symbols::{class_of_symbol, symbol_name};
-
 pub(crate) use types::{Instance, Layout, Types};

@@ -9,7 +9,6 @@ use super::descriptor::{FieldRecord, Records};
 use super::layout::Shapes;
 use super::model::{Kind, Type};
 use super::shape::{Field, Form, Knowledge, MAX_SIZE, Shape};
-
 use crate::runtime::{Class, Ivar};
 
 /// Far more than a closure has, so that a damaged count takes little work.

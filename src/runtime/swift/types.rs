@@ -12,7 +12,6 @@ use super::part::{Collection, SwiftPart, TypeId};
 use super::record::{Captures, Record};
 use super::shape::{INLINE_SIZE, Knowledge, Shape};
 use super::storage::{Storage, string_storage_size};
-
 use crate::memory::Dump;
 use crate::runtime::{Class, Count, MemoryReader};
 
