@@ -4,15 +4,13 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::filter::{Bits, Filter, Packed};
-use super::piece::{Piece, pieces, scattered};
+use super::piece::{FIRST_ROUND, Piece, pieces, rounds};
 use super::slice::{Cursor, STRIDE};
 use crate::malloc::Malloc;
 use crate::memory::{Dump, Ranges};
 use crate::runtime::{Class, Evidence, MemoryReader};
 use crate::word::is_nonpointer;
 
-/// Neighbours are alike, so the evidence comes from at least this many pieces.
-const SPREAD: usize = 4;
 /// After this many pieces, which is 64 MiB, any evidence will do.
 const PATIENCE: usize = 256;
 /// From one piece, so that no piece outvotes the others.
@@ -61,16 +59,14 @@ impl<'a> Gatherer<'a> {
     }
 
     fn take(&self, pieces: &[Piece], size: usize) -> Evidence {
-        let order = scattered(pieces);
         let (mut evidence, mut done) = (Evidence::default(), 0);
-        while done < order.len()
-            && evidence.packed.len() < size
-            && (done < PATIENCE || evidence.pairs.is_empty())
-        {
-            let batch = &order[done..order.len().min(2 * done + SPREAD)];
-            let seen = batch.par_iter().map(|piece| {
-                let Seen { packed, orphans, tried } =
-                    self.look_at(piece, (size / SPREAD).min(64).max(size / pieces.len()));
+        for round in rounds(pieces) {
+            if evidence.packed.len() >= size || (done >= PATIENCE && !evidence.pairs.is_empty()) {
+                break;
+            }
+            let enough = (size / FIRST_ROUND).min(64).max(size / pieces.len());
+            let seen = round.par_iter().map(|piece| {
+                let Seen { packed, orphans, tried } = self.look_at(piece, enough);
                 (packed, orphans, Vec::from_iter(tried.into_values().flatten().map(|pair| *pair)))
             });
             for (packed, orphans, pairs) in seen.collect::<Vec<_>>() {
@@ -78,7 +74,7 @@ impl<'a> Gatherer<'a> {
                 evidence.orphans.extend(orphans);
                 evidence.pairs.extend(pairs);
             }
-            done += batch.len();
+            done += round.len();
         }
         evidence.pairs.sort_by_key(|(class, _)| class.address);
         evidence.pairs.dedup_by_key(|(class, _)| class.address);

@@ -4,6 +4,9 @@ use super::slice::{STRIDE, Slice};
 use crate::malloc::{Malloc, Span};
 use crate::memory::{Memory, Ranges};
 
+/// The fewest pieces that a sample comes from.
+pub const FIRST_ROUND: usize = 4;
+
 #[derive(Clone, Copy)]
 pub enum Piece<'h> {
     /// Memory whose blocks are known.
@@ -37,9 +40,13 @@ pub fn runs_of(spans: &[Span]) -> impl Iterator<Item = &[Span]> {
     spans.chunk_by(|a, b| a.address / Slice::SIZE as u64 == b.address / Slice::SIZE as u64)
 }
 
-/// Every 61st piece, then those after each of them: the first few come from all over.
-pub fn scattered<'p, 'h>(pieces: &'p [Piece<'h>]) -> Vec<&'p Piece<'h>> {
-    (0..61).flat_map(|first| pieces.iter().skip(first).step_by(61)).collect()
+/// The pieces in rounds that double in size, so that a sample can stop early. Neighbours are alike,
+/// so it takes every 61st, then those after each of them: even the first round comes from all over.
+pub fn rounds<'p, 'h>(pieces: &'p [Piece<'h>]) -> impl Iterator<Item = Vec<&'p Piece<'h>>> {
+    let mut scattered = (0..61).flat_map(|first| pieces.iter().skip(first).step_by(61));
+    let rounds =
+        (0..).map(move |round| Vec::from_iter(scattered.by_ref().take(FIRST_ROUND << round)));
+    rounds.take_while(|round| !round.is_empty())
 }
 
 /// In address order.

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::pass::Pass;
-use super::piece::{Piece, scattered};
+use super::piece::{Piece, rounds};
 use super::recognizer::Hit;
 use crate::heap::Heap;
 use crate::memory::Place;
@@ -79,14 +79,10 @@ impl Heap {
             });
             hits.collect::<Vec<_>>()
         };
-        let order = scattered(&pass.pieces);
-        let mut next_batch = || {
-            let batch = &order[done..order.len().min(2 * done + 4)];
-            done += batch.len();
-            (!batch.is_empty()).then_some((batch, done))
-        };
-        while let Some((batch, done)) = next_batch() {
-            sample.extend(objects_in(batch, &|_| true));
+        let mut rounds = rounds(&pass.pieces);
+        for round in rounds.by_ref() {
+            sample.extend(objects_in(&round, &|_| true));
+            done += round.len();
             if sample.len() >= ENOUGH_OBJECTS || done >= ENOUGH_PIECES {
                 break;
             }
@@ -95,12 +91,12 @@ impl Heap {
         let mut sought = Vec::from(Counter::ALL);
         loop {
             sought.retain(|&it| self.vote(it, &sample).form.is_none() && self.has_classes_of(it));
-            let Some((batch, _)) = next_batch().filter(|_| !sought.is_empty()) else {
+            let Some(round) = rounds.next().filter(|_| !sought.is_empty()) else {
                 return sample;
             };
             let is_sought =
                 |hit: &Hit| sought.iter().any(|&it| self.keeper(hit) == Keeper::Foundation(it));
-            sample.extend(objects_in(batch, &is_sought));
+            sample.extend(objects_in(&round, &is_sought));
         }
     }
 
