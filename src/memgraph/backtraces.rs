@@ -1,8 +1,8 @@
 //! Where each block was allocated, if the process ran with Malloc Stack Logging.
 
-use plist::{Dictionary, Value};
+use plist::Dictionary;
 
-use super::container::{Blob, Inflater};
+use super::container::{Blob, Inflater, is_set, number};
 use super::nodes::Nodes;
 use super::regions::Regions;
 use super::stream::RangeMap;
@@ -47,7 +47,7 @@ impl Backtraces {
                 "they are in the form for a full history, which is not read".into(),
             ));
         };
-        let flags = log.get("backtraceUniquingTableFlags").and_then(Value::as_unsigned_integer);
+        let flags = number(&log, "backtraceUniquingTableFlags");
         let slot_size = if flags.unwrap_or(0) & 2 == 0 { 16 } else { 24 };
         // The file's order is the graph's, but for the roots and the dead.
         let by_number = inflater.table(&log, "nodeToStackIdTable")?;
@@ -58,8 +58,7 @@ impl Backtraces {
             innermost: of_nodes.map(|(&slot, _)| u32::from_le_bytes(slot)).collect(),
             functions: RangeMap::read(inflater, &log, "functionNameRanges")?,
             sources: RangeMap::read(inflater, &log, "sourceInfoRanges")?,
-            ends_with_thread: log.get("coldestFrameIsNotThreadId").and_then(Value::as_boolean)
-                != Some(true),
+            ends_with_thread: !is_set(&log, "coldestFrameIsNotThreadId"),
         }))
     }
 

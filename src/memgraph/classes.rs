@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::ptr;
 
 use foldhash::HashMap;
-use plist::{Dictionary, Value};
+use plist::Dictionary;
 
-use super::container::Inflater;
+use super::container::{Inflater, number};
 use super::stream::Stream;
 use crate::graph::{ClassId, NO_CLASS};
 use crate::memory::{Cause, LoadedImage};
@@ -80,7 +80,7 @@ impl ClassMap {
     pub fn read(inflater: &Inflater, objects: &Dictionary) -> Result<Self, Cause> {
         Stream::read(inflater, objects, "archivedClassInfos", |stream, archive| {
             let (fields, infos, version) = (stream.u32()?, stream.u32()?, stream.u32()?);
-            let map_version = archive.get("classMapVersion").and_then(Value::as_unsigned_integer);
+            let map_version = number(archive, "classMapVersion");
             if (map_version, version) != (Some(3), 4) {
                 return None;
             }

@@ -44,6 +44,14 @@ pub fn top(bytes: &[u8]) -> Result<Dictionary, Cause> {
     property_list(bytes)
 }
 
+pub fn number(holder: &Dictionary, key: &str) -> Option<u64> {
+    holder.get(key)?.as_unsigned_integer()
+}
+
+pub fn is_set(holder: &Dictionary, key: &str) -> bool {
+    holder.get(key).and_then(Value::as_boolean) == Some(true)
+}
+
 fn property_list(bytes: &[u8]) -> Result<Dictionary, Cause> {
     let read = || {
         check_size(bytes)?;
@@ -59,27 +67,27 @@ fn check_size(bytes: &[u8]) -> Option<()> {
     /// Real ones have a few hundred values, on 4 levels.
     const MAX_VALUES: u64 = 1 << 17;
     const DEEPEST: u32 = 64;
-    let number = |at: u64, size: u64| {
+    let integer = |at: u64, size: u64| {
         let digits = rest_at(bytes, at)?.get(..size as usize)?;
         Some(digits.iter().fold(0, |number, &digit| number << 8 | u64::from(digit)))
     };
     let trailer =
         (bytes.len() as u64).checked_sub(32).filter(|_| bytes.starts_with(b"bplist00"))?;
-    let (offset_size, index_size) = (number(trailer + 6, 1)?, number(trailer + 7, 1)?);
-    let (objects, top) = (number(trailer + 8, 8)?, number(trailer + 16, 8)?);
-    let offsets = number(trailer + 24, 8).filter(|_| objects <= MAX_VALUES)?;
+    let (offset_size, index_size) = (integer(trailer + 6, 1)?, integer(trailer + 7, 1)?);
+    let (objects, top) = (integer(trailer + 8, 8)?, integer(trailer + 16, 8)?);
+    let offsets = integer(trailer + 24, 8).filter(|_| objects <= MAX_VALUES)?;
 
     let (mut values_left, mut bytes_left) = (MAX_VALUES, 2 * trailer + (64 << 10));
     let mut pending = vec![(top, 0)];
     while let Some((index, depth)) = pending.pop() {
         (index < objects && depth < DEEPEST).then_some(())?;
-        let start = number(offsets.checked_add(index * offset_size)?, offset_size)?;
+        let start = integer(offsets.checked_add(index * offset_size)?, offset_size)?;
         // A marker has a kind and a length. A longer length follows it, as an integer.
-        let marker = number(start, 1)?;
+        let marker = integer(start, 1)?;
         let (length, body) = match marker & 0xf {
             0xf => {
-                let size = 1 << (number(start + 1, 1)? & 3);
-                (number(start + 2, size)?, start + 2 + size)
+                let size = 1 << (integer(start + 1, 1)? & 3);
+                (integer(start + 2, size)?, start + 2 + size)
             }
             short => (short, start + 1),
         };
@@ -91,7 +99,7 @@ fn check_size(bytes: &[u8]) -> Option<()> {
         values_left = values_left.checked_sub(children)?;
         bytes_left = bytes_left.checked_sub(length)?;
         for child in 0..children {
-            pending.push((number(body + child * index_size, index_size)?, depth + 1));
+            pending.push((integer(body + child * index_size, index_size)?, depth + 1));
         }
     }
     Some(())

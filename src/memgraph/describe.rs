@@ -64,10 +64,7 @@ impl<'m> Describe<'m> for &'m Memgraph {
             node,
             address: self.address(node),
             occupant: self.occupant(node),
-            is_storage: matches!(
-                kind,
-                ScannerKind::Collection | ScannerKind::Storage | ScannerKind::SwiftStorage
-            ),
+            is_storage: kind.is_storage(),
             is_closure: matches!(kind, ScannerKind::Block | ScannerKind::Captures(_)),
             edge: None,
         }
@@ -162,13 +159,8 @@ impl Memgraph {
 
     pub(crate) fn label_at(&self, node: Node, offset: u64) -> Label<'_> {
         let Some(info) = self.info(node) else { return Label::Offset(offset) };
-        match (self.classes.name_at(info, offset), info.kind) {
-            (Some(name), _) => Label::Member(name),
-            (None, ScannerKind::Collection | ScannerKind::Storage | ScannerKind::SwiftStorage) => {
-                Label::Element
-            }
-            (None, _) => Label::Offset(offset),
-        }
+        let unnamed = if info.kind.is_storage() { Label::Element } else { Label::Offset(offset) };
+        self.classes.name_at(info, offset).map_or(unnamed, Label::Member)
     }
 
     /// Those that lead to the graph's nodes.

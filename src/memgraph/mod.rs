@@ -25,7 +25,7 @@ use crate::graph::{Graph, Node, Root};
 use crate::memory::{Cause, Error, File};
 use backtraces::Backtraces;
 use classes::ClassMap;
-use container::Inflater;
+use container::{Inflater, is_set, number};
 use edges::{Edges, Tables};
 use nodes::Nodes;
 use regions::Regions;
@@ -65,12 +65,16 @@ impl Memgraph {
     pub fn read(file: &File) -> Result<Self, Error> {
         let top = container::top(file.bytes()).map_err(|cause| cause.at(&file.name))?;
         let system = system(&top);
-        Self::from_top(file, top, system.clone()).map_err(|cause| match (cause, system) {
-            (Cause::Damaged(why) | Cause::Unsupported(why), Some(system)) => Cause::Unsupported(format!(
-                "this memory graph from {system} cannot be read: {why}. It is damaged, or of a newer form"
-            )),
+        let explain = |cause| match (cause, &system) {
+            (Cause::Damaged(why) | Cause::Unsupported(why), Some(system)) => {
+                Cause::Unsupported(format!(
+                    "this memory graph from {system} cannot be read: {why}. It is damaged, or of a \
+                     newer form"
+                ))
+            }
             (cause, _) => cause,
-        }.at(&file.name))
+        };
+        Self::from_top(file, top, system.clone()).map_err(|cause| explain(cause).at(&file.name))
     }
 
     fn from_top(file: &File, mut top: Dictionary, system: Option<String>) -> Result<Self, Cause> {
@@ -102,19 +106,15 @@ impl Memgraph {
             Nodes::read(&table, count("nodeNamespaceSize")?, &dead, common_bits.unwrap_or(0))
         };
         let is_sparse = graph_info.contains_key("sparseEdgeList");
+        let list_key = if is_sparse { "sparseEdgeList" } else { "compactEdgeList" };
         let (list, (details, nodes)) = rayon::join(
-            || {
-                inflater.table(
-                    &graph_info,
-                    if is_sparse { "sparseEdgeList" } else { "compactEdgeList" },
-                )
-            },
+            || inflater.table(&graph_info, list_key),
             || rayon::join(|| inflater.table(&objects, "referenceDetails"), read_nodes),
         );
         let tables = Tables {
             list: list?,
             is_sparse,
-            is_inverted: graph_info.get("inverted").and_then(Value::as_boolean) == Some(true),
+            is_inverted: is_set(&graph_info, "inverted"),
             details: details?,
             large_details: inflater.table(&objects, "referenceDetailsLarge")?,
         };
@@ -168,10 +168,6 @@ impl fmt::Debug for Memgraph {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Memgraph").field("path", &self.path).finish_non_exhaustive()
     }
-}
-
-fn number(holder: &Dictionary, key: &str) -> Option<u64> {
-    holder.get(key)?.as_unsigned_integer()
 }
 
 /// From the heading of a `leaks` report, which the file keeps.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use plist::{Dictionary, Value};
+use plist::Dictionary;
 
-use super::container::Inflater;
+use super::container::{Inflater, number};
 use super::stream::{RangeMap, Stream};
 use crate::graph::{Area, Location};
 use crate::memory::{Cause, Symbol, search, u32_at, u64_at};
@@ -38,7 +38,7 @@ pub struct Regions {
 impl Regions {
     pub fn read(inflater: &Inflater, process: &Dictionary) -> Result<Self, Cause> {
         let table = inflater.table(process, "regionData")?;
-        let version = process.get("VMUVMRegionCurrentVersion").and_then(Value::as_unsigned_integer);
+        let version = number(process, "VMUVMRegionCurrentVersion");
         let ((records, []), Some(2)) = (table.as_chunks::<RECORD>(), version) else {
             return Err(Cause::damaged("its regions are not in the form that is known"));
         };

@@ -68,7 +68,8 @@ impl Memgraph {
         );
         for (&class, size) in self.graph().classes.iter().zip(&self.graph().sizes) {
             if let Some(count) = counts.get_mut(class as usize) {
-                (count.live, count.allocated) = (count.live + 1, count.allocated + size);
+                count.live += 1;
+                count.allocated += size;
             }
         }
         counts.retain(|count| count.live > 0);
@@ -90,15 +91,13 @@ impl Memgraph {
         regions.sort_by_key(|it| Reverse(it.dirty.saturating_add(it.swapped)));
 
         let mut blocks = HashMap::<_, BlockKind>::default();
-        for node in self
-            .nodes()
-            .filter(|&it| self.graph().classes[it as usize] == NO_CLASS && self.is_block(it))
-        {
-            let name =
-                if let Occupant::Part(name) = self.occupant(node) { Some(name) } else { None };
+        let is_other_block =
+            |&node: &Node| self.graph().classes[node as usize] == NO_CLASS && self.is_block(node);
+        for node in self.nodes().filter(is_other_block) {
+            let name = self.part_name(node);
             let kind = blocks.entry(name).or_insert(BlockKind { name, ..Default::default() });
-            (kind.count, kind.bytes) =
-                (kind.count + 1, kind.bytes + self.graph().sizes[node as usize]);
+            kind.count += 1;
+            kind.bytes += self.graph().sizes[node as usize];
         }
         let mut blocks = Vec::from_iter(blocks.into_values());
         blocks.sort_by_key(|it| (Reverse(it.bytes), it.name));
@@ -185,12 +184,14 @@ impl Memgraph {
         };
         let block = Block { address: self.address(node), size: self.graph().sizes[node as usize] };
         let (offset, contents) = (address - block.address, self.description(node));
-        match (self.object_at(node), self.occupant(node)) {
-            (Some(object), _) => Target::Object { object, offset, contents },
-            (None, Occupant::Part(name)) => {
-                Target::Block { block, offset, is_free: false, name: Some(name) }
-            }
-            (None, _) => Target::Block { block, offset, is_free: false, name: None },
+        match self.object_at(node) {
+            Some(object) => Target::Object { object, offset, contents },
+            None => Target::Block { block, offset, is_free: false, name: self.part_name(node) },
         }
+    }
+
+    /// What the scanner calls a block that is no object.
+    fn part_name(&self, node: Node) -> Option<&str> {
+        if let Occupant::Part(name) = self.occupant(node) { Some(name) } else { None }
     }
 }

@@ -22,6 +22,11 @@ pub(crate) enum ScannerKind {
 }
 
 impl ScannerKind {
+    /// Whether people think of it as the inside of what holds it.
+    pub fn is_storage(self) -> bool {
+        matches!(self, Self::Collection | Self::Storage | Self::SwiftStorage)
+    }
+
     pub fn of(name: &str) -> Self {
         const SWIFT_STORAGE: [&str; 3] =
             ["_ContiguousArrayStorage", "_DictionaryStorage", "_SetStorage"];
