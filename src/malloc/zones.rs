@@ -17,7 +17,7 @@ const MAX_LEADING_UNKNOWN: usize = 8;
 /// A zone is a mapping of its own, so it lies near the start of one of a core's segments.
 const SEGMENT_HEAD: u64 = 64 << 10;
 /// How much memory one thread searches at a time: a thousand pages, to outweigh starting a job.
-const SHARE: u64 = 4 << 20;
+const PIECE: u64 = 4 << 20;
 /// The list is mapped along with the first zones, and so lies about this close to them.
 const NEIGHBOURHOOD: u64 = 1 << 20;
 
@@ -125,13 +125,13 @@ impl<'a> Zones<'a> {
     /// Tests every page of the heap. Without the zone list a scan must read all of those anyway.
     fn search(&mut self, reader: &'a RecordReader, dump: &Dump) {
         let heap = dump.heap();
-        let shares = heap.iter().flat_map(|Range { start, end }| {
-            (start..end).step_by(SHARE as usize).map(move |at| at..end.min(at + SHARE))
+        let pieces = heap.iter().flat_map(|Range { start, end }| {
+            (start..end).step_by(PIECE as usize).map(move |at| at..end.min(at + PIECE))
         });
         let is_of_use = |&page: &_| Zone::in_page(page).is_some() || self.list_in(page).is_some();
-        let shares = Vec::from_iter(shares).into_par_iter();
+        let pieces = Vec::from_iter(pieces).into_par_iter();
         let found: Vec<_> =
-            shares.flat_map_iter(|share| pages(reader, share).filter(is_of_use)).collect();
+            pieces.flat_map_iter(|piece| pages(reader, piece).filter(is_of_use)).collect();
         self.probe(found.into_iter());
     }
 

@@ -184,13 +184,10 @@ impl Process {
             }
             Keeper::UnnamedClass if !is_nonpointer(isa) && !counting.needs_raw_isa => {
                 let form = self.count_form(Counter::CoreFoundation);
-                let of_cf =
-                    Counter::CoreFoundation.read_after_raw_isa(form, next).map(
-                        |count| match count {
-                            Count::Live(_) => Count::Uncounted,
-                            other => other,
-                        },
-                    );
+                let of_cf = match Counter::CoreFoundation.read_after_raw_isa(form, next) {
+                    Some(Count::Live(_)) => Some(Count::Uncounted),
+                    other => other,
+                };
                 of_block().or(of_cf)
             }
             _ => None,

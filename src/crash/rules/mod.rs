@@ -12,7 +12,7 @@ pub fn judge(report: &Report) -> Ruling {
         return Ruling::new(why, Grounds::Statement);
     }
     let top = report.frames.first();
-    let finding = match top.map(function_of) {
+    let ruling = match top.map(function_of) {
         Some(Ok(function)) => {
             let site = Site::new(report, function, top.and_then(|frame| frame.offset));
             registers::judge(site).unwrap_or_else(|| fault::judge(site))
@@ -25,10 +25,10 @@ pub fn judge(report: &Report) -> Ruling {
         return Ruling {
             why: Diagnosis::ReceiverIsRaceMarker,
             grounds: Grounds::Statement,
-            ..finding
+            ..ruling
         };
     }
-    finding
+    ruling
 }
 
 /// The reasons that hold whichever function is on top.

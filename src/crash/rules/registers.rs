@@ -14,19 +14,19 @@ const USUAL: [&str; 6] = ["x14", "x13", "x16", "rax", "r10", "r11"];
 /// `None` if the report lacks the registers that would decide.
 pub fn judge(site: Site) -> Option<Ruling> {
     let receiver = find_receiver(site)?;
-    let finding = match receiver_is_at_fault(site, receiver.value) {
+    let ruling = match receiver_is_at_fault(site, receiver.value) {
         Some(why) => Ruling::new(why, Grounds::Registers),
         None => isa_is_at_fault(site, receiver.value)?,
     };
-    Some(Ruling { receiver: Some(receiver.clone()), ..finding })
+    Some(Ruling { receiver: Some(receiver.clone()), ..ruling })
 }
 
 /// Any code can fault near 0 or on its first argument. Only the runtime masks off an isa's top.
 pub fn judge_without_stack(report: &Report) -> Ruling {
     let is_masked = |load: &Load| load.isa & !load.mask > 7 && load.isa & load.mask != 0;
     match judge(Site::new(report, RuntimeFunction::Unnamed, None)) {
-        Some(finding) if finding.load.as_ref().is_some_and(is_masked) => {
-            Ruling { grounds: Grounds::RegistersAlone, ..finding }
+        Some(ruling) if ruling.load.as_ref().is_some_and(is_masked) => {
+            Ruling { grounds: Grounds::RegistersAlone, ..ruling }
         }
         _ => Ruling::new(Diagnosis::NoThread, Grounds::Statement),
     }

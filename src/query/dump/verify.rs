@@ -76,11 +76,8 @@ impl Heap {
             let mut failures = Vec::new();
             pass.objects(piece, |hit| {
                 if is_spoiled(hit.isa) && hit.state != State::Dead {
-                    failures.push(self.finding(
-                        hit.address,
-                        Some(hit),
-                        Problem::WrongMagic(hit.isa),
-                    ));
+                    let problem = Problem::WrongMagic(hit.isa);
+                    failures.push(self.finding(hit.address, Some(hit), problem));
                 }
             });
             failures
@@ -124,10 +121,12 @@ impl Heap {
             );
             for edge in &edges {
                 let node = nodes.at(edge.target).filter(|&(_, start)| start == edge.target);
-                let count = node.and_then(|(node, _)| holders.get(node as usize));
-                count
-                    .filter(|_| is_allocated && parts.is_counted(cell.block, edge))
-                    .inspect(|it| _ = it.fetch_add(1, Relaxed));
+                if let Some(count) = node.and_then(|(node, _)| holders.get(node as usize))
+                    && is_allocated
+                    && parts.is_counted(cell.block, edge)
+                {
+                    count.fetch_add(1, Relaxed);
+                }
                 if edge.part.is_none() && (node.is_none() || schema.holds_only_objects()) {
                     failures.extend(self.check_target(walker, &cell, schema, edge));
                 }

@@ -38,10 +38,10 @@ enum Decoded<'m> {
     Inner,
 }
 
-/// An instance that has passed the checks of its shape.
+/// An instance that has passed the checks of its arrangement.
 struct Checked<'a> {
     object: Instance<'a>,
-    shape: Arrangement,
+    arrangement: Arrangement,
     contents: Decoded<'a>,
 }
 
@@ -59,13 +59,17 @@ impl Layout {
         let has_size = |row: &Row| row.specs.is_empty() || row.sizes.contains(&size);
         let forms: Vec<_> = if ivars.iter().all(|ivar| ivar.name.is_none()) {
             rows.filter(|row| has_size(row))
-                .filter_map(|row| Some((row.shape, Fields::new(row.specs, |it| Some(it.usual))?)))
+                .filter_map(|row| {
+                    Some((row.arrangement, Fields::new(row.specs, |it| Some(it.usual))?))
+                })
                 .collect()
         } else {
             // Only the instance size vouches for a field that no ivar stands for.
             let declared = Declared::new(&ivars);
             rows.filter(|row| has_size(row) || row.specs.iter().all(|spec| spec.name.is_some()))
-                .find_map(|row| Some((row.shape, Fields::new(row.specs, |it| declared.find(it))?)))
+                .find_map(|row| {
+                    Some((row.arrangement, Fields::new(row.specs, |it| declared.find(it))?))
+                })
                 .into_iter()
                 .collect()
         };
@@ -75,16 +79,16 @@ impl Layout {
 
     /// `None` if the object fails the layout's checks.
     pub fn value(&self, reader: MemoryReader, address: u64) -> Option<Value> {
-        let Checked { object, shape, contents } = self.check(reader, address)?;
+        let Checked { object, arrangement, contents } = self.check(reader, address)?;
         match contents {
-            Decoded::Inner => self.value_within(object, shape),
+            Decoded::Inner => self.value_within(object, arrangement),
             contents => contents.value(reader),
         }
     }
 
     /// The word of the string that a URL keeps its text in. `None` for any other object.
     pub fn url_string(&self, reader: MemoryReader, address: u64) -> Option<u64> {
-        self.forms.first().filter(|(shape, _)| *shape == Arrangement::Url)?;
+        self.forms.first().filter(|(arrangement, _)| *arrangement == Arrangement::Url)?;
         self.check(reader, address)?.object.get(Role::Items)
     }
 
@@ -93,18 +97,21 @@ impl Layout {
     pub fn is_readable(&self, reader: MemoryReader, address: u64) -> Option<bool> {
         /// A count beyond these is more likely garbage, and fails at once.
         const SLOW_COUNTS: Range<u64> = 1 << 16..1 << 26;
-        let (shape, fields) = self.forms.first()?;
+        let (arrangement, fields) = self.forms.first()?;
         let count = Instance::new(reader, address, fields)?.get(Role::Count);
         let is_slow = count.is_some_and(|count| SLOW_COUNTS.contains(&count));
-        (!is_slow && *shape != Arrangement::Wrapper).then(|| self.check(reader, address).is_some())
+        (!is_slow && *arrangement != Arrangement::Wrapper)
+            .then(|| self.check(reader, address).is_some())
     }
 
     /// Adds nothing if the object fails the layout's checks.
     pub fn references(&self, reader: MemoryReader, address: u64, out: &mut RawEdges) {
-        let Some(Checked { object, shape, contents }) = self.check(reader, address) else { return };
+        let Some(Checked { object, arrangement, contents }) = self.check(reader, address) else {
+            return;
+        };
         let plain_words = object.fields.plain_words.iter().map(|offset| address + offset);
         out.understood.extend(plain_words.map(|word| word..word + 8));
-        if let Some(end) = plain_header_size(shape) {
+        if let Some(end) = plain_header_size(arrangement) {
             out.understood.push(address..address + end);
         }
         match contents {
@@ -118,9 +125,9 @@ impl Layout {
 
     /// Corrects what the class says of its own ivars.
     pub fn amend(&self, ivars: &mut Vec<Ivar>) {
-        let Some((shape, fields)) = self.forms.first() else { return };
+        let Some((arrangement, fields)) = self.forms.first() else { return };
         let offset = |role| fields.get(role).map(|field| field.offset() as u32);
-        if *shape == Arrangement::Url {
+        if *arrangement == Arrangement::Url {
             let members =
                 [(Role::Items, "_string", "NSString"), (Role::Companion, "_base", "NSURL")];
             let ivar = |(role, name, class): (_, &str, &str)| {
@@ -138,16 +145,16 @@ impl Layout {
     }
 
     fn check<'a>(&'a self, reader: MemoryReader<'a>, address: u64) -> Option<Checked<'a>> {
-        self.forms.iter().find_map(|&(shape, ref fields)| {
+        self.forms.iter().find_map(|&(arrangement, ref fields)| {
             let object = Instance::new(reader, address, fields)?;
-            Some(Checked { object, shape, contents: self.contents(object, shape)? })
+            Some(Checked { object, arrangement, contents: self.contents(object, arrangement)? })
         })
     }
 
-    fn contents<'a>(&self, object: Instance<'a>, shape: Arrangement) -> Option<Decoded<'a>> {
+    fn contents<'a>(&self, object: Instance<'a>, arrangement: Arrangement) -> Option<Decoded<'a>> {
         use Decoded::{Collection, Constant, Inner, Plain};
         let has_inner = || object.get(Role::Items).is_some_and(|word| word != 0);
-        Some(match shape {
+        Some(match arrangement {
             Arrangement::List(form) => {
                 Collection(ns_collections::list(object, form)?.of_objects()?)
             }
@@ -184,7 +191,7 @@ impl Layout {
     }
 
     /// The value of an object that keeps its contents in another. It goes only one object deep.
-    fn value_within(&self, object: Instance, shape: Arrangement) -> Option<Value> {
+    fn value_within(&self, object: Instance, arrangement: Arrangement) -> Option<Value> {
         let (reader, word) = (object.reader, object.get(Role::Items)?);
         let address = word & reader.pointer_mask;
         let layout = reader.memory.pointer(address).and_then(|isa| {
@@ -192,7 +199,7 @@ impl Layout {
             Self::of(reader, &reader.lineage(&class), self.library)
         });
         let inner = layout.as_ref().and_then(|layout| layout.check(reader, address));
-        match (shape, inner.map(|inner| inner.contents)) {
+        match (arrangement, inner.map(|inner| inner.contents)) {
             (Arrangement::Wrapper, Some(Decoded::Collection(inner))) => Some(inner.value(reader)),
             (Arrangement::Subdata, Some(Decoded::Data(data))) => {
                 Some(data.part(object.get(Role::Start)?, object.get(Role::Count)?)?.value(reader))
@@ -217,8 +224,8 @@ impl Decoded<'_> {
 }
 
 /// The bytes at the start of a CF object that hold flags and numbers, which can look like pointers.
-fn plain_header_size(shape: Arrangement) -> Option<u64> {
-    match shape {
+fn plain_header_size(arrangement: Arrangement) -> Option<u64> {
+    match arrangement {
         Arrangement::CfData => Some(16),
         Arrangement::Url | Arrangement::CfNumber => Some(24),
         Arrangement::CfArray => Some(32),

@@ -25,8 +25,9 @@ pub use vote::CountVote;
 
 /// Whether every instance of the class with this name is expected to have a value.
 pub(crate) fn has_contents(name: &str) -> bool {
-    let is_read_in_part = |shape| matches!(shape, Arrangement::CfType | Arrangement::DispatchData);
-    ROWS.iter().any(|row| row.classes.contains(&name) && !is_read_in_part(row.shape))
+    let is_read_in_part =
+        |arrangement| matches!(arrangement, Arrangement::CfType | Arrangement::DispatchData);
+    ROWS.iter().any(|row| row.classes.contains(&name) && !is_read_in_part(row.arrangement))
 }
 
 /// Whether the class with this name is an array, a set or a dictionary.
@@ -35,7 +36,7 @@ pub(crate) fn is_collection(name: &str) -> bool {
     let mut rows = ROWS.iter().filter(|row| row.classes.contains(&name));
     rows.any(|row| {
         matches!(
-            row.shape,
+            row.arrangement,
             List(_)
                 | HashedSet
                 | HashedPairs

@@ -56,7 +56,7 @@ pub(super) enum Form {
 
 pub(super) struct Row {
     pub classes: &'static [&'static str],
-    pub shape: Arrangement,
+    pub arrangement: Arrangement,
     /// The instance sizes for which the offsets in `specs` hold.
     pub sizes: &'static [u32],
     pub specs: &'static [Spec],
@@ -64,11 +64,11 @@ pub(super) struct Row {
 
 const fn row(
     classes: &'static [&'static str],
-    shape: Arrangement,
+    arrangement: Arrangement,
     sizes: &'static [u32],
     specs: &'static [Spec],
 ) -> Row {
-    Row { classes, shape, sizes, specs }
+    Row { classes, arrangement, sizes, specs }
 }
 
 const fn at(role: Role, name: &'static str, offset: u64, kind: Kind) -> Spec {

@@ -143,7 +143,7 @@ pub(in crate::runtime) fn imported_class(symbol: &str) -> (Cow<'_, str>, bool) {
 }
 
 /// What comes before a class's name in its symbol.
-pub(in crate::runtime) const CLASS_PREFIX: &str = "_OBJC_CLASS_$_";
+const CLASS_PREFIX: &str = "_OBJC_CLASS_$_";
 
 /// Gives `class` a name, if it has none and a symbol has one. Xcode's copies of a device's
 /// libraries have nothing else to go by.

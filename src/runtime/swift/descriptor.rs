@@ -127,7 +127,7 @@ impl<'m> Records<'m> {
     }
 
     /// The same for a pointer to a descriptor. If its image is absent, the symbol still names it.
-    pub fn named_through(&self, slot: u64) -> Option<Named> {
+    fn named_through(&self, slot: u64) -> Option<Named> {
         self.reader.follow(slot).and_then(|descriptor| self.named(descriptor)).or_else(|| {
             let symbol = &self.reader.memory.import_at(slot)?.symbol;
             self.spend(symbol.len())?;

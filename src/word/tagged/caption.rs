@@ -132,23 +132,20 @@ pub struct TaggedPointer {
 impl Knowledge {
     /// Reads `value` as a tagged pointer.
     pub fn read(&self, value: u64) -> TaggedPointer {
-        TaggedPointer {
-            value,
-            answer: answer(value, self, None),
-            has_known_pair: self.pair.is_some(),
-        }
+        self.read_with(value, None)
     }
 
     /// The same for a word of pasted text, unless it is more likely something else.
     pub fn read_pasted(&self, value: u64, caption: Option<&Caption>) -> Option<TaggedPointer> {
-        let answer = answer(value, self, caption);
+        let pointer = self.read_with(value, caption);
         // An Intel Mac's isas have the tag bit too.
         let is_isa = || word::decode(value, Hints { layout: None, os: self.os }).likely().is_some();
-        (answer.is_tagged() && (caption.is_some() || !is_isa())).then(|| TaggedPointer {
-            value,
-            answer,
-            has_known_pair: self.pair.is_some(),
-        })
+        (pointer.answer.is_tagged() && (caption.is_some() || !is_isa())).then_some(pointer)
+    }
+
+    fn read_with(&self, value: u64, caption: Option<&Caption>) -> TaggedPointer {
+        let has_known_pair = self.pair.is_some();
+        TaggedPointer { value, answer: answer(value, self, caption), has_known_pair }
     }
 
     /// Parses a pointer. Of digits that fit two bases, it prefers the base that gives a value.
