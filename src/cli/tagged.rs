@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ArgGroup;
 use objc_isa::heap::Heap;
-use objc_isa::memory::{Dump, DumpOptions};
+use objc_isa::memgraph::Memgraph;
+use objc_isa::memory::{Dump, DumpOptions, File};
 use objc_isa::paste::Item;
 use objc_isa::report::{self, Output};
 use objc_isa::word::tagged::{Knowledge, KnownPair, Permutation, Scheme};
@@ -88,6 +89,11 @@ fn from_text(knowledge: &Knowledge, out: &mut Output) -> Result<bool> {
 fn knowledge(args: &Args) -> Result<Knowledge> {
     let mut from_dump = Knowledge::default();
     if let Some(path) = &args.dump {
+        ensure!(
+            !File::open(path).is_ok_and(|file| Memgraph::is_in(&file)),
+            "{}: a memory graph has no memory, so it lacks the key; give a core or --known",
+            path.display()
+        );
         let dump = Dump::open(
             path,
             &DumpOptions { base: None, binaries: args.binaries.binaries.clone() },

@@ -157,6 +157,13 @@ fn the_records_are_a_cores_with_null_for_what_the_file_lacks() {
 }
 
 #[test]
+fn tagged_says_that_a_memory_graph_lacks_the_key() {
+    let folder = Folder::with("file", sample().graph.bytes());
+    let run = folder.isa("tagged --dump file 0xb000000000000012");
+    assert!(run.status == 2 && run.stderr.contains("lacks the key"), "{}", run.transcript());
+}
+
+#[test]
 fn every_wrapper_and_packing_gives_the_same_graph() {
     let Sample { mut graph, leaked: expected, .. } = sample();
     for (packing, is_sparse) in
