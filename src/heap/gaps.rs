@@ -1,9 +1,10 @@
 //! What a dump is known to lack of the memory that the process wrote.
 
 use super::Heap;
+use crate::malloc::Block;
 use crate::memory::{LoadedImage, Ranges};
 
-/// A larger block may be in use and never written, and then its pages need not exist.
+/// A larger block may be in use and never written, and then only a full core has its pages.
 const ALWAYS_WRITTEN: u64 = 256;
 
 /// Written memory that a dump lacks. Any objects and references in it are lacking too.
@@ -68,7 +69,12 @@ impl Heap {
     fn absent_blocks(&self, held: &Ranges) -> u64 {
         let spans = self.malloc.blocks.spans.iter();
         let with_holes = spans.filter(|span| span.count > 0 && !held.covers(span.range()));
-        let written = with_holes.flat_map(|it| it.in_use()).filter(|it| it.size <= ALWAYS_WRITTEN);
-        written.filter(|block| !held.covers(block.range())).count() as u64
+        let (dump, is_full) = (self.dump(), self.dump().is_full());
+        let declared = Ranges::new(held.iter().chain(dump.unsaved.iter()));
+        let is_absent = |block: &Block| match block.size {
+            ..=ALWAYS_WRITTEN => !held.covers(block.range()),
+            _ => is_full && !declared.covers(block.range()),
+        };
+        with_holes.flat_map(|span| span.in_use()).filter(is_absent).count() as u64
     }
 }

@@ -102,6 +102,19 @@ fn every_command_says_what_a_dump_lacks() {
 }
 
 #[test]
+fn a_full_core_must_have_the_pages_of_a_large_block_too() {
+    let (mut process, node) = with_node_class();
+    let held = process.allocated(node, &[]);
+    let buffer = process.allocated_buffer(&[held]);
+    process.global(buffer);
+    process.holes.push(buffer..buffer + PAGE);
+    for (style, warns) in [(Style::Full, true), (Style::Modified, false)] {
+        let warnings = Folder::with("core", process.core(style)).isa("leaks core").stderr;
+        assert_eq!(warnings.contains("1 block in use"), warns, "{warnings}");
+    }
+}
+
+#[test]
 fn a_block_that_both_dumps_have_is_no_growth() {
     let case = Case::open("foundation", "modified");
     case.folder.write("less", without_page(unpacked("foundation/modified.core"), 0x2_83e4_8000));
