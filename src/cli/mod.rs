@@ -11,6 +11,7 @@ mod encode;
 mod extras;
 mod graph;
 mod inputs;
+mod leaks;
 mod options;
 mod pasted;
 mod ranking;
@@ -96,11 +97,11 @@ enum Command {
         after_help = "Examples:\n  isa cycles app.core\n  isa cycles app.core --dot | dot -Tsvg > cycles.svg"
     )]
     Cycles(graph::CyclesArgs),
-    /// Find the blocks that nothing can reach; exits with 1 if there are any
+    /// List the changes that would free what has leaked; exits with 1 if there are any
     #[command(
-        after_help = "Examples:\n  isa leaks app.core\n  isa leaks app.core --objects --json"
+        after_help = "Examples:\n  isa leaks app.core\n  isa leaks app.memgraph --ignore known-leaks.txt"
     )]
-    Leaks(reach::LeaksArgs),
+    Leaks(leaks::Args),
     /// Show what keeps an object, or the instances of a class, alive
     #[command(
         after_help = "Examples:\n  isa why app.core 0x600000e44340\n  isa why app.core Photo"
@@ -198,7 +199,7 @@ fn run(cli: Cli, out: &mut Output) -> Result<Status> {
         Command::Inspect(args) => graph::inspect(args, out),
         Command::Refs(args) => graph::refs(args, out),
         Command::Cycles(args) => graph::cycles(args, out),
-        Command::Leaks(args) => reach::leaks(args, out),
+        Command::Leaks(args) => leaks::run(args, out),
         Command::Why(args) => reach::why(args, out),
         Command::Export(args) => reach::export(args, out),
         Command::Diff(args) => diff::run(args, out),

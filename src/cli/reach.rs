@@ -1,11 +1,11 @@
-//! What the roots keep alive: `leaks`, `why` and `export`.
+//! What the roots keep alive: `why` and `export`.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use objc_isa::malloc::Status as MallocStatus;
 use objc_isa::query::AnyHeap;
-use objc_isa::query::{MallocUnknown, Verdict};
+use objc_isa::query::MallocUnknown;
 use objc_isa::word;
 
 use super::class_filter;
@@ -14,38 +14,6 @@ use super::ranking::rows;
 use super::{Status, console};
 use objc_isa::query::ClassFilter;
 use objc_isa::report::{self, Output};
-
-#[derive(clap::Args)]
-pub struct LeaksArgs {
-    /// A core, a .memgraph or a fridump folder
-    #[arg(value_name = "DUMP")]
-    path: PathBuf,
-    /// List every leaked block, not only the root leaks
-    #[arg(long)]
-    objects: bool,
-    /// Show only the first N shapes of leak; 0 is all [default: 25 on a terminal, else all]
-    #[arg(long, value_name = "N", conflicts_with_all = ["objects", "json"])]
-    top: Option<usize>,
-    #[command(flatten)]
-    dump: DumpArgs,
-}
-
-pub fn leaks(args: LeaksArgs, out: &mut Output) -> Result<Status> {
-    let heap = args.dump.open_only(&args.path)?;
-    let leaks =
-        heap.leaks().map_err(|cause| cannot_tell(&heap, "whether anything leaked", cause))?;
-    console::warn_of(&heap, heap.census().warnings());
-    match args.objects {
-        true => report::heap::leaks::blocks(out, &heap, &leaks)?,
-        false => report::heap::leaks::leaks(out, &heap, &leaks, rows(args.top, out))?,
-    }
-    console::warn_of(&heap, heap.late_warning());
-    Ok(match leaks.verdict() {
-        Verdict::Clean => Status::Done,
-        Verdict::Leaked => Status::Negative,
-        Verdict::CannotTell => Status::Error,
-    })
-}
 
 pub fn cannot_tell(heap: &AnyHeap, what: &str, cause: MallocUnknown) -> anyhow::Error {
     let reason = report::heap::malloc::reason(heap.allocations());

@@ -3,7 +3,7 @@
 use super::links::{Link, Links};
 
 /// Lists of nodes, one after another.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Components {
     members: Vec<u32>,
     ranges: Vec<[u32; 2]>,
@@ -38,10 +38,14 @@ impl Components {
     }
 }
 
-/// The components that hold a loop of the links that pass `follows`.
-pub fn cycles(links: &Links, follows: impl Fn(Link) -> bool + Copy) -> Components {
+/// The components that `starts` reach and that hold a loop of the links that pass `follows`.
+pub fn cycles(
+    links: &Links,
+    starts: impl Iterator<Item = u32>,
+    follows: impl Fn(Link) -> bool + Copy,
+) -> Components {
     let mut cycles = Components::default();
-    for_each_component(links, 0..links.len() as u32, follows, |members| {
+    for_each_component(links, starts, follows, |members| {
         if has_loop(links, members, follows) {
             cycles.push(members);
         }
@@ -121,7 +125,7 @@ mod tests {
             expected.retain(|nodes| nodes.len() > 1 || oracle.contains_edge(nodes[0], nodes[0]));
             expected.iter_mut().for_each(|nodes| nodes.sort());
             expected.sort();
-            let found = cycles(&Links::of(&edges), |link| link.retains());
+            let found = cycles(&Links::of(&edges), 0..24, |link| link.retains());
             prop_assert_eq!(Vec::from_iter(found.iter()), expected);
         }
     }
@@ -131,7 +135,7 @@ mod tests {
         const LENGTH: u32 = 2_000_000;
         let ring = Links::of(&Vec::from_iter((1..LENGTH).chain([0]).map(|next| vec![next])));
         assert_eq!(
-            Vec::from_iter(cycles(&ring, |link| link.retains()).iter()),
+            Vec::from_iter(cycles(&ring, 0..LENGTH, |link| link.retains()).iter()),
             [Vec::from_iter(0..LENGTH)]
         );
     }

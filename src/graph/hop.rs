@@ -68,6 +68,10 @@ pub struct Hop<'h> {
     pub occupant: Occupant<'h>,
     /// Whether people think of it as the inside of what holds it, as they do a collection.
     pub is_storage: bool,
+    /// Whether it is the captures of a block or a closure.
+    pub is_closure: bool,
+    /// Whether its class or its function is the program's own, and not the system's.
+    pub is_own: bool,
     /// The reference that leads on. The last hop of a path from a root has none.
     pub label: Option<Label<'h>>,
     /// What that reference means for its target.
@@ -75,6 +79,29 @@ pub struct Hop<'h> {
     /// The function that it runs if it is a block, or that the reference runs if that is a Swift
     /// closure.
     pub function: Option<String>,
+    /// The address of that function, named or not.
+    pub code: Option<u64>,
+}
+
+impl Hop<'_> {
+    /// Whether it is best told as part of the hop before it: a collection, or memory with no name.
+    pub fn is_inner(&self) -> bool {
+        self.label.is_some()
+            && match self.occupant {
+                _ if self.is_storage => true,
+                Occupant::Object(class) | Occupant::Remains(class) => {
+                    !self.is_own && class.known_name().is_none()
+                }
+                Occupant::Part(_) => !self.is_closure,
+                Occupant::Bytes(_) | Occupant::Region(_) | Occupant::Free => true,
+                Occupant::Block(..) => false,
+            }
+    }
+}
+
+/// `hops` in runs, each of an object and the inner hops that follow it.
+pub fn stages<'a, 'h>(hops: &'a [Hop<'h>]) -> impl Iterator<Item = &'a [Hop<'h>]> {
+    hops.chunk_by(|_, next| next.is_inner())
 }
 
 /// A call that led to an allocation.

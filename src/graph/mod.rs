@@ -19,13 +19,13 @@ pub(crate) mod step;
 
 use std::ops::{DerefMut, Range};
 
-pub use hop::{Frame, Hop, Label, Occupant};
+pub use hop::{Frame, Hop, Label, Occupant, stages};
 pub use object::Object;
 pub use proof::Proof;
 pub use root::{Area, Location, Root};
 
 use crate::malloc::Status;
-use crate::runtime::{Class, Value};
+use crate::runtime::{Class, Ownership, Value};
 use crate::threads::PerThread;
 use links::Links;
 use step::{Edge, Step};
@@ -77,6 +77,12 @@ pub(crate) trait Source: Sync {
     fn node_at(&self, address: u64) -> Option<Node>;
     fn address(&self, node: Node) -> u64;
     fn class(&self, id: ClassId) -> &Class;
+    /// Whether a class is the program's own, and not the system's.
+    fn is_own_class(&self, id: ClassId) -> bool;
+    /// The same for the code at `address`.
+    fn is_own_code(&self, address: u64) -> bool;
+    /// Where the function at `code` is written, as `File.m:12`.
+    fn source_line(&self, code: u64) -> Option<String>;
     /// Where a word outside the blocks lies.
     fn locate(&self, address: u64) -> Location;
     /// The innermost of the calls that allocated `node`, if those were recorded.
@@ -115,6 +121,40 @@ impl<'s> Explorer<'s> {
     /// This thread's. Let go of it before any parallel work, and before calling the user's code.
     pub fn describer(&self) -> impl DerefMut<Target = Box<dyn Describe<'s> + 's>> {
         self.describers.mine()
+    }
+
+    /// Whether `node` is a live object of one of the program's own classes.
+    pub fn is_own(&self, node: Node) -> bool {
+        let id = self.graph.classes[node as usize];
+        id != NO_CLASS && self.source.is_own_class(id)
+    }
+
+    pub fn hop(
+        &self,
+        &Step { node, address, occupant, is_storage, is_closure, edge }: &Step<'s>,
+    ) -> Hop<'s> {
+        let code = match occupant {
+            Occupant::Block(_, code) => code,
+            _ => edge.and_then(|edge| edge.closure),
+        };
+        let mut describer = self.describer();
+        Hop {
+            address,
+            occupant,
+            is_storage,
+            is_closure,
+            is_own: self.is_own(node) || code.is_some_and(|code| self.source.is_own_code(code)),
+            label: edge.map(|edge| describer.label(node, &edge)),
+            ownership: edge.map_or(Ownership::Unknown, |edge| edge.ownership),
+            function: code.and_then(|code| describer.function(node, code)),
+            code,
+        }
+    }
+
+    /// `node` as the end of a path.
+    pub fn last_hop(&self, node: Node) -> Hop<'s> {
+        let step = self.describer().node(node);
+        self.hop(&step)
     }
 
     /// The class of `node`, if it is a live object.

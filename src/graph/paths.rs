@@ -1,4 +1,5 @@
-//! The best path from a root to each node: the fewest doubtful references, then the fewest hops.
+//! The best path from a root to each node: from the surest kind of root, with the fewest doubtful
+//! references, and then the fewest hops.
 
 use std::collections::VecDeque;
 
@@ -29,9 +30,13 @@ impl<'r> Tree<'r> {
         // Each with its number of hops, in that order.
         let mut offers = VecDeque::<(Node, u32)>::new();
         // Each round follows one more doubtful reference.
-        for doubt in 0.. {
+        loop {
             let mut seeds = std::mem::take(&mut offers);
-            while let Some((parent, &(node, _))) = rooted.next_if(|(_, it)| it.1.doubt() <= doubt) {
+            // The next kind of root has its turn once the surer ones reach no further.
+            let turn = rooted.peek().map(|(_, it)| it.1.doubt()).filter(|_| seeds.is_empty());
+            while let Some((parent, &(node, _))) =
+                rooted.next_if(|(_, it)| Some(it.1.doubt()) == turn)
+            {
                 if !is_settled[node as usize] {
                     parents[node as usize] = parent;
                     seeds.push_front((node, 0));
@@ -106,16 +111,17 @@ mod tests {
     const NODES: u32 = 24;
     const ROOTS: [Root; 3] = [Root::Global(0), Root::Pool, Root::Memory(0)];
 
-    /// Doubtful references, then hops.
-    type Cost = (u32, u32);
+    /// The root's doubt, then doubtful references, then hops.
+    type Cost = (u32, u32, u32);
 
-    fn after((doubt, hops): Cost, link: &Link) -> Cost {
-        (doubt + u32::from(!link.retains()), hops + 1)
+    fn after((root, doubt, hops): Cost, link: &Link) -> Cost {
+        (root, doubt + u32::from(!link.retains()), hops + 1)
     }
 
     fn dijkstra(links: &Links, roots: &[(Node, Root)]) -> Vec<Option<Cost>> {
         let mut costs = vec![None; links.len()];
-        let mut open = Vec::from_iter(roots.iter().map(|&(node, root)| ((root.doubt(), 0), node)));
+        let mut open =
+            Vec::from_iter(roots.iter().map(|&(node, root)| ((root.doubt(), 0, 0), node)));
         while let Some(&(cost, node)) = open.iter().min() {
             costs[node as usize] = Some(cost);
             open.extend(links.from(node).iter().map(|link| (after(cost, link), link.target())));
@@ -127,7 +133,7 @@ mod tests {
     /// Panics unless the path is one that the graph has.
     fn cost_of(links: &Links, roots: &[(Node, Root)], (root, path): (Root, Vec<Node>)) -> Cost {
         assert!(roots.contains(&(path[0], root)));
-        path.windows(2).fold((root.doubt(), 0), |cost, pair| {
+        path.windows(2).fold((root.doubt(), 0, 0), |cost, pair| {
             let between = links.from(pair[0]).iter().filter(|link| link.target() == pair[1]);
             between.map(|link| after(cost, link)).min().unwrap()
         })

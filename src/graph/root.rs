@@ -67,7 +67,7 @@ impl Root {
         }
     }
 
-    /// How many references of unknown kind it counts as. Stacks and registers are often stale.
+    /// Its rank, from the surest. Stacks and registers are often stale.
     pub(crate) fn doubt(self) -> u32 {
         match self {
             Self::Global(_) | Self::ZoneName(_) => 0,

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
 
-use super::{Describe, Hop, Node, Occupant};
+use super::{Describe, Node, Occupant};
 use crate::runtime::{Ownership, Via};
 
 /// One reference.
@@ -35,12 +35,6 @@ pub struct Step<'s> {
 }
 
 impl Step<'_> {
-    /// Whether it leads on as a collection does, or may: to one of any number of objects.
-    pub fn holds_elements(&self) -> bool {
-        self.is_storage
-            || self.edge.is_some_and(|edge| edge.via != Via::Offset || !edge.ownership.retains())
-    }
-
     /// A number that is equal for steps through the same member of the same kind of holder.
     pub fn shape(&self) -> u64 {
         let (name, detail) = match self.occupant {
@@ -55,13 +49,17 @@ impl Step<'_> {
             Occupant::Bytes(size) => ("bytes", if self.edge.is_none() { size } else { 0 }),
             Occupant::Free => ("free", 0),
         };
+        hash((name, detail, self.member(), self.edge.and_then(|edge| edge.closure)))
+    }
+
+    /// A number for the ivar, the capture or the association that its edge is.
+    pub fn member(&self) -> Option<u64> {
         let has_members = self.occupant.class().is_some() && !self.is_storage || self.is_closure;
-        let member = self.edge.map(|edge| match edge.via {
+        self.edge.map(|edge| match edge.via {
             Via::Offset if has_members => edge.slot.wrapping_sub(self.address),
             Via::Association(key) => key,
             _ => 0,
-        });
-        hash((name, detail, member, self.edge.and_then(|edge| edge.closure)))
+        })
     }
 }
 
@@ -80,29 +78,5 @@ impl<'s> dyn Describe<'s> + 's {
             }
         });
         step
-    }
-
-    /// `node` as the end of a path.
-    pub fn last_hop(&mut self, node: Node) -> Hop<'s> {
-        let step = self.node(node);
-        self.hop(&step)
-    }
-
-    pub fn hop(
-        &mut self,
-        &Step { node, address, occupant, is_storage, edge, .. }: &Step<'s>,
-    ) -> Hop<'s> {
-        let code = match occupant {
-            Occupant::Block(_, code) => code,
-            _ => edge.and_then(|edge| edge.closure),
-        };
-        Hop {
-            address,
-            occupant,
-            is_storage,
-            label: edge.map(|edge| self.label(node, &edge)),
-            ownership: edge.map_or(Ownership::Unknown, |edge| edge.ownership),
-            function: code.and_then(|code| self.function(node, code)),
-        }
     }
 }

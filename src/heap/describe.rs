@@ -37,6 +37,18 @@ impl Source for Heap {
         &self.classes.get(id).class
     }
 
+    fn is_own_class(&self, id: ClassId) -> bool {
+        self.process.is_own(self.classes.get(id))
+    }
+
+    fn is_own_code(&self, address: u64) -> bool {
+        self.dump().image_at(address).is_some_and(|image| image.is_own())
+    }
+
+    fn source_line(&self, code: u64) -> Option<String> {
+        self.dump().source_line(code)
+    }
+
     fn locate(&self, address: u64) -> Location {
         let area = match self.dump().place(address).into() {
             Area::Heap if self.malloc.owns(address) && self.malloc.block_at(address).is_none() => {

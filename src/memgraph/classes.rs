@@ -10,7 +10,7 @@ use plist::Dictionary;
 use super::container::{Inflater, number};
 use super::stream::Stream;
 use crate::graph::{ClassId, NO_CLASS};
-use crate::memory::{Cause, LoadedImage};
+use crate::memory::{Cause, LoadedImage, is_system_path};
 use crate::runtime::{Class, ScannerKind};
 
 /// The bits of `ClassInfo::flags`.
@@ -42,6 +42,8 @@ pub struct Named {
     pub image: Option<LoadedImage>,
     /// Whether it is a type of Core Foundation's that has no class of its own in the runtime.
     pub is_cf_type: bool,
+    /// Whether it is the program's own, and not the system's.
+    pub is_own: bool,
     /// The number of its first record.
     info: u32,
 }
@@ -184,6 +186,7 @@ fn read_info(
             classes.push(Named {
                 class: Class::named(name, display_name, instance_size),
                 image: (!path.is_empty()).then(|| LoadedImage::new(0, Some(path.clone()), None)),
+                is_own: path.starts_with('/') && !is_system_path(path),
                 is_cf_type: flags & (OBJC | CF) == CF,
                 info: number,
             });

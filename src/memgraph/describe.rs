@@ -11,7 +11,7 @@ use crate::graph::{
     ClassId, Describe, Frame, Graph, Label, Location, Node, Object, Occupant, Root, Source,
 };
 use crate::malloc::Status;
-use crate::memory::Ranges;
+use crate::memory::{Ranges, is_system_path};
 use crate::runtime::{Class, Member, ScannerKind, State, Type, Value, Via, demangle};
 use crate::threads::once;
 
@@ -41,6 +41,20 @@ impl Source for Memgraph {
 
     fn class(&self, id: ClassId) -> &Class {
         &self.classes.classes[id as usize].class
+    }
+
+    fn is_own_class(&self, id: ClassId) -> bool {
+        self.classes.classes[id as usize].is_own
+    }
+
+    fn is_own_code(&self, address: u64) -> bool {
+        self.regions
+            .at(address)
+            .is_some_and(|it| it.detail.starts_with('/') && !is_system_path(&it.detail))
+    }
+
+    fn source_line(&self, _: u64) -> Option<String> {
+        None
     }
 
     fn locate(&self, address: u64) -> Location {

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::groups::{Group, by_shape};
 use crate::graph::components::{Components, cycles};
 use crate::graph::links::Link;
+use crate::graph::loops::Broken;
 use crate::graph::proof::Proven;
 use crate::graph::{Explorer, Hop, Node, Proof, Source};
 use crate::malloc::Status;
@@ -52,7 +53,8 @@ pub struct CycleGroup<'h> {
 impl<'h> Cycles<'h> {
     pub(super) fn new(source: &'h dyn Source) -> Self {
         let explorer = Explorer::new(source);
-        let components = cycles(&explorer.graph.links, Link::retains);
+        let components =
+            cycles(&explorer.graph.links, 0..explorer.graph.len() as Node, Link::retains);
         let marks = (source.coverage() != Status::Unknown && components.len() > 0).then(|| {
             let is_reached = explorer.graph.reached(source.roots());
             let proven = explorer.prove_leaks(&is_reached);
@@ -83,7 +85,7 @@ impl<'h> Cycles<'h> {
             let (proof, is_reached) = (self.proof(members), self.is_reached(members) == Some(true));
             let group =
                 Group::single(index, members.len() as u64, self.explorer.graph.bytes_of(members));
-            ((self.explorer.loop_in(members).shape(), is_reached, proof), group)
+            ((self.explorer.loop_in(members, &Broken::default()).shape(), is_reached, proof), group)
         });
         let mut groups = Vec::from_iter(by_shape(findings).into_iter().map(|group| {
             let example = self.describe(self.components.get(group.example));
@@ -109,7 +111,7 @@ impl<'h> Cycles<'h> {
         let (explorer, is_reached) = (&self.explorer, self.is_reached(members));
         let mut objects = Vec::from_iter(members.iter().map(|&node| explorer.source.address(node)));
         objects.sort_unstable();
-        let found = explorer.loop_in(members);
+        let found = explorer.loop_in(members, &Broken::default()).rotated(explorer);
         Cycle {
             objects,
             path: found.hops(explorer),

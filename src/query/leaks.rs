@@ -2,17 +2,21 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::OnceLock;
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
+use super::fixes::{Findings, Fix};
 use super::groups::{Group, by_shape};
 use super::{MallocUnknown, explore_blocks};
 use crate::graph::components::{Components, has_loop};
+use crate::graph::loops::Broken;
 use crate::graph::proof::Proven;
 use crate::graph::{Explorer, Frame, Hop, Node, Proof, Source};
 use crate::malloc::{Block, Status};
 use crate::runtime::Class;
+use crate::threads::once;
 
 /// Leaks can share what they hold, and each counts it. After this many visits in all, and as many
 /// again for each leaked block, a shared block is counted only once more.
@@ -27,9 +31,10 @@ pub struct Leaks<'h> {
     explorer: Explorer<'h>,
     is_reached: FixedBitSet,
     roots: Components,
-    /// The blocks and bytes that each of `roots` reaches.
-    reaches: Vec<[u64; 2]>,
     proven: Proven,
+    /// The blocks and bytes that each of `roots` reaches.
+    reaches: OnceLock<Vec<[u64; 2]>>,
+    findings: OnceLock<Findings<'h>>,
 }
 
 /// Whether a heap has leaked.
@@ -60,7 +65,7 @@ pub struct Leak<'h> {
     pub path: Vec<Hop<'h>>,
     /// How many hops that has in all.
     pub length: usize,
-    /// The index of the hop whose reference is most likely the mistake. Breaking any ends the loop.
+    /// The index of the hop whose reference is the mistake, if anything shows that.
     pub culprit: Option<usize>,
     /// The program's own innermost calls that allocated the first hop, if those were recorded.
     pub allocated_in: Vec<Frame>,
@@ -97,15 +102,49 @@ impl<'h> Leaks<'h> {
         let roots = explorer.graph.root_leaks(|node| is_reached[node as usize]);
         let blocks = is_reached.count_zeroes(..) as u64;
         let bytes = is_reached.zeroes().map(|node| explorer.graph.sizes[node]).sum();
-        let (proven, reaches) = (explorer.prove_leaks(&is_reached), Vec::new());
-        let mut leaks = Self { blocks, bytes, explorer, is_reached, roots, reaches, proven };
-        leaks.reaches = leaks.measure();
-        Ok(leaks)
+        let (proven, reaches, findings) =
+            (explorer.prove_leaks(&is_reached), OnceLock::new(), OnceLock::new());
+        Ok(Self { blocks, bytes, explorer, is_reached, roots, proven, reaches, findings })
+    }
+
+    /// The changes to the program that would free them: its own first, and then by their bytes.
+    pub fn fixes(&self) -> &[Fix<'h>] {
+        &self.findings().fixes
+    }
+
+    /// The fixes that free any node that `is_wanted`, each with how many of those.
+    pub(super) fn fixes_of(&self, is_wanted: impl Fn(Node) -> bool) -> Vec<(Fix<'h>, u64)> {
+        let Findings { fixes, freed, .. } = self.findings();
+        let counts =
+            freed.iter().map(|nodes| nodes.iter().filter(|&&node| is_wanted(node)).count() as u64);
+        let found = fixes.iter().zip(counts).filter(|&(_, count)| count > 0);
+        let mut found = Vec::from_iter(found.map(|(fix, count)| (fix.clone(), count)));
+        found.sort_by_key(|&(_, count)| Reverse(count));
+        found
+    }
+
+    pub(super) fn proof_of(&self, node: Node) -> Proof {
+        self.proven.of(&[node])
+    }
+
+    fn findings(&self) -> &Findings<'h> {
+        once(&self.findings, || {
+            Findings::new(&self.explorer, &self.is_reached, &self.roots, &self.proven)
+        })
     }
 
     /// Whether anything leaked.
     pub fn verdict(&self) -> Verdict {
-        match (self.is_empty(), self.explorer.source.coverage()) {
+        self.verdict_if(self.is_empty())
+    }
+
+    /// The same, where only these `fixes` count.
+    pub fn verdict_on(&self, fixes: &[&Fix]) -> Verdict {
+        self.verdict_if(fixes.is_empty())
+    }
+
+    fn verdict_if(&self, is_nothing_found: bool) -> Verdict {
+        match (is_nothing_found, self.explorer.source.coverage()) {
             (false, _) => Verdict::Leaked,
             (true, Status::Read) => Verdict::Clean,
             (true, Status::Partial | Status::Unknown) => Verdict::CannotTell,
@@ -125,7 +164,7 @@ impl<'h> Leaks<'h> {
     /// Each root leak, the most bytes first, described as it is asked for.
     pub fn iter(&self) -> impl Iterator<Item = Leak<'h>> {
         let mut order = Vec::from_iter(0..self.len());
-        order.sort_by_key(|&index| Reverse(self.reaches[index][1]));
+        order.sort_by_key(|&index| Reverse(self.reaches()[index][1]));
         order.into_iter().map(|index| self.describe(index))
     }
 
@@ -134,10 +173,10 @@ impl<'h> Leaks<'h> {
         let findings = (0..self.len()).into_par_iter().map(|index| {
             let members = self.roots.get(index);
             let shape = match self.is_cycle(members) {
-                true => self.explorer.loop_in(members).shape(),
+                true => self.explorer.loop_in(members, &Broken::default()).shape(),
                 false => self.explorer.describer().node(members[0]).shape(),
             };
-            let [blocks, bytes] = self.reaches[index];
+            let [blocks, bytes] = self.reaches()[index];
             ((shape, self.proven.of(members)), Group::single(index, blocks, bytes))
         });
         let mut groups = Vec::from_iter(by_shape(findings).into_iter().map(|group| {
@@ -156,6 +195,10 @@ impl<'h> Leaks<'h> {
             class: self.explorer.class_of(node),
             proof: self.proven.of(&[node]),
         })
+    }
+
+    fn reaches(&self) -> &[[u64; 2]] {
+        self.reaches.get_or_init(|| self.measure())
     }
 
     fn measure(&self) -> Vec<[u64; 2]> {
@@ -187,15 +230,16 @@ impl<'h> Leaks<'h> {
 
     fn describe(&self, index: usize) -> Leak<'h> {
         let (members, explorer) = (self.roots.get(index), &self.explorer);
-        let (is_cycle, [blocks, bytes]) = (self.is_cycle(members), self.reaches[index]);
+        let (is_cycle, [blocks, bytes]) = (self.is_cycle(members), self.reaches()[index]);
         let (path, length, culprit) = if is_cycle {
-            let found = explorer.loop_in(members);
-            let (path, culprit) = (found.hops(explorer), found.culprit());
-            let culprit = path.iter().position(|hop| Some(hop.address) == culprit);
-            let last = path.iter().rposition(|hop| hop.ownership.retains() && !hop.is_storage);
-            (path, found.length, culprit.or(last))
+            let found = explorer.loop_in(members, &Broken::default()).rotated(explorer);
+            (
+                found.hops(explorer),
+                found.length,
+                self.findings().culprits.get(&found.shape()).copied(),
+            )
         } else {
-            (vec![explorer.describer().last_hop(members[0])], 1, None)
+            (vec![explorer.last_hop(members[0])], 1, None)
         };
         let addresses = members.iter().map(|&node| explorer.source.address(node)).collect();
         let first = path.first().and_then(|hop| explorer.source.node_at(hop.address));

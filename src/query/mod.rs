@@ -11,6 +11,7 @@ mod diff;
 mod dump;
 mod export;
 mod filter;
+mod fixes;
 mod groups;
 mod image;
 mod inspect;
@@ -31,6 +32,9 @@ pub use dump::inspect::Register;
 pub use dump::verify::DumpReport;
 pub use export::{Snapshot, SnapshotEdge, SnapshotNode};
 pub use filter::ClassFilter;
+#[cfg(feature = "report")]
+pub(crate) use fixes::signature;
+pub use fixes::{Evidence, Fix, IgnoreList, Mistake, Sifted};
 pub use image::{ClassDetails, ImageClass, ImageListing, UnlistedClass};
 pub use inspect::Inspection;
 pub use leaks::{Leak, LeakGroup, LeakedBlock, Leaks, Verdict};

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::Census;
+use super::{Census, Fix, Leaks};
 use crate::graph::links::Hold;
 use crate::graph::paths::Tree;
 use crate::graph::routes::Routes;
@@ -34,11 +34,13 @@ pub struct Path<'h> {
 pub struct Why<'h> {
     /// The block.
     pub target: Hop<'h>,
-    /// The path with the fewest references of unknown kind, and of those the shortest. `None` if
+    /// The path from the surest root with the fewest references of unknown kind, and then hops. `None` if
     /// no root reaches the block.
     pub path: Option<Path<'h>>,
     /// If none does and malloc was read there, how sure it is that the block has leaked.
     pub proof: Option<Proof>,
+    /// The change that would free it, if it has leaked.
+    pub fix: Option<Fix<'h>>,
     /// Its retain count, if that is known exactly.
     pub retain_count: Option<u64>,
     /// How many references to it are known to be part of that count.
@@ -56,6 +58,8 @@ pub struct WhyClass<'h> {
     pub unreached: u64,
     /// How many of those have certainly leaked.
     pub certain: u64,
+    /// The changes that would free those, each with how many.
+    pub fixes: Vec<(Fix<'h>, u64)>,
 }
 
 /// Instances that are held through the same members of the same classes.
@@ -93,10 +97,12 @@ impl<'h> Why<'h> {
             Path::new(&explorer, root, &Vec::from_iter(steps), nodes.len())
         });
         let is_leak = path.is_none() && node < graph.allocated;
-        let proof = is_leak.then(|| explorer.prove_leaks(&graph.reached(roots)).of(&[node]));
-        let mut describer = explorer.describer();
-        let (target, retain_count) = (describer.last_hop(node), describer.retain_count(node));
-        Some(Self { target, path, proof, retain_count, strong_holders, possible_holders })
+        let leaks = is_leak.then(|| Leaks::new(source).ok()).flatten();
+        let proof = leaks.as_ref().map(|leaks| leaks.proof_of(node));
+        let fix = leaks.and_then(|leaks| leaks.fixes_of(|it| it == node).pop()).map(|(fix, _)| fix);
+        let (target, retain_count) =
+            (explorer.last_hop(node), explorer.describer().retain_count(node));
+        Some(Self { target, path, proof, fix, retain_count, strong_holders, possible_holders })
     }
 }
 
@@ -117,8 +123,9 @@ impl<'h> WhyClass<'h> {
         let instances = (0..graph.len() as Node).filter(|&node| is_wanted(node));
         let (reached, unreached): (Vec<Node>, Vec<_>) =
             instances.partition(|&node| tree.reaches(node));
-        let proven = (!unreached.is_empty()).then(|| explorer.prove_leaks(&graph.reached(roots)));
-        let is_certain = |&&node: &&Node| proven.iter().any(|it| it.of(&[node]) == Proof::Counts);
+        let leaks = (!unreached.is_empty()).then(|| Leaks::new(source).ok()).flatten();
+        let fixes = leaks.as_ref().map(|leaks| leaks.fixes_of(is_wanted)).unwrap_or_default();
+        let is_certain = |&&node: &&Node| leaks.iter().any(|it| it.proof_of(node) == Proof::Counts);
         let certain = unreached.iter().filter(is_certain).count() as u64;
 
         let routes = Routes::new(&explorer, &tree, &reached);
@@ -141,19 +148,13 @@ impl<'h> WhyClass<'h> {
             let example = Path::new(&explorer, root, &steps, length);
             Some(PathGroup { example, count: tally.count, bytes: tally.bytes })
         });
-        Self { groups: groups.collect(), unreached: unreached.len() as u64, certain }
+        Self { groups: groups.collect(), unreached: unreached.len() as u64, certain, fixes }
     }
 }
 
 impl<'h> Path<'h> {
     fn new(explorer: &Explorer<'h>, root: Root, steps: &[Step<'h>], length: usize) -> Self {
         let location = root.address().map(|address| explorer.source.locate(address));
-        let mut describer = explorer.describer();
-        Self {
-            root,
-            location,
-            hops: steps.iter().map(|step| describer.hop(step)).collect(),
-            length,
-        }
+        Self { root, location, hops: steps.iter().map(|step| explorer.hop(step)).collect(), length }
     }
 }

@@ -6,6 +6,7 @@ use super::liveness::{Counting, Keeper};
 use super::objc::ivars::MAX_SLOTS;
 use super::objc::realized::Instances;
 use super::{Class, Ivar, Ownership, Process, foundation, swift};
+use crate::memory::LoadedImage;
 
 /// The bytes of names and type encodings that are read for one class.
 const MAX_IVAR_TEXT: usize = 256 << 10;
@@ -14,6 +15,7 @@ pub(crate) struct KnownClass {
     pub class: Class,
     pub counting: Counting,
     anatomy: OnceLock<Box<Anatomy>>,
+    is_own: OnceLock<bool>,
 }
 
 /// Where a class's instances keep what.
@@ -33,7 +35,12 @@ pub(crate) struct Anatomy {
 
 impl KnownClass {
     fn new(class: Class, instances: Instances) -> Self {
-        Self { counting: Counting::of(&class, instances), class, anatomy: OnceLock::new() }
+        Self {
+            counting: Counting::of(&class, instances),
+            class,
+            anatomy: OnceLock::new(),
+            is_own: OnceLock::new(),
+        }
     }
 
     /// Whether the dump has nothing of it but its address.
@@ -56,6 +63,24 @@ impl Process {
         let metaclass = reader.metaclass(&class).or_else(lost).filter(is_usable)?;
         let instances = reader.instances(&class, &metaclass);
         Some(KnownClass::new(class, instances))
+    }
+
+    /// Whether it is one of the program's own classes, and not the system's.
+    pub fn is_own(&self, known: &KnownClass) -> bool {
+        let is_in_own_image =
+            |class: &Class| self.dump.image_at(class.address).is_some_and(LoadedImage::is_own);
+        // A generic Swift class lies in the runtime's memory, and is named after its module.
+        let is_of_own_module = || {
+            let name = known.class.known_name().unwrap_or_default();
+            let mut modules = self.dump.images.iter().filter(|image| image.is_own());
+            name.split_once('.').is_some_and(|(module, _)| {
+                modules.any(|it| it.name().replace(['-', ' '], "_") == module)
+            })
+        };
+        // A class that is made at run time, as KVO's are, goes by its superclasses.
+        *known.is_own.get_or_init(|| {
+            self.lineage(&known.class).iter().any(is_in_own_image) || is_of_own_module()
+        })
     }
 
     /// Whether a realized metaclass is at `address`.

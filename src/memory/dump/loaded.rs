@@ -72,6 +72,11 @@ impl LoadedImage {
         name.map_or_else(|| format!("image at {:#x}", self.address), String::from)
     }
 
+    /// Whether it is the program or one of its own libraries, and not the system's.
+    pub(crate) fn is_own(&self) -> bool {
+        !self.in_cache && !self.path.as_deref().is_some_and(is_system_path)
+    }
+
     /// How far it lies above the addresses in its header.
     pub(crate) fn slide(&self) -> u64 {
         self.address.wrapping_sub(self.header.as_ref().map_or(self.address, Header::base))

@@ -8,7 +8,7 @@ use crate::malloc::Status;
 use crate::query::{AnyHeap, Cycle, CycleGroup, Cycles, NotFollowed};
 use serde::{Serialize, Serializer};
 
-use super::{names, rows};
+use super::{chain, names, rows};
 use crate::report::output::dot;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};
@@ -36,7 +36,7 @@ impl Serialize for Cycle<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let record = CycleRecord {
             objects: self.objects.iter().copied().map(Hex).collect(),
-            path: names::closed_loop(&self.path, self.length),
+            path: chain::whole_loop(&self.path, self.length),
             bytes: self.bytes,
             reachable: self.is_reached,
             certainty: self.proof.map(Proof::certainty),
@@ -48,7 +48,7 @@ impl Serialize for Cycle<'_> {
 /// Its loop, with no address.
 impl Display for Cycle<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        Safe(&names::closed_loop(&self.path, self.length)).fmt(f)
+        Safe(&chain::short_loop(&self.path, self.length)).fmt(f)
     }
 }
 
@@ -98,7 +98,7 @@ pub fn cycles(out: &mut Output, heap: &AnyHeap, cycles: &Cycles) -> io::Result<(
 
 fn group(out: &mut Output, CycleGroup { example, count, bytes }: &CycleGroup) -> io::Result<()> {
     writeln!(out)?;
-    rows::group(out, *count, &names::closed_loop(&example.path, example.length))?;
+    rows::group(out, *count, &chain::short_loop(&example.path, example.length))?;
     let start = example.path.first().map_or(example.objects[0], |hop| hop.address);
     let facts = [
         (example.is_reached == Some(true)).then(|| "still reached from a root".into()),

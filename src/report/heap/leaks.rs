@@ -1,16 +1,14 @@
-//! What leaked, grouped by shape.
+//! Root leaks, and leaked blocks.
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::graph::{Hop, Label, Occupant, Proof};
-use crate::query::{AnyHeap, Leak, LeakGroup, LeakedBlock, Leaks, Verdict};
-use anstyle::Style;
+use crate::graph::{Hop, Label, Occupant};
+use crate::query::{AnyHeap, Leak, LeakedBlock, Leaks, Verdict};
 use serde::{Serialize, Serializer};
 
 use super::backtrace::{self, FrameRecord};
-use super::{malloc, names, rows, warning};
-use crate::report::output::text::paragraph;
+use super::{chain, malloc, names, warning};
 use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]
@@ -58,14 +56,17 @@ impl Serialize for Leak<'_> {
 /// Its loop or its class, with no address.
 impl Display for Leak<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        Safe(&shape(self)).fmt(f)
+        match self.is_cycle {
+            true => Safe(&chain::short_loop(&self.path, self.length)).fmt(f),
+            false => Safe(&shape(self)).fmt(f),
+        }
     }
 }
 
 fn shape(leak: &Leak) -> String {
     match (&leak.path[..], leak.is_cycle) {
         ([only], false) => names::occupant(only.occupant).into(),
-        (path, _) => names::closed_loop(path, leak.length),
+        (path, _) => chain::whole_loop(path, leak.length),
     }
 }
 
@@ -89,33 +90,10 @@ fn break_at(leak: &Leak) -> Option<String> {
     })
 }
 
-/// The root leaks, in the `top` largest groups of one shape.
-pub fn leaks(out: &mut Output, heap: &AnyHeap, leaks: &Leaks, top: usize) -> io::Result<()> {
-    if out.json {
-        malloc::malloc(out, heap.allocations())?;
-        return leaks.iter().try_for_each(|leak| out.record(&leak));
-    }
-    heading(out, heap, leaks)?;
-    let groups = leaks.groups();
-    groups.iter().take(top).try_for_each(|it| group(out, it))?;
-    if let Some(line) = rows::left_out(groups.len(), top, "more shape") {
-        writeln!(out, "\n{line}")?;
-    }
-    let mut hops = groups.iter().take(top).flat_map(|group| &group.example.path);
-    if hops.any(|hop| hop.label.is_some() && !hop.ownership.is_known_to_own()) {
-        writeln!(out, "\n{}", names::DOUBT)?;
-    }
-    if groups.iter().any(|group| group.example.proof == Proof::Unreached) {
-        writeln!(out)?;
-        paragraph(out, 0, &likely(heap))?;
-    }
-    Ok(())
-}
-
 /// What `likely` leaves open.
 pub(super) fn likely(heap: &AnyHeap) -> String {
-    let hidden = "No root reaches a likely leak, but no retain count proves it: its holder may be a \
-                  pointer that is packed or left with the kernel";
+    let hidden = "No retain count proves a likely leak. Its holder may be a pointer that is packed or \
+                  left with the kernel";
     match heap.as_dump().map(|heap| heap.gaps().full_core_would_help) {
         Some(true) => {
             format!("{hidden}, or lie on a page that this dump lacks. {}.", warning::FULL_CORE)
@@ -129,12 +107,19 @@ pub(super) fn likely(heap: &AnyHeap) -> String {
     }
 }
 
-fn heading(out: &mut Output, heap: &AnyHeap, leaks: &Leaks) -> io::Result<()> {
+pub(super) fn heading(
+    out: &mut Output,
+    heap: &AnyHeap,
+    leaks: &Leaks,
+    verdict: Verdict,
+) -> io::Result<()> {
     let (blocks, bytes) = (Count(leaks.blocks, "block"), Count(leaks.bytes, "byte"));
-    let answer = match leaks.verdict() {
-        Verdict::Clean => "no leaks".into(),
+    let answer = match verdict {
+        Verdict::Clean if leaks.is_empty() => "no leaks".into(),
+        Verdict::Clean => "no new leaks".into(),
         Verdict::CannotTell => {
-            "cannot tell; nothing leaked in the part of the heap that was read".into()
+            let new = if leaks.is_empty() { "" } else { " new" };
+            format!("cannot tell; nothing{new} leaked in the part of the heap that was read")
         }
         Verdict::Leaked => {
             format!("{bytes} leaked, in {blocks} under {}", Count(leaks.len() as u64, "root leak"))
@@ -142,21 +127,6 @@ fn heading(out: &mut Output, heap: &AnyHeap, leaks: &Leaks) -> io::Result<()> {
     };
     out.title(heap.path(), answer)?;
     malloc::malloc(out, heap.allocations())
-}
-
-fn group(
-    out: &mut Output,
-    LeakGroup { example, count, blocks, bytes }: &LeakGroup,
-) -> io::Result<()> {
-    writeln!(out)?;
-    rows::group(out, *count, &shape(example))?;
-    let start = example.path.first().map_or(example.addresses[0], |hop| hop.address);
-    let (bytes, blocks) = (Count(*bytes, "byte"), Count(*blocks, "block"));
-    let facts = format!("{bytes} in {blocks}, {}, such as {start:#x}", example.proof.certainty());
-    rows::detail(out, out.palette.dim, &facts)?;
-    let edge = break_at(example).map(|edge| format!("break it at {edge}"));
-    let calls = backtrace::text(&example.allocated_in).map(|calls| format!("allocated in {calls}"));
-    edge.into_iter().chain(calls).try_for_each(|line| rows::detail(out, Style::new(), &line))
 }
 
 /// Every leaked block, one line each.
@@ -169,7 +139,7 @@ pub fn blocks(out: &mut Output, heap: &AnyHeap, leaks: &Leaks) -> io::Result<()>
             out.record(&LeakedRecord { address, size: block.size, class, certainty })
         });
     }
-    heading(out, heap, leaks)?;
+    heading(out, heap, leaks, leaks.verdict())?;
     let (dim, style) = (out.palette.dim, out.palette.class);
     if !leaks.is_empty() {
         writeln!(out, "\n{dim}{:14}  {:>9}  certainty  class{dim:#}", "address", "size")?;

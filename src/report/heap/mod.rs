@@ -2,9 +2,12 @@
 
 mod backtrace;
 pub mod census;
+mod chain;
 pub mod cycles;
 pub mod diff;
 pub mod export;
+mod fix;
+pub mod fixes;
 pub mod inspect;
 mod inspect_json;
 pub mod leaks;

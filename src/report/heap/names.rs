@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::target::{area, instance_of};
-use crate::graph::{Area, Hop, Label, Location, Occupant, Root};
+use crate::graph::{Area, Label, Location, Occupant, Root};
 use crate::memory::Symbol;
 use crate::report::value;
 use crate::runtime::Value;
@@ -82,43 +82,4 @@ pub fn root(root: Root, at: Option<&Location>) -> String {
         Root::Tasks => "a Swift task".into(),
         Root::Scanner => "a root that Apple's scanner added".into(),
     }
-}
-
-/// One object of a path, with the collections that follow it folded in: `Folder._children[2]`.
-pub struct Stage<'a> {
-    /// The object's own hop, and then those of the collections.
-    pub hops: &'a [Hop<'a>],
-    pub text: String,
-    /// Whether all of its references are known to own. If not, the text ends in `?`.
-    pub is_sure: bool,
-}
-
-pub fn stages<'a>(hops: &'a [Hop<'a>]) -> Vec<Stage<'a>> {
-    let runs = hops.chunk_by(|_, next| next.is_storage && next.label.is_some());
-    let stage = |hops: &'a [Hop<'a>]| {
-        let mut text = occupant(hops[0].occupant).into_owned();
-        for (index, hop) in hops.iter().enumerate() {
-            // A capture has no name, and nor has the one value in a box.
-            let is_nameless = !matches!(hop.occupant, Occupant::Object(_) | Occupant::Bytes(_));
-            match &hop.label {
-                Some(Label::Member(_) | Label::Offset(_)) if is_nameless => {}
-                Some(Label::Offset(_)) if index > 0 => {}
-                // How one collection holds another inside it, as an ordered set does its array.
-                Some(Label::Member(_)) if index > 0 && index + 1 < hops.len() => {}
-                Some(it) => text += &label(it),
-                None => {}
-            }
-        }
-        let is_sure = hops.iter().all(|hop| hop.label.is_none() || hop.ownership.is_known_to_own());
-        Stage { hops, text: if is_sure { text } else { text + "?" }, is_sure }
-    };
-    runs.map(stage).collect()
-}
-
-/// Such as `Keeper._enclosure -> Enclosure._keeper -> Keeper`, for the first hops of `length`.
-pub fn closed_loop(hops: &[Hop], length: usize) -> String {
-    let stages = stages(hops).into_iter().map(|stage| stage.text);
-    let cut = (length > hops.len()).then(|| format!("({} more)", length - hops.len()));
-    let first = hops.first().map(|hop| occupant(hop.occupant).into_owned());
-    Vec::from_iter(stages.chain(cut).chain(first)).join(" -> ")
 }

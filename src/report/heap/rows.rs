@@ -7,6 +7,9 @@ use anstyle::Style;
 use crate::graph::{Hop, Occupant};
 use crate::report::{Count, Output};
 
+/// As wide as the count before a group's first line.
+pub const INDENT: &str = "         ";
+
 /// The first line of a group of like findings.
 pub fn group(out: &mut Output, count: u64, shape: &str) -> io::Result<()> {
     out.hanging(&format!("{:>6} × ", Count(count, "").to_string()), out.palette.class, shape)
@@ -14,7 +17,7 @@ pub fn group(out: &mut Output, count: u64, shape: &str) -> io::Result<()> {
 
 /// A further line of that group, below its shape.
 pub fn detail(out: &mut Output, style: Style, text: &str) -> io::Result<()> {
-    out.hanging(&" ".repeat(9), style, text)
+    out.hanging(INDENT, style, text)
 }
 
 /// Says how many of `all` rows lie past `top`, if any do. `noun` is such as "more class".

@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use crate::graph::{Hop, Proof};
 use crate::heap::Target;
 use crate::malloc::Status;
-use crate::query::{AnyHeap, Path, PathGroup, Why, WhyClass};
+use crate::query::{AnyHeap, Fix, Path, PathGroup, Why, WhyClass};
 use serde::{Serialize, Serializer};
 
-use super::names::{self, DOUBT, Stage};
-use super::{leaks, rows, target};
+use super::names::{self, DOUBT};
+use super::{chain, fix, leaks, rows, target};
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};
 
@@ -74,30 +74,12 @@ fn record<'a>(Path { root, location, hops, length }: &'a Path) -> PathRecord<'a>
     }
 }
 
-/// The stages of a path, with each run of like ones as its first and their number.
-fn folded<'a>(path: &'a Path) -> Vec<(Stage<'a>, usize)> {
-    let mut runs: Vec<(Stage, usize)> = Vec::new();
-    for stage in names::stages(&path.hops) {
-        match runs.last_mut() {
-            Some((last, count)) if last.text == stage.text => *count += 1,
-            _ => runs.push((stage, 1)),
-        }
-    }
-    runs
-}
-
-fn stage_text((stage, count): &(Stage, usize)) -> String {
-    let times = if *count > 1 {
-        format!(" ({} in a row)", Count(*count as u64, ""))
-    } else {
-        String::new()
-    };
-    format!("{}{times}", stage.text)
-}
-
 fn one_line(path: &Path) -> String {
-    let (root, stages) = (names::root(path.root, path.location.as_ref()), folded(path));
-    Vec::from_iter([root].into_iter().chain(stages.iter().map(stage_text))).join(" -> ")
+    format!(
+        "{} -> {}",
+        names::root(path.root, path.location.as_ref()),
+        chain::line(&chain::short(&path.hops))
+    )
 }
 
 /// The `path` record.
@@ -124,6 +106,7 @@ pub fn address(out: &mut Output, heap: &AnyHeap, target: &Target, why: &Why) -> 
     let &Why { retain_count, strong_holders: strong, possible_holders: possible, .. } = why;
     if out.json {
         why.path.iter().try_for_each(|path| out.record(path))?;
+        why.fix.iter().try_for_each(|fix| out.record(fix))?;
         return out.record(&HoldersRecord {
             address: Hex(why.target.address),
             retain_count,
@@ -140,47 +123,59 @@ pub fn address(out: &mut Output, heap: &AnyHeap, target: &Target, why: &Why) -> 
     };
     let Some(path) = &why.path else {
         out.title(Hex(why.target.address), format_args!("{name}, which no root reaches"))?;
+        if let Some(fix) = &why.fix {
+            writeln!(out)?;
+            fix::entry(out, "", fix)?;
+        }
         let verdict = unreached(heap, 1, (why.proof == Some(Proof::Counts)).into());
-        return paragraph(out, 0, &format!("{verdict} {}", counts(why)));
+        return notes(out, &[], why.fix.iter(), [verdict, Some(counts(why))]);
     };
     out.title(
         Hex(why.target.address),
         format_args!("{name}, held by {}", names::root(path.root, path.location.as_ref())),
     )?;
     writeln!(out)?;
-    let stages = folded(path);
-    for run @ (stage, _) in &stages {
-        let code = stage.hops[0].function.as_ref().map(|code| format!(" in {code}"));
-        let lead = format!("{:14}  ", Hex(stage.hops[0].address));
-        out.hanging(&lead, out.palette.class, &(stage_text(run) + &code.unwrap_or_default()))?;
+    for stage in chain::short(&path.hops) {
+        let code = stage.function.map(|code| format!(" in {code}")).unwrap_or_default();
+        out.hanging(
+            &format!("{:14}  ", Hex(stage.address)),
+            out.palette.class,
+            &(stage.text + &code),
+        )?;
     }
     middle(path).iter().try_for_each(|text| writeln!(out, "{text}"))?;
-    let doubt = stages.iter().any(|(stage, _)| !stage.is_sure).then(|| DOUBT.to_string());
-    let notes = [Some(counts(why)).filter(|text| !text.is_empty()), doubt];
-    if notes.iter().any(Option::is_some) {
-        writeln!(out)?;
-    }
-    notes.iter().flatten().try_for_each(|note| paragraph(out, 0, note))
+    notes(out, &[path], [].iter(), [Some(counts(why)), None])
 }
 
-/// What it means that no root reaches `count` objects, of which `certain` have certainly leaked.
-fn unreached(heap: &AnyHeap, count: u64, certain: u64) -> String {
-    let likely = leaks::likely(heap);
-    match certain {
-        _ if certain == count => {
-            "That is a certain leak, by the retain counts, and `isa leaks` shows how.".into()
-        }
-        _ if heap.allocations().status != Status::Read => {
-            "Where malloc was not read, what no root \
-            reaches may have leaked, or have been freed, or have a holder that was not found."
+/// The `first` notes, and then what the words in the `paths` and the `fixes` mean.
+fn notes<'a>(
+    out: &mut Output,
+    paths: &[&Path],
+    fixes: impl Iterator<Item = &'a Fix<'a>> + Clone,
+    first: [Option<String>; 2],
+) -> io::Result<()> {
+    let has_doubt = paths.iter().any(|path| chain::has_doubt(&path.hops))
+        || fixes.clone().any(|fix| chain::has_doubt(&fix.path));
+    let causes = fixes.clone().any(fix::is_missing_release).then(|| fix::MISSING_RELEASE.into());
+    let notes = first.into_iter().chain([causes, has_doubt.then(|| DOUBT.into())]).flatten();
+    let notes = Vec::from_iter(notes.filter(|note| !note.is_empty()));
+    if !notes.is_empty() {
+        writeln!(out)?;
+    }
+    notes.iter().try_for_each(|note| paragraph(out, 0, note))
+}
+
+/// What is left in doubt about `count` objects that no root reaches, of which `certain` have
+/// certainly leaked.
+fn unreached(heap: &AnyHeap, count: u64, certain: u64) -> Option<String> {
+    (certain < count).then(|| match heap.allocations().status {
+        Status::Read => leaks::likely(heap),
+        Status::Partial | Status::Unknown => {
+            "Where malloc was not read, what no root reaches may have \
+            leaked, or have been freed, or have a holder that was not found."
                 .into()
         }
-        0 => format!("That is a likely leak, and `isa leaks` shows how. {likely}"),
-        _ => format!(
-            "Of those with no root, {} certainly leaked and the rest likely did. {likely}",
-            Count(certain, "")
-        ),
-    }
+    })
 }
 
 /// How the retain count compares with the holders that were found.
@@ -224,6 +219,7 @@ pub fn class(
                 ..record(example)
             })?;
         }
+        why.fixes.iter().take(top).try_for_each(|(fix, _)| out.record(fix))?;
         return out.record(&UnreachedRecord { count: why.unreached, certain: why.certain });
     }
     let held: u64 = why.groups.iter().map(|group| group.count).sum();
@@ -239,10 +235,7 @@ pub fn class(
         ),
     };
     out.title(pattern, answer)?;
-    let mut has_doubt = false;
     for PathGroup { example, count, bytes } in why.groups.iter().take(top) {
-        let stages = folded(example);
-        has_doubt |= stages.iter().any(|(stage, _)| !stage.is_sure);
         writeln!(out)?;
         rows::group(out, *count, &one_line(example))?;
         let address = example.hops.last().map_or(0, |hop| hop.address);
@@ -254,15 +247,16 @@ pub fn class(
         middle(example).iter().try_for_each(|text| rows::detail(out, out.palette.dim, text))?;
         rows::functions(out, &example.hops)?;
     }
-    let notes = [
-        rows::left_out(why.groups.len(), top, "more path"),
-        has_doubt.then(|| DOUBT.into()),
-        (why.unreached > 0).then(|| unreached(heap, why.unreached, why.certain)),
-    ];
-    if notes.iter().any(Option::is_some) {
+    for (fix, count) in why.fixes.iter().take(top) {
         writeln!(out)?;
+        rows::group(out, *count, "leaked")?;
+        fix::entry(out, rows::INDENT, fix)?;
     }
-    notes.iter().flatten().try_for_each(|note| paragraph(out, 0, note))
+    let left_out = rows::left_out(why.groups.len(), top, "more path")
+        .or_else(|| rows::left_out(why.fixes.len(), top, "more fix"));
+    let paths = Vec::from_iter(why.groups.iter().take(top).map(|group| &group.example));
+    let fixes = why.fixes.iter().take(top).map(|(fix, _)| fix);
+    notes(out, &paths, fixes, [left_out, unreached(heap, why.unreached, why.certain)])
 }
 
 /// Why there is no answer for `address`.

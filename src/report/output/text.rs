@@ -39,7 +39,7 @@ impl Display for Count {
         let (stem, ending) = match noun {
             _ if count == 1 => (noun, ""),
             "dictionary" => ("dictionar", "ies"),
-            _ => (noun, if noun.ends_with('s') { "es" } else { "s" }),
+            _ => (noun, if noun.ends_with(['s', 'x']) { "es" } else { "s" }),
         };
         write_grouped(f, count)?;
         if noun.is_empty() { Ok(()) } else { write!(f, " {stem}{ending}") }

@@ -1,0 +1,299 @@
+//! From the leaked blocks to the fixes.
+//!
+//! What needs a fix is each root leak, and each retain cycle that only other leaks refer to. One
+//! group of objects may have several mistakes, so the cycles that are left in it once its culprit
+//! is broken need fixes too.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::culprit::{self, Evidence, closure_of};
+use super::{Fix, Mistake, signature};
+use crate::graph::components::{Components, cycles, has_loop};
+use crate::graph::links::Link;
+use crate::graph::loops::{Broken, Loop};
+use crate::graph::proof::Proven;
+use crate::graph::step::{Step, hash};
+use crate::graph::{ClassId, Explorer, Frame, Hop, Node, Occupant, Proof};
+
+/// How many mistakes are looked for in one group. A rerun after those are fixed finds any more.
+const MISTAKES_IN_A_GROUP: usize = 4;
+/// How many objects in use are looked at to see whether a reference is an ordinary owner.
+const WITNESSES: usize = 32;
+
+/// A heap's fixes.
+pub struct Findings<'h> {
+    /// The program's own first, and then by their bytes.
+    pub fixes: Vec<Fix<'h>>,
+    /// For each, the blocks that it frees.
+    pub freed: Vec<Vec<Node>>,
+    /// By the shape of a root leak's loop, the index of the hop to break.
+    pub culprits: HashMap<u64, usize>,
+}
+
+/// The leaks that have one shape, and one of them described.
+struct Alike<'h> {
+    shape: u64,
+    leaks: Components,
+    example: Loop<'h>,
+    hops: Vec<Hop<'h>>,
+    is_cycle: bool,
+}
+
+struct Finder<'a, 'h> {
+    explorer: &'a Explorer<'h>,
+    is_reached: &'a FixedBitSet,
+    broken: Broken,
+}
+
+impl<'h> Findings<'h> {
+    pub fn new(
+        explorer: &Explorer<'h>,
+        is_reached: &FixedBitSet,
+        roots: &Components,
+        proven: &Proven,
+    ) -> Self {
+        let mut finder = Finder { explorer, is_reached, broken: Broken::default() };
+        let (mut leaks, mut culprits) = (finder.with_hidden_cycles(roots), HashMap::default());
+        let mut by_signature = BTreeMap::<String, (Fix, Vec<Components>)>::new();
+        for _ in 0..MISTAKES_IN_A_GROUP {
+            let groups = finder.by_shape(&leaks);
+            let mistakes = finder.mistakes(&groups);
+            leaks = Components::default();
+            for (group, mistake) in groups.into_iter().zip(mistakes) {
+                if let Mistake::Cycle { culprit, .. } = mistake {
+                    culprits.entry(group.shape).or_insert(culprit);
+                }
+                let fix = finder.fix(&group, mistake);
+                finder.add_cycles_left(&group, &fix.mistake, &mut leaks);
+                by_signature
+                    .entry(fix.signature.clone())
+                    .or_insert((fix, Vec::new()))
+                    .1
+                    .push(group.leaks);
+            }
+        }
+
+        // No fix frees the leak of another.
+        let mut is_taken = is_reached.clone();
+        let all = by_signature.values().flat_map(|(_, leaks)| leaks).flat_map(Components::iter);
+        is_taken.extend(all.flatten().map(|&node| node as usize));
+        let mut found = Vec::from_iter(by_signature.into_values());
+        found.sort_by_key(|(fix, _)| !fix.is_own);
+        let mut found = Vec::from_iter(found.into_iter().map(|(fix, leaks)| {
+            finder.measure(
+                fix,
+                Vec::from_iter(leaks.iter().flat_map(Components::iter)),
+                proven,
+                &mut is_taken,
+            )
+        }));
+        found.sort_by_key(|(fix, _)| (!fix.is_own, Reverse(fix.bytes)));
+        let (fixes, freed) = found.into_iter().unzip();
+        Self { fixes, freed, culprits }
+    }
+}
+
+impl<'h> Finder<'_, 'h> {
+    /// The root leaks, and the leaked cycles outside them.
+    fn with_hidden_cycles(&self, roots: &Components) -> Components {
+        let (mut all, mut is_done) = (roots.clone(), self.is_reached.clone());
+        is_done.extend(roots.iter().flatten().map(|&node| node as usize));
+        let follows = |link: Link| link.retains() && !is_done[link.target() as usize];
+        let starts = is_done.zeroes().map(|node| node as Node);
+        cycles(&self.explorer.graph.links, starts, follows)
+            .iter()
+            .for_each(|cycle| all.push(cycle));
+        all
+    }
+
+    /// The leak's loop, or its one block as a step that leads nowhere.
+    fn steps_of(&self, members: &[Node]) -> (Loop<'h>, bool) {
+        match has_loop(&self.explorer.graph.links, members, |_| true) {
+            true => (self.explorer.loop_in(members, &self.broken), true),
+            false => {
+                (Loop { steps: vec![self.explorer.describer().node(members[0])], length: 1 }, false)
+            }
+        }
+    }
+
+    fn by_shape(&self, leaks: &Components) -> Vec<Alike<'h>> {
+        let shape = |members: &[Node]| match self.steps_of(members) {
+            (found, true) => found.shape(),
+            (found, false) => {
+                let frames = self.explorer.source.allocated_in(members[0]);
+                hash((
+                    found.shape(),
+                    signature::allocating_call(&frames).map(|frame| frame.address),
+                ))
+            }
+        };
+        let mut shapes: Vec<_> = (0..leaks.len())
+            .into_par_iter()
+            .map(|index| (shape(leaks.get(index)), index))
+            .collect();
+        shapes.par_sort_unstable();
+        let mut groups = Vec::from_iter(shapes.chunk_by(|a, b| a.0 == b.0));
+        groups.sort_by_key(|group| (Reverse(group.len()), group[0].1));
+        let groups = groups.into_par_iter().map(|group| {
+            let (example, is_cycle) = self.steps_of(leaks.get(group[0].1));
+            let (example, mut alike) = (example.rotated(self.explorer), Components::default());
+            group.iter().for_each(|&(_, index)| alike.push(leaks.get(index)));
+            Alike {
+                shape: group[0].0,
+                leaks: alike,
+                hops: example.hops(self.explorer),
+                example,
+                is_cycle,
+            }
+        });
+        groups.collect()
+    }
+
+    fn mistakes(&self, groups: &[Alike<'h>]) -> Vec<Mistake> {
+        let loops = Vec::from_iter(groups.iter().filter(|group| group.is_cycle));
+        let witnesses = self.witnesses(loops.iter().flat_map(|group| &group.example.steps));
+        let is_needed = |index: usize, hop: usize| {
+            self.is_only_owner(&loops[index].example.steps[hop], &witnesses)
+        };
+        let mut of_loops =
+            culprit::mistakes(&Vec::from_iter(loops.iter().map(|it| &it.hops[..])), is_needed)
+                .into_iter();
+        let mistake = |group: &Alike| match group.example.steps[0] {
+            _ if group.is_cycle => of_loops.next(),
+            Step { node, occupant: Occupant::Object(_) | Occupant::Block(..), .. } => {
+                Some(Mistake::OverRetained(self.explorer.describer().retain_count(node)))
+            }
+            _ => Some(Mistake::Unreferenced),
+        };
+        groups.iter().filter_map(mistake).collect()
+    }
+
+    /// Some objects in use of each of the program's classes among `steps`.
+    fn witnesses<'s>(
+        &self,
+        steps: impl Iterator<Item = &'s Step<'s>>,
+    ) -> HashMap<ClassId, Vec<Node>> {
+        let (classes, mut witnesses) =
+            (&self.explorer.graph.classes, HashMap::<_, Vec<_>>::default());
+        let own = steps.filter(|step| self.explorer.is_own(step.node));
+        let mut is_wanted =
+            FixedBitSet::from_iter(own.map(|step| classes[step.node as usize] as usize));
+        for node in self.is_reached.ones().take(if is_wanted.is_clear() { 0 } else { usize::MAX }) {
+            if is_wanted.contains(classes[node] as usize) {
+                let found = witnesses.entry(classes[node]).or_default();
+                found.push(node as Node);
+                is_wanted.set(classes[node] as usize, found.len() < WITNESSES);
+            }
+        }
+        witnesses
+    }
+
+    /// Whether the member that `step` goes through is the only owner of some object in use.
+    fn is_only_owner(&self, step: &Step, witnesses: &HashMap<ClassId, Vec<Node>>) -> bool {
+        let mut describer = self.explorer.describer();
+        let alike = witnesses.get(&self.explorer.graph.classes[step.node as usize]);
+        alike.into_iter().flatten().any(|&node| {
+            let (witness, mut held) = (describer.node(node), None);
+            describer.edges(node, &mut |edge| {
+                if edge.ownership.retains()
+                    && (Step { edge: Some(edge), ..witness }).shape() == step.shape()
+                {
+                    held = Some(edge.target);
+                }
+            });
+            held.is_some_and(|held| describer.retain_count(held) == Some(1))
+        })
+    }
+
+    /// The fix for `group`, with no leaks yet.
+    fn fix(&self, group: &Alike<'h>, mistake: Mistake) -> Fix<'h> {
+        let (source, path) = (self.explorer.source, group.hops.clone());
+        let allocated_in = source.allocated_in(group.example.steps[0].node);
+        let line = match mistake {
+            Mistake::Cycle { culprit, evidence: Evidence::Capture } => {
+                closure_of(&path, culprit).and_then(|hop| source.source_line(hop.code?))
+            }
+            Mistake::Cycle { .. } | Mistake::CycleThrough(_) => None,
+            Mistake::OverRetained(_) | Mistake::Unreferenced => {
+                let mut lines = allocated_in.iter().filter_map(|frame| frame.source.clone());
+                lines.find(|line| line.contains(':')).or_else(|| source.source_line(path[0].code?))
+            }
+        };
+        let is_own_call = |frame: &Frame| source.is_own_code(frame.address);
+        Fix {
+            signature: signature::of(&mistake, &path, &allocated_in),
+            mistake,
+            is_own: path.iter().any(|hop| hop.is_own) || allocated_in.iter().any(is_own_call),
+            proof: Proof::Unreached,
+            leaks: Vec::new(),
+            bytes: 0,
+            path,
+            length: group.example.length,
+            holds: None,
+            source: line,
+            allocated_in,
+        }
+    }
+
+    fn add_cycles_left(&mut self, group: &Alike<'h>, mistake: &Mistake, left: &mut Components) {
+        let culprit = match mistake {
+            Mistake::Cycle { culprit, .. } => Some(culprit),
+            Mistake::CycleThrough(candidates) => candidates.first(),
+            Mistake::OverRetained(_) | Mistake::Unreferenced => None,
+        };
+        let Some(step) = culprit.map(|&at| &group.example.steps[at]) else { return };
+        let links = &self.explorer.graph.links;
+        for members in group.leaks.iter() {
+            let inner = members.iter().flat_map(|&node| links.from(node));
+            let inner = inner
+                .filter(|link| link.retains() && members.binary_search(&link.target()).is_ok());
+            // A single loop has as many links as blocks.
+            if members.len() > group.example.length || inner.count() > members.len() {
+                self.explorer
+                    .cycles_without(members, step, &mut self.broken)
+                    .iter()
+                    .for_each(|it| left.push(it));
+            }
+        }
+    }
+
+    /// Gives `fix` its leaks. Also gives the blocks that it frees, which are those not yet taken.
+    fn measure(
+        &self,
+        mut fix: Fix<'h>,
+        leaks: Vec<&[Node]>,
+        proven: &Proven,
+        is_taken: &mut FixedBitSet,
+    ) -> (Fix<'h>, Vec<Node>) {
+        let Explorer { source, graph, .. } = *self.explorer;
+        let mut freed = leaks.concat();
+        freed.sort_unstable();
+        freed.dedup();
+        fix.proof = proven.of(&freed);
+        let mut done = 0;
+        while let Some(&node) = freed.get(done) {
+            let targets = graph.links.from(node).iter().map(|link| link.target());
+            freed.extend(targets.filter(|&target| !is_taken.put(target as usize)));
+            done += 1;
+        }
+        fix.bytes = graph.bytes_of(&freed);
+        if !fix.is_own {
+            fix.holds = freed
+                .iter()
+                .find(|&&node| self.explorer.is_own(node))
+                .and_then(|&it| self.explorer.class_of(it));
+            fix.is_own = fix.holds.is_some();
+        }
+        fix.leaks = leaks
+            .par_iter()
+            .map(|members| members.iter().map(|&node| source.address(node)).collect())
+            .collect();
+        fix.leaks.sort_unstable();
+        (fix, freed)
+    }
+}

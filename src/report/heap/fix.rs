@@ -1,0 +1,152 @@
+//! One fix: what to do, what that frees, and an example.
+
+use std::fmt::{self, Display};
+use std::io;
+
+use anstyle::Style;
+use serde::{Serialize, Serializer};
+
+use super::backtrace::{self, FrameRecord};
+use super::{chain, names};
+use crate::graph::{Hop, Occupant};
+use crate::query::signature::{closure, reference, thing};
+use crate::query::{Evidence, Fix, Mistake};
+use crate::report::{Count, Hex, Output};
+
+pub const MISSING_RELEASE: &str = "A missing release usually comes from CFRetain, a Create or Copy \
+    function, __bridge_retained, Unmanaged.passRetained, or retain in code without ARC.";
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "fix")]
+struct FixRecord<'a> {
+    signature: &'a str,
+    kind: &'static str,
+    advice: String,
+    certainty: &'static str,
+    bytes: u64,
+    leaks: Vec<Vec<Hex>>,
+    source: Option<&'a str>,
+    own: bool,
+    path: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allocated_in: Vec<FrameRecord<'a>>,
+}
+
+/// The `fix` record.
+impl Serialize for Fix<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let causes = is_missing_release(self).then(|| format!(" {MISSING_RELEASE}"));
+        let record = FixRecord {
+            signature: &self.signature,
+            kind: self.mistake.kind(),
+            advice: advice(self) + &causes.unwrap_or_default(),
+            certainty: self.proof.certainty(),
+            bytes: self.bytes,
+            leaks: self.leaks.iter().map(|leak| leak.iter().copied().map(Hex).collect()).collect(),
+            source: self.source.as_deref(),
+            own: self.is_own,
+            path: match is_cycle(self) {
+                true => chain::whole_loop(&self.path, self.length),
+                false => names::occupant(self.path[0].occupant).into(),
+            },
+            allocated_in: backtrace::records(&self.allocated_in),
+        };
+        record.serialize(serializer)
+    }
+}
+
+/// Its signature.
+impl Display for Fix<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.signature.fmt(f)
+    }
+}
+
+fn is_cycle(fix: &Fix) -> bool {
+    matches!(fix.mistake, Mistake::Cycle { .. } | Mistake::CycleThrough(_))
+}
+
+pub fn is_missing_release(fix: &Fix) -> bool {
+    matches!(fix.mistake, Mistake::OverRetained(_))
+}
+
+/// What to do, and why that.
+fn advice(fix: &Fix) -> String {
+    let (path, place) =
+        (&fix.path, fix.source.as_ref().map(|line| format!(" ({line})")).unwrap_or_default());
+    let holding = fix
+        .holds
+        .map(|class| format!(" that holds a {}", class.display_name()))
+        .unwrap_or_default();
+    match &fix.mistake {
+        &Mistake::Cycle { culprit, evidence } => break_at(path, culprit, evidence, &place),
+        Mistake::CycleThrough(candidates) if candidates.is_empty() => {
+            format!("Break this loop of the system's objects{holding}.")
+        }
+        Mistake::CycleThrough(candidates) => {
+            let names = Vec::from_iter(candidates.iter().map(|&at| reference(&path[at])));
+            format!("Make {} weak. Nothing shows which is the mistake.", names.join(" or "))
+        }
+        Mistake::OverRetained(count) => {
+            let name = path[0]
+                .function
+                .as_ref()
+                .map_or(thing(&path[0]), |it| format!("block {it}").into());
+            let times = match count {
+                None => "more often".into(),
+                Some(1) => "once more".into(),
+                Some(count) => format!("{} more", Count(*count, "time")),
+            };
+            format!(
+                "Release the {name}{holding}{place}: it is retained {times} than its holders explain."
+            )
+        }
+        Mistake::Unreferenced => {
+            format!("Free the {}{holding}{place}: nothing points to it.", thing(&path[0]))
+        }
+    }
+}
+
+fn break_at(path: &[Hop], at: usize, evidence: Evidence, place: &str) -> String {
+    let (name, next) = (reference(&path[at]), &path[(at + 1) % path.len()]);
+    // A collection cannot be made weak, and nor can an object that has no other owner.
+    let change = match next.is_storage {
+        true => format!("Empty {name} when it is done with, or hold its elements weakly"),
+        false => format!("Make {name} weak, or clear it when it is done with"),
+    };
+    match evidence {
+        Evidence::Capture if matches!(path[at].occupant, Occupant::Part("__block variable")) => {
+            format!("Make the __block {} of {}{place} weak.", thing(next), closure(path, at))
+        }
+        Evidence::Capture => {
+            format!("Capture {} weakly in {}{place}.", thing(next), closure(path, at))
+        }
+        Evidence::Name => format!("Make {name} weak: by its name, it points back to an owner."),
+        Evidence::Child => format!("Make {name} weak: it leads from an element back to its owner."),
+        Evidence::Only => format!("{change}: the loop has no other reference of yours."),
+        Evidence::OthersOwn => {
+            format!("{change}: objects in use rely on the loop's other references.")
+        }
+        Evidence::Shared(loops) => format!("{change}: {loops} different loops run through it."),
+    }
+}
+
+/// Its lines. The first follows `lead`, and the others stand below its text.
+pub fn entry(out: &mut Output, lead: &str, fix: &Fix) -> io::Result<()> {
+    out.hanging(lead, out.palette.bold, &advice(fix))?;
+    let indent = " ".repeat(lead.chars().count());
+    if is_cycle(fix) {
+        out.hanging(&indent, out.palette.class, &chain::short_loop(&fix.path, fix.length))?;
+    }
+    if let Some(calls) = backtrace::text(&fix.allocated_in) {
+        out.hanging(&indent, Style::new(), &format!("allocated in {calls}"))?;
+    }
+    let facts =
+        format!("{}, {}, such as {:#x}", amount(fix), fix.proof.certainty(), fix.path[0].address);
+    out.hanging(&indent, out.palette.dim, &facts)
+}
+
+/// Such as `9 leaks, 8,736 bytes`.
+pub fn amount(fix: &Fix) -> String {
+    format!("{}, {}", Count(fix.leaks.len() as u64, "leak"), Count(fix.bytes, "byte"))
+}
