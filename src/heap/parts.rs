@@ -1,6 +1,8 @@
 //! What only a search of the whole heap can tell: who owns each buffer, closure context and
 //! association, and which words are weak references.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -9,7 +11,7 @@ use crate::heap::index::Index;
 use crate::heap::scan::piece::runs_of;
 use crate::heap::scan::slice::Cursor;
 use crate::malloc::Block;
-use crate::memory::Ranges;
+use crate::memory::search;
 use crate::runtime::{
     Keeper, Ownership, Part, RawEdge, RawEdges, Schema, State, TableBudget, associations,
     undisguise, weak,
@@ -31,8 +33,8 @@ pub struct Owned {
 pub struct Parts {
     /// Sorted by address and owner. Only a buffer is listed for more than one owner.
     pub owned: Vec<Owned>,
-    /// The buffers that several collections share.
-    shared: Ranges,
+    /// The buffers that several collections share, in order, each with its first owner.
+    shared: Vec<(Range<u64>, u64)>,
     /// By the address of the object that has them.
     pub associations: HashMap<u64, associations::Associations>,
     /// Addresses inside the association table's own blocks, which are always in use. Sorted.
@@ -53,9 +55,10 @@ impl Parts {
     /// Collections that share a buffer retain its elements once between them.
     #[inline]
     pub fn is_counted(&self, holder: Block, edge: &RawEdge) -> bool {
-        !self.shared.contains(edge.slot)
-            || holder.range().contains(&edge.slot)
-            || self.before(edge.slot).first().is_none_or(|it| it.owner == holder.address)
+        let shared = search(&self.shared, edge.slot, |(buffer, _)| buffer.clone());
+        shared.ok().is_none_or(|at| {
+            self.shared[at].1 == holder.address || holder.range().contains(&edge.slot)
+        })
     }
 
     /// The owners of the last part that starts at or before `address`.
@@ -90,13 +93,13 @@ impl Heap {
             }
             parts.owned.par_sort_by_key(|it| (it.address, it.owner));
             parts.owned.dedup_by_key(|it| (it.address, it.owner));
-            let shared = parts.owned.windows(2).filter_map(|pair| match pair[0] {
-                Owned { address, part: Part::Buffer(size), .. } if pair[1].address == address => {
-                    Some(address..address.saturating_add(size))
+            let by_part = parts.owned.chunk_by(|a, b| a.address == b.address);
+            parts.shared = Vec::from_iter(by_part.filter_map(|owners| match *owners {
+                [Owned { address, part: Part::Buffer(size), owner }, _, ..] => {
+                    Some((address..address.saturating_add(size), owner))
                 }
                 _ => None,
-            });
-            parts.shared = Ranges::new(shared);
+            }));
             parts.table_slots.sort_unstable();
             parts
         })
