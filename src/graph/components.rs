@@ -18,6 +18,10 @@ impl Components {
         self.ranges.push([start as u32, self.members.len() as u32]);
     }
 
+    pub fn append(&mut self, others: &Self) {
+        others.iter().for_each(|members| self.push(members));
+    }
+
     /// Keeps those that pass, in the order of their first members.
     pub fn select(&mut self, mut passes: impl FnMut(&[u32]) -> bool) {
         self.ranges.retain(|&[start, end]| passes(&self.members[start as usize..end as usize]));

@@ -37,10 +37,15 @@ pub fn mistakes(loops: &[&[Hop]], is_needed: impl Fn(usize, usize) -> bool) -> V
         loops.iter().enumerate().map(|(index, hops)| in_one(hops, |hop| is_needed(index, hop)));
     let mut mistakes = Vec::from_iter(alone);
 
-    let names =
-        |hops: &[Hop]| Vec::from_iter(candidates(hops).into_iter().map(|at| reference(&hops[at])));
+    // A loop that has its culprit says nothing against its other references.
+    let undecided = mistakes.iter().zip(loops).filter_map(|(mistake, hops)| match mistake {
+        Mistake::CycleThrough(left) => {
+            Some(Vec::from_iter(left.iter().map(|&at| reference(&hops[at]))))
+        }
+        _ => None,
+    });
     let mut loops_through = HashMap::<String, usize>::default();
-    for name in HashSet::from_iter(loops.iter().map(|hops| names(hops))).into_iter().flatten() {
+    for name in HashSet::from_iter(undecided).into_iter().flatten() {
         *loops_through.entry(name).or_default() += 1;
     }
     for (mistake, hops) in mistakes.iter_mut().zip(loops) {
@@ -82,8 +87,11 @@ fn in_one(hops: &[Hop], is_needed: impl Fn(usize) -> bool) -> Mistake {
 /// The references that the program's own objects have in a loop, each member once.
 fn candidates(hops: &[Hop]) -> Vec<usize> {
     let mut seen = HashSet::default();
-    let is_candidate =
-        |hop: &Hop| hop.is_own && !hop.is_storage && matches!(hop.occupant, Occupant::Object(_));
+    let is_candidate = |hop: &Hop| {
+        let is_named =
+            matches!(hop.occupant, Occupant::Object(class) if class.known_name().is_some());
+        is_named && hop.is_own && !hop.is_storage
+    };
     (0..hops.len())
         .filter(|&at| is_candidate(&hops[at]) && seen.insert(reference(&hops[at])))
         .collect()

@@ -50,6 +50,15 @@ struct Finder<'a, 'h> {
     broken: Broken,
 }
 
+/// A fix that is not measured yet, and its leaks.
+struct Draft<'h> {
+    fix: Fix<'h>,
+    leaks: Components,
+}
+
+/// A signature, and a shape if that has no names to tell its leaks from others.
+type Key = (String, Option<u64>);
+
 impl<'h> Findings<'h> {
     pub fn new(
         explorer: &Explorer<'h>,
@@ -58,57 +67,66 @@ impl<'h> Findings<'h> {
         proven: &Proven,
     ) -> Self {
         let mut finder = Finder { explorer, is_reached, broken: Broken::default() };
-        let (mut leaks, mut culprits) = (finder.with_hidden_cycles(roots), HashMap::default());
-        let mut by_signature = BTreeMap::<String, (Fix, Vec<Components>)>::new();
+        let (mut leaks, mut is_taken) = (roots.clone(), is_reached.clone());
+        take(&mut is_taken, roots);
+        leaks.append(&finder.cycles_outside(&mut is_taken, Link::retains));
+
+        let (mut drafts, mut culprits) = (BTreeMap::<Key, Draft>::new(), HashMap::default());
         for _ in 0..MISTAKES_IN_A_GROUP {
-            let groups = finder.by_shape(&leaks);
-            let mistakes = finder.mistakes(&groups);
-            leaks = Components::default();
-            for (group, mistake) in groups.into_iter().zip(mistakes) {
-                if let Mistake::Cycle { culprit, .. } = mistake {
+            for (group, key, fix) in finder.judge(&std::mem::take(&mut leaks)) {
+                if let Mistake::Cycle { culprit, .. } = fix.mistake {
                     culprits.entry(group.shape).or_insert(culprit);
                 }
-                let fix = finder.fix(&group, mistake);
                 finder.add_cycles_left(&group, &fix.mistake, &mut leaks);
-                by_signature
-                    .entry(fix.signature.clone())
-                    .or_insert((fix, Vec::new()))
-                    .1
-                    .push(group.leaks);
+                let draft =
+                    drafts.entry(key).or_insert(Draft { fix, leaks: Components::default() });
+                draft.leaks.append(&group.leaks);
+            }
+        }
+        // A loop of unknown references may be an owner and a mere pointer back to it. So one that
+        // another leak points to counts only if it repeats a mistake that is known.
+        for (group, key, _) in finder.judge(&finder.cycles_outside(&mut is_taken.clone(), |_| true))
+        {
+            if let Some(draft) = drafts.get_mut(&key) {
+                take(&mut is_taken, &group.leaks);
+                draft.leaks.append(&group.leaks);
             }
         }
 
-        // No fix frees the leak of another.
-        let mut is_taken = is_reached.clone();
-        let all = by_signature.values().flat_map(|(_, leaks)| leaks).flat_map(Components::iter);
-        is_taken.extend(all.flatten().map(|&node| node as usize));
-        let mut found = Vec::from_iter(by_signature.into_values());
-        found.sort_by_key(|(fix, _)| !fix.is_own);
-        let mut found = Vec::from_iter(found.into_iter().map(|(fix, leaks)| {
-            finder.measure(
-                fix,
-                Vec::from_iter(leaks.iter().flat_map(Components::iter)),
-                proven,
-                &mut is_taken,
-            )
-        }));
+        let mut drafts = Vec::from_iter(drafts.into_values());
+        drafts.sort_by_key(|draft| !draft.fix.is_own);
+        let mut found =
+            Vec::from_iter(drafts.into_iter().map(|it| finder.measure(it, proven, &mut is_taken)));
         found.sort_by_key(|(fix, _)| (!fix.is_own, Reverse(fix.bytes)));
         let (fixes, freed) = found.into_iter().unzip();
         Self { fixes, freed, culprits }
     }
 }
 
+fn take(is_taken: &mut FixedBitSet, leaks: &Components) {
+    is_taken.extend(leaks.iter().flatten().map(|&node| node as usize));
+}
+
 impl<'h> Finder<'_, 'h> {
-    /// The root leaks, and the leaked cycles outside them.
-    fn with_hidden_cycles(&self, roots: &Components) -> Components {
-        let (mut all, mut is_done) = (roots.clone(), self.is_reached.clone());
-        is_done.extend(roots.iter().flatten().map(|&node| node as usize));
-        let follows = |link: Link| link.retains() && !is_done[link.target() as usize];
-        let starts = is_done.zeroes().map(|node| node as Node);
-        cycles(&self.explorer.graph.links, starts, follows)
-            .iter()
-            .for_each(|cycle| all.push(cycle));
-        all
+    /// Takes the loops that links which pass `follows` make among the nodes not yet taken.
+    fn cycles_outside(&self, is_taken: &mut FixedBitSet, follows: fn(Link) -> bool) -> Components {
+        let follows = |link: Link| follows(link) && !is_taken[link.target() as usize];
+        let starts = is_taken.zeroes().map(|node| node as Node);
+        let found = cycles(&self.explorer.graph.links, starts, follows);
+        take(is_taken, &found);
+        found
+    }
+
+    /// `leaks` by shape, each with its fix.
+    fn judge(&self, leaks: &Components) -> Vec<(Alike<'h>, Key, Fix<'h>)> {
+        let groups = self.by_shape(leaks);
+        let mistakes = self.mistakes(&groups);
+        let judged = groups.into_iter().zip(mistakes).map(|(group, mistake)| {
+            let fix = self.fix(&group, mistake);
+            let key = (fix.signature.clone(), fix.lacks_names().then_some(group.shape));
+            (group, key, fix)
+        });
+        judged.collect()
     }
 
     /// The leak's loop, or its one block as a step that leads nowhere.
@@ -262,15 +280,15 @@ impl<'h> Finder<'_, 'h> {
         }
     }
 
-    /// Gives `fix` its leaks. Also gives the blocks that it frees, which are those not yet taken.
+    /// The whole fix, and the blocks that it frees, which are those not yet taken.
     fn measure(
         &self,
-        mut fix: Fix<'h>,
-        leaks: Vec<&[Node]>,
+        Draft { mut fix, leaks }: Draft<'h>,
         proven: &Proven,
         is_taken: &mut FixedBitSet,
     ) -> (Fix<'h>, Vec<Node>) {
         let Explorer { source, graph, .. } = *self.explorer;
+        let leaks = Vec::from_iter(leaks.iter());
         let mut freed = leaks.concat();
         freed.sort_unstable();
         freed.dedup();

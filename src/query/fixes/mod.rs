@@ -9,7 +9,7 @@ pub use culprit::Evidence;
 pub(super) use finder::Findings;
 pub use ignore::{IgnoreList, Sifted};
 
-use crate::graph::{Frame, Hop, Proof};
+use crate::graph::{Frame, Hop, Occupant, Proof};
 use crate::runtime::Class;
 
 /// One change to the program, with all the leaks that it would free.
@@ -37,6 +37,16 @@ pub struct Fix<'h> {
     pub source: Option<String>,
     /// The program's own innermost calls that allocated the first hop, if those were recorded.
     pub allocated_in: Vec<Frame>,
+}
+
+impl Fix<'_> {
+    /// Whether its path has a class of the program's own whose name the dump lacks.
+    pub fn lacks_names(&self) -> bool {
+        let mut own = self.path.iter().filter(|hop| hop.is_own);
+        own.any(
+            |hop| matches!(hop.occupant, Occupant::Object(class) if class.known_name().is_none()),
+        )
+    }
 }
 
 /// Why something has leaked.

@@ -22,22 +22,16 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// With `is_short`, it has no offset and no size.
+    /// With `is_short`, it has no size, and no offset but in the program's own objects.
     fn new(hops: &[Hop], is_short: bool) -> Self {
         let head = &hops[0];
-        let mut text = match head.occupant {
-            Occupant::Bytes(_) if is_short && head.label.is_some() => "an allocation".into(),
-            Occupant::Object(_) if is_short && head.is_inner() && !head.is_storage => {
-                "a system object".into()
-            }
-            occupant => names::occupant(occupant).into_owned(),
-        };
+        let mut text = Self::name(head, is_short);
         for (index, hop) in hops.iter().enumerate() {
             // A capture has no name, and nor has the one value in a box.
             let is_nameless = !matches!(hop.occupant, Occupant::Object(_) | Occupant::Bytes(_));
             match &hop.label {
                 Some(Label::Member(_) | Label::Offset(_)) if is_nameless => {}
-                Some(Label::Offset(_)) if index > 0 || is_short => {}
+                Some(Label::Offset(_)) if index > 0 || is_short && !head.is_own => {}
                 // How one collection holds another inside it, as an ordered set does its array.
                 Some(Label::Member(_)) if index > 0 && index + 1 < hops.len() => {}
                 Some(Label::Member(name)) if is_short => {
@@ -54,6 +48,16 @@ impl Stage {
             text: if is_sure { text } else { text + "?" },
             is_sure,
             function: hops.iter().find_map(|hop| hop.function.clone()),
+        }
+    }
+
+    fn name(head: &Hop, is_short: bool) -> String {
+        match head.occupant {
+            Occupant::Bytes(_) if is_short && head.is_inner() => "an allocation".into(),
+            Occupant::Object(_) if is_short && head.is_inner() && !head.is_storage => {
+                "a system object".into()
+            }
+            occupant => names::occupant(occupant).into_owned(),
         }
     }
 
@@ -121,13 +125,8 @@ pub fn whole_loop(hops: &[Hop], length: usize) -> String {
 /// The same for people. A ring that repeats is shown once, with its length.
 pub fn short_loop(hops: &[Hop], length: usize) -> String {
     let (stages, is_cut) = (short_stages(hops), length > hops.len());
-    let Some(first) = hops
-        .first()
-        .map(|hop| Stage::new(&[Hop { label: Some(Label::Offset(0)), ..hop.clone() }], true))
-    else {
-        return String::new();
-    };
-    let first = first.likeness;
+    let Some(head) = hops.first() else { return String::new() };
+    let first = Stage::name(head, true);
     let is_period = |&period: &usize| match repeats(&stages, period) * period {
         covered if is_cut => covered + period >= stages.len(),
         covered => covered == stages.len(),
@@ -135,7 +134,8 @@ pub fn short_loop(hops: &[Hop], length: usize) -> String {
     match (1..=LONGEST_REPEAT.min(stages.len() / 2)).find(is_period) {
         Some(period) => {
             let hops_in_period: usize = graph::stages(hops).take(period).map(<[_]>::len).sum();
-            let objects = Count((length * period / hops_in_period) as u64, "");
+            let objects = if is_cut { length * period / hops_in_period } else { stages.len() };
+            let objects = Count(objects as u64, "");
             format!("{} -> {first} (a ring of {objects})", line(&stages[..period]))
         }
         None if is_cut => {

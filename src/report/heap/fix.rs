@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::backtrace::{self, FrameRecord};
 use super::{chain, names};
-use crate::graph::{Hop, Occupant};
+use crate::graph::{Hop, Label, Occupant};
 use crate::query::signature::{closure, reference, thing};
 use crate::query::{Evidence, Fix, Mistake};
 use crate::report::{Count, Hex, Output};
@@ -70,21 +70,36 @@ pub fn is_missing_release(fix: &Fix) -> bool {
     matches!(fix.mistake, Mistake::OverRetained(_))
 }
 
-/// What to do, and why that.
+/// What to do, why that, and what of the program's it frees if its path does not show that.
 fn advice(fix: &Fix) -> String {
-    let (path, place) =
-        (&fix.path, fix.source.as_ref().map(|line| format!(" ({line})")).unwrap_or_default());
-    let holding = fix
-        .holds
-        .map(|class| format!(" that holds a {}", class.display_name()))
-        .unwrap_or_default();
+    let holder = if fix.leaks.len() == 1 { "It" } else { "One of them" };
+    match fix.holds {
+        Some(class) => format!("{} {holder} holds a {}.", change(fix), class.display_name()),
+        None => change(fix),
+    }
+}
+
+/// Such as `Section._outline`, or as near to that as the names allow.
+fn member(hop: &Hop) -> String {
+    match hop.label {
+        Some(Label::Offset(_)) => format!("the reference in {}", reference(hop)),
+        _ => reference(hop),
+    }
+}
+
+fn change(fix: &Fix) -> String {
+    let path = &fix.path;
+    let place = fix.source.as_ref().map(|line| format!(" ({line})")).unwrap_or_default();
     match &fix.mistake {
         &Mistake::Cycle { culprit, evidence } => break_at(path, culprit, evidence, &place),
+        Mistake::CycleThrough(_) if fix.lacks_names() => {
+            "Break this loop. With --binaries its classes and references have names.".into()
+        }
         Mistake::CycleThrough(candidates) if candidates.is_empty() => {
-            format!("Break this loop of the system's objects{holding}.")
+            "Break this loop of the system's objects.".into()
         }
         Mistake::CycleThrough(candidates) => {
-            let names = Vec::from_iter(candidates.iter().map(|&at| reference(&path[at])));
+            let names = Vec::from_iter(candidates.iter().map(|&at| member(&path[at])));
             format!("Make {} weak. Nothing shows which is the mistake.", names.join(" or "))
         }
         Mistake::OverRetained(count) => {
@@ -97,18 +112,16 @@ fn advice(fix: &Fix) -> String {
                 Some(1) => "once more".into(),
                 Some(count) => format!("{} more", Count(*count, "time")),
             };
-            format!(
-                "Release the {name}{holding}{place}: it is retained {times} than its holders explain."
-            )
+            format!("Release the {name}{place}: it is retained {times} than its holders explain.")
         }
         Mistake::Unreferenced => {
-            format!("Free the {}{holding}{place}: nothing points to it.", thing(&path[0]))
+            format!("Free the {}{place}: nothing points to it.", thing(&path[0]))
         }
     }
 }
 
 fn break_at(path: &[Hop], at: usize, evidence: Evidence, place: &str) -> String {
-    let (name, next) = (reference(&path[at]), &path[(at + 1) % path.len()]);
+    let (name, next) = (member(&path[at]), &path[(at + 1) % path.len()]);
     // A collection cannot be made weak, and nor can an object that has no other owner.
     let change = match next.is_storage {
         true => format!("Empty {name} when it is done with, or hold its elements weakly"),

@@ -1,5 +1,6 @@
 //! What leaked, as a list of changes to the program.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -135,7 +136,6 @@ fn notes(out: &mut Output, heap: &AnyHeap, fixes: &[&Fix]) -> io::Result<()> {
 
 /// Each one's signature alone, sorted so that a file of them changes little.
 pub fn signatures(out: &mut Output, fixes: &[&Fix]) -> io::Result<()> {
-    let mut signatures = Vec::from_iter(fixes.iter().map(|fix| &fix.signature));
-    signatures.sort_unstable();
+    let signatures = BTreeSet::from_iter(fixes.iter().map(|fix| &fix.signature));
     signatures.iter().try_for_each(|signature| writeln!(out, "{signature}"))
 }
