@@ -13,6 +13,7 @@ mod dumps;
 mod emulated;
 mod export;
 mod faults;
+mod fixes;
 mod foundation;
 mod foundation_forms;
 mod gaps;

@@ -1,4 +1,4 @@
-//! Snapshots of the library's answers, and the test that docs/ci.md offers, word for word.
+//! Snapshots of the library's answers, and the tests that docs/ci.md offers, word for word.
 
 use objc_isa::heap::Heap;
 use objc_isa::memory::{Dump, DumpOptions};
@@ -25,10 +25,21 @@ fn the_apps_classes_are_as_reviewed() {
 }
 
 #[test]
-fn the_page_shows_this_test() {
+fn the_apps_leaks_are_the_known_ones() {
+    let heap = objc_isa::query::AnyHeap::open("testdata/gallery/app.memgraph".as_ref()).unwrap();
+    let leaks = heap.leaks().unwrap();
+    let mut signatures = Vec::from_iter(leaks.fixes().iter().map(|fix| &*fix.signature));
+    signatures.sort();
+    insta::assert_snapshot!(signatures.join("\n"), @"cycle at Song.album");
+}
+
+#[test]
+fn the_page_shows_these_tests() {
     let page = std::fs::read_to_string("docs/ci.md").unwrap();
-    let shown = page.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
-    assert!(shown.contains("assert_snapshot!") && include_str!("recipe.rs").contains(shown));
+    let shown =
+        Vec::from_iter(page.split("```rust\n").skip(1).filter_map(|it| it.split("```").next()));
+    assert_eq!(shown.len(), 2);
+    assert!(shown.iter().all(|test| include_str!("recipe.rs").contains(test)));
 }
 
 /// Snapshots the text and the JSON of `answer`, as `library_NAME` and `library_NAME_json`.

@@ -54,9 +54,9 @@ fn a_strong_path_beats_a_shorter_doubtful_one() {
     process.set(top + 16, near);
     assert_eq!(path(&process, target + 16), ("global".into(), vec![top, near, target]));
 
-    // Of two paths with one doubt each, the shorter.
+    // A register is often stale, so even a doubtful path from a global beats it.
     process.set(near + 8, 0);
-    assert_eq!(path(&process, target), ("register".into(), vec![target]));
+    assert_eq!(path(&process, target), ("global".into(), vec![top, target]));
 }
 
 #[test]
