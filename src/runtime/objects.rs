@@ -267,9 +267,11 @@ impl Process {
         fn find(ivars: &[(String, Ivar)], offset: u32) -> Option<Cow<'_, str>> {
             let holds = |(_, ivar): &&(_, Ivar)| offset.wrapping_sub(ivar.offset) < ivar.size;
             let (_, ivar) = ivars.iter().find(holds)?;
-            Some(match (ivar.name.as_deref()?, offset - ivar.offset) {
-                (name, 0) => name.into(),
-                (name, into) => format!("{name}+{into}").into(),
+            let (fields, into) = ivar.kind.field_at(offset - ivar.offset);
+            Some(match (ivar.name.as_deref()?, into) {
+                (name, 0) if fields.is_empty() => name.into(),
+                (name, 0) => format!("{name}{fields}").into(),
+                (name, into) => format!("{name}{fields}+{into}").into(),
             })
         }
         let of_ivar = match self.ivars(schema, address) {

@@ -65,6 +65,20 @@ impl Type {
         }
     }
 
+    /// The named members of structs that hold `offset`, as `.range.start`, and how far into the
+    /// last one it lies.
+    pub(crate) fn field_at(&self, offset: u32) -> (String, u32) {
+        let inner = || {
+            let Self::Record { fields, is_union: false, .. } = self else { return None };
+            let mut placed = fields.iter().zip(self.layout()?.0);
+            let ((name, kind), bit) = placed.rfind(|&(_, bit)| bit / 8 <= offset)?;
+            let name = name.as_ref().filter(|name| !name.is_empty())?;
+            let (rest, into) = kind.field_at(offset - bit / 8);
+            Some((format!(".{name}{rest}"), into))
+        };
+        inner().unwrap_or((String::new(), offset))
+    }
+
     /// A record's field offsets in bits, its size and its alignment. The encoding does not give
     /// a bitfield's declared type, so it is taken to be `unsigned`.
     pub(crate) fn layout(&self) -> Option<(Vec<u32>, u32, u32)> {
