@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::Holding;
 use crate::runtime::{Class, Ownership, Value};
 
 /// What a block of the heap is.
@@ -81,14 +82,19 @@ pub struct Hop<'h> {
     pub function: Option<String>,
     /// The address of that function, named or not.
     pub code: Option<u64>,
+    /// The system's holder that starts here, such as a timer.
+    pub holding: Option<Box<Holding>>,
+    /// Whether it is a later hop of such a holder.
+    pub is_in_holder: bool,
 }
 
 impl Hop<'_> {
     /// Whether it is best told as part of the hop before it: a collection, or memory with no name.
     pub fn is_inner(&self) -> bool {
         self.label.is_some()
+            && self.holding.is_none()
             && match self.occupant {
-                _ if self.is_storage => true,
+                _ if self.is_storage || self.is_in_holder => true,
                 Occupant::Object(class) | Occupant::Remains(class) => {
                     !self.is_own && class.known_name().is_none()
                 }

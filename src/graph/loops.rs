@@ -125,7 +125,7 @@ impl<'h> Loop<'h> {
     }
 
     pub fn hops(&self, explorer: &Explorer<'h>) -> Vec<Hop<'h>> {
-        self.steps.iter().map(|step| explorer.hop(step)).collect()
+        explorer.hops(&self.steps)
     }
 }
 

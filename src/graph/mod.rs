@@ -6,6 +6,7 @@
 pub(crate) mod components;
 pub(crate) mod dominators;
 mod frontier;
+mod holding;
 mod hop;
 pub(crate) mod links;
 pub(crate) mod loops;
@@ -19,13 +20,14 @@ pub(crate) mod step;
 
 use std::ops::{DerefMut, Range};
 
+pub use holding::Holding;
 pub use hop::{Frame, Hop, Label, Occupant, stages};
 pub use object::Object;
 pub use proof::Proof;
 pub use root::{Area, Location, Root};
 
 use crate::malloc::Status;
-use crate::runtime::{Class, Ownership, Value};
+use crate::runtime::{Class, Inside, Member, Ownership, Value};
 use crate::threads::PerThread;
 use links::Links;
 use step::{Edge, Step};
@@ -77,6 +79,8 @@ pub(crate) trait Source: Sync {
     fn node_at(&self, address: u64) -> Option<Node>;
     fn address(&self, node: Node) -> u64;
     fn class(&self, id: ClassId) -> &Class;
+    /// That class and its superclasses, nearest first.
+    fn lineage_of(&self, id: ClassId) -> Vec<Class>;
     /// Whether a class is the program's own, and not the system's.
     fn is_own_class(&self, id: ClassId) -> bool;
     /// The same for the code at `address`.
@@ -104,6 +108,11 @@ pub(crate) trait Describe<'s>: Send {
     fn retain_count(&mut self, node: Node) -> Option<u64>;
     /// What it holds, if it is a string, a number or a collection.
     fn contents(&mut self, node: Node) -> Option<Value>;
+    /// The text of the string that `word` refers to, which need not be a node.
+    fn string(&mut self, word: u64) -> Option<String>;
+    fn members(&mut self, node: Node) -> Vec<Member>;
+    /// What is known of it beyond its ivars, if it is one of the system's holders.
+    fn inside(&mut self, node: Node) -> Option<Inside>;
 }
 
 /// A source's graph with a describer for each thread: all that a question works from.
@@ -111,11 +120,14 @@ pub(crate) struct Explorer<'s> {
     pub source: &'s dyn Source,
     pub graph: &'s Graph,
     describers: PerThread<Box<dyn Describe<'s> + 's>>,
+    families: PerThread<holding::Families>,
 }
 
 impl<'s> Explorer<'s> {
     pub fn new(source: &'s dyn Source) -> Self {
-        Self { source, graph: source.graph(), describers: PerThread::new(|| source.describer()) }
+        let describers = PerThread::new(|| source.describer());
+        let families = PerThread::new(Default::default);
+        Self { source, graph: source.graph(), describers, families }
     }
 
     /// This thread's. Let go of it before any parallel work, and before calling the user's code.
@@ -148,6 +160,8 @@ impl<'s> Explorer<'s> {
             ownership: edge.map_or(Ownership::Unknown, |edge| edge.ownership),
             function: code.and_then(|code| describer.function(node, code)),
             code,
+            holding: None,
+            is_in_holder: false,
         }
     }
 

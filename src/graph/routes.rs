@@ -8,6 +8,7 @@ use std::iter::successors;
 use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
 
+use super::holding::{Tracker, Trail};
 use super::paths::Tree;
 use super::step::{Edge, Step, hash};
 use super::{Describe, Explorer, Node, Root};
@@ -34,6 +35,8 @@ pub struct Visit {
     end_of_start: u32,
     /// The shape of the step that leads to it, or of its root.
     step: u64,
+    /// A number that is equal where the last of the system's holders on the path is alike.
+    pub holder: u64,
 }
 
 impl Routes {
@@ -47,11 +50,14 @@ impl Routes {
                 let Some(root) = tree.root_of(node) else { continue };
                 let step =
                     hash((root.name(), root.address().filter(|_| matches!(root, Root::Global(_)))));
-                pending.push((Visit { node, depth: 0, parent: None, end_of_start: 0, step }, step));
+                let visit =
+                    Visit { node, depth: 0, parent: None, end_of_start: 0, step, holder: 0 };
+                pending.push((visit, step, Trail::default()));
             }
         }
         let (mut describer, mut visits) = (explorer.describer(), Vec::new());
-        while let Some((mut visit @ Visit { node, depth, .. }, last_named)) = pending.pop() {
+        while let Some((mut visit @ Visit { node, depth, .. }, last_named, before)) = pending.pop()
+        {
             let index = visits.len() as u32;
             if (depth as usize) < END {
                 visit.end_of_start = index;
@@ -63,14 +69,17 @@ impl Routes {
             }
             let step = describer.node(node);
             for edge in surest_edges(&mut **describer, node, is_child) {
-                let shape = Step { edge: Some(edge), ..step }.shape();
+                let step = Step { edge: Some(edge), ..step };
+                let mut tracker = Tracker { explorer, describer: &mut **describer };
+                let (shape, trail) = (step.shape(), tracker.advance(before, &step));
+                let holder = tracker.likeness(before, trail).unwrap_or(visit.holder);
                 // All collections have one shape, so they go by the member that holds them.
                 let (step, named) = match step.is_storage || step.occupant.class().is_none() {
                     true => (hash((last_named, shape)), last_named),
                     false => (shape, shape),
                 };
                 let (node, depth, parent) = (edge.target, depth + 1, Some(index));
-                pending.push((Visit { node, depth, parent, step, ..visit }, named));
+                pending.push((Visit { node, depth, parent, step, holder, ..visit }, named, trail));
             }
         }
         Self { routes: routes(&visits), visits }
@@ -178,6 +187,7 @@ mod tests {
             parent: depth.checked_sub(1),
             depth,
             step: step.into(),
+            holder: 0,
         };
         routes(&Vec::from_iter((0..).zip(steps.bytes()).map(visit)))
     }

@@ -9,7 +9,7 @@ use crate::graph::{
     Area, ClassId, Describe, Frame, Graph, Label, Location, Node, Object, Occupant, Root, Source,
 };
 use crate::malloc::Status;
-use crate::runtime::{Class, Schema, SlotName, Value, Via};
+use crate::runtime::{Class, Inside, Member, Schema, SlotName, Value, Via};
 use crate::threads::once;
 
 impl Source for Heap {
@@ -35,6 +35,10 @@ impl Source for Heap {
 
     fn class(&self, id: ClassId) -> &Class {
         &self.classes.get(id).class
+    }
+
+    fn lineage_of(&self, id: ClassId) -> Vec<Class> {
+        self.lineage(self.class(id))
     }
 
     fn is_own_class(&self, id: ClassId) -> bool {
@@ -135,6 +139,28 @@ impl<'h> Describe<'h> for Describer<'h> {
     fn contents(&mut self, node: Node) -> Option<Value> {
         let (cell, schema) = self.read(node);
         self.walker.index.heap.process.contents(schema?, cell.block.address)
+    }
+
+    fn string(&mut self, word: u64) -> Option<String> {
+        match self.walker.index.target_of_object(word).contents()? {
+            Value::String { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
+    fn members(&mut self, node: Node) -> Vec<Member> {
+        let ((cell, schema), heap) = (self.read(node), self.walker.index.heap);
+        schema.map(|it| heap.process.members(it, cell.block.address)).unwrap_or_default()
+    }
+
+    fn inside(&mut self, node: Node) -> Option<Inside> {
+        let ((cell, schema), heap) = (self.read(node), self.walker.index.heap);
+        let class = match cell.live_object() {
+            Some(hit) => Some(heap.class(hit.class).name.as_deref()?),
+            None if schema.is_none() => None,
+            None => return None,
+        };
+        heap.process.inside(class, cell.block.address)
     }
 }
 

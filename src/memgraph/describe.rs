@@ -12,7 +12,9 @@ use crate::graph::{
 };
 use crate::malloc::Status;
 use crate::memory::{Ranges, is_system_path};
-use crate::runtime::{Class, Member, ScannerKind, State, Type, Value, Via, demangle};
+use crate::runtime::{
+    Class, Detail, Inside, Member, ScannerKind, State, Type, Value, Via, demangle,
+};
 use crate::threads::once;
 
 impl Source for Memgraph {
@@ -41,6 +43,10 @@ impl Source for Memgraph {
 
     fn class(&self, id: ClassId) -> &Class {
         &self.classes.classes[id as usize].class
+    }
+
+    fn lineage_of(&self, id: ClassId) -> Vec<Class> {
+        self.lineage(self.class(id))
     }
 
     fn is_own_class(&self, id: ClassId) -> bool {
@@ -110,6 +116,20 @@ impl<'m> Describe<'m> for &'m Memgraph {
 
     fn contents(&mut self, node: Node) -> Option<Value> {
         self.description(node)
+    }
+
+    fn string(&mut self, word: u64) -> Option<String> {
+        Some(self.labels.get(&self.node_at(word)?)?.trim_matches('"').into())
+    }
+
+    fn members(&mut self, node: Node) -> Vec<Member> {
+        Memgraph::members(self, node)
+    }
+
+    /// The scanner describes a queue by its label, in quotes.
+    fn inside(&mut self, node: Node) -> Option<Inside> {
+        let (label, _) = self.labels.get(&node)?.strip_prefix('"')?.split_once('"')?;
+        Some(Inside { details: vec![Detail::Name(label.into())], ..Inside::default() })
     }
 }
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::graph::{Frame, Location};
 use crate::heap::Target;
-use crate::runtime::{Class, Member, Value};
+use crate::runtime::{Class, Detail, Member, Value};
 
 /// Everything about one address.
 #[derive(Clone, Debug)]
@@ -24,6 +24,12 @@ pub struct Inspection<'h> {
     /// An object's ivars and properties, the root class's first, or a closure's captures. A block
     /// with no layout has its first words.
     pub members: Vec<Member>,
+    /// What it is, if it is one of the system's holders and its class does not say.
+    pub kind: Option<&'static str>,
+    /// What tells it from other timers, queues or observers.
+    pub details: Vec<Detail>,
+    /// What such a holder refers to, by name. No ivar has those.
+    pub holds: Vec<(&'static str, Value)>,
     /// The classes whose ivar lists the dump lacks.
     pub unread: Vec<String>,
     /// The program's own innermost calls that allocated it, if those were recorded.
@@ -42,6 +48,9 @@ impl<'h> Inspection<'h> {
             instance_size: None,
             function: None,
             members: Vec::new(),
+            kind: None,
+            details: Vec::new(),
+            holds: Vec::new(),
             unread: Vec::new(),
             allocated_in: Vec::new(),
             targets: HashMap::default(),
@@ -50,7 +59,13 @@ impl<'h> Inspection<'h> {
 
     /// Looks up each pointer in the members and the contents. `target` gets it and its word.
     pub(super) fn follow(&mut self, mut target: impl FnMut(&Value, u64) -> Target<'h>) {
-        for value in self.members.iter().map(|member| &member.value).chain(&self.target.contents())
+        let held = self.holds.iter().map(|(_, value)| value);
+        for value in self
+            .members
+            .iter()
+            .map(|member| &member.value)
+            .chain(held)
+            .chain(&self.target.contents())
         {
             value.walk(&mut |value| {
                 let Some(key @ (word, _)) = key_of(value) else { return };

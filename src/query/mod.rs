@@ -13,6 +13,7 @@ mod export;
 mod filter;
 mod fixes;
 mod groups;
+mod held;
 mod image;
 mod inspect;
 mod leaks;
@@ -32,9 +33,9 @@ pub use dump::inspect::Register;
 pub use dump::verify::DumpReport;
 pub use export::{Snapshot, SnapshotEdge, SnapshotNode};
 pub use filter::ClassFilter;
-#[cfg(feature = "report")]
 pub(crate) use fixes::signature;
 pub use fixes::{Evidence, Fix, IgnoreList, Mistake, Sifted};
+pub use held::Held;
 pub use image::{ClassDetails, ImageClass, ImageListing, UnlistedClass};
 pub use inspect::Inspection;
 pub use leaks::{Leak, LeakGroup, LeakedBlock, Leaks, Verdict};

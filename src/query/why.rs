@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{Census, Fix, Leaks};
+use super::{Census, Fix, Held, Leaks, signature};
 use crate::graph::links::Hold;
 use crate::graph::paths::Tree;
 use crate::graph::routes::Routes;
-use crate::graph::step::Step;
+use crate::graph::step::{Step, hash};
 use crate::graph::{Explorer, Hop, Location, Node, Proof, Root, Source};
+use crate::runtime::Detail;
 
 /// The hops of a path that are described: half from each end.
 const MAX_HOPS: usize = 100_000;
@@ -134,7 +135,7 @@ impl<'h> WhyClass<'h> {
             routes.iter().enumerate().filter(|(_, (it, _))| is_wanted(it.node))
         {
             let (node, example) = (visit.node as usize, (visit.depth, visit.node, index));
-            let tally = tallies.entry((route, graph.classes[node]));
+            let tally = tallies.entry((route, visit.holder, graph.classes[node]));
             let tally = tally.or_insert(Tally { example, count: 0, bytes: 0 });
             tally.example = tally.example.min(example);
             tally.count += 1;
@@ -148,13 +149,66 @@ impl<'h> WhyClass<'h> {
             let example = Path::new(&explorer, root, &steps, length);
             Some(PathGroup { example, count: tally.count, bytes: tally.bytes })
         });
-        Self { groups: groups.collect(), unreached: unreached.len() as u64, certain, fixes }
+        let groups = merged(source, groups.collect());
+        Self { groups, unreached: unreached.len() as u64, certain, fixes }
     }
+}
+
+/// `groups`, with those that are held alike as one. The commonest come first.
+fn merged<'h>(source: &dyn Source, groups: Vec<PathGroup<'h>>) -> Vec<PathGroup<'h>> {
+    let (mut merged, mut places) = (Vec::<PathGroup>::new(), HashMap::default());
+    for group in groups {
+        let place =
+            group.example.likeness(source).map(|it| *places.entry(it).or_insert(merged.len()));
+        match place.and_then(|at| merged.get_mut(at)) {
+            Some(first) => {
+                first.count += group.count;
+                first.bytes += group.bytes;
+                first.example.share_details(&group.example);
+            }
+            None => merged.push(group),
+        }
+    }
+    merged.sort_by_key(|group| Reverse(group.count));
+    merged
 }
 
 impl<'h> Path<'h> {
     fn new(explorer: &Explorer<'h>, root: Root, steps: &[Step<'h>], length: usize) -> Self {
         let location = root.address().map(|address| explorer.source.locate(address));
-        Self { root, location, hops: steps.iter().map(|step| explorer.hop(step)).collect(), length }
+        Self { root, location, hops: explorer.hops(steps), length }
+    }
+
+    /// The system's holder that best explains why the target is alive, if one does.
+    pub fn held(&self) -> Option<Held<'_>> {
+        Held::on_path(&self.hops)
+    }
+
+    /// A number that is equal for paths that differ only in how the system finds a holder, such as
+    /// from which end of a list, and in a timer's interval.
+    fn likeness(&self, source: &dyn Source) -> Option<u64> {
+        let Held { holding, start, .. } = self.held()?;
+        let names = |hops: &[Hop]| {
+            let named = hops.iter().filter(|hop| !hop.is_inner());
+            Vec::from_iter(named.map(|hop| (signature::reference(hop), hop.code)))
+        };
+        let last_own = self.hops[..start].iter().rposition(|it| it.is_own && it.holding.is_none());
+        let before = names(&self.hops[..last_own.map_or(0, |at| at + 1)]);
+        let root = match self.root {
+            Root::Global(address) => source.is_own_code(address).then_some(address),
+            _ => None,
+        };
+        let details = holding.details.iter().filter(|it| !matches!(it, Detail::Interval(_)));
+        let (after, target) = (names(&self.hops[start + holding.length..]), self.hops.last()?);
+        let class = target.occupant.class().map(|class| (class.address, class.any_name()));
+        Some(hash((root, before, holding.kind.role, Vec::from_iter(details), after, class)))
+    }
+
+    /// Leaves its holder only the details that the holder of `other` has too.
+    fn share_details(&mut self, other: &Self) {
+        let (Some(Held { start, .. }), Some(other)) = (self.held(), other.held()) else { return };
+        if let Some(holding) = &mut self.hops[start].holding {
+            holding.details.retain(|it| other.holding.details.contains(it));
+        }
     }
 }

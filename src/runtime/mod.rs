@@ -14,6 +14,7 @@
 
 mod block;
 mod foundation;
+mod holders;
 mod image;
 mod infer;
 mod known_class;
@@ -33,6 +34,8 @@ mod value;
 
 pub(crate) use block::{Block, ByRef};
 pub use foundation::{CountForm, CountVote, Counter};
+pub use holders::{Detail, HolderKind, Tenure};
+pub(crate) use holders::{Family, Inside, ivar_in};
 pub use image::Module;
 pub use image::declarations::{Declaration, Declarations};
 pub use image::locate::{Candidate, Locator, Placement};

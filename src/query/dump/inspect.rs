@@ -38,6 +38,7 @@ impl Heap {
         inspection.isa = start.and_then(|start| self.dump().memory.u64(start));
         (inspection.lineage, inspection.instance_size) = (lineage, instance_size);
         self.add_members(&mut inspection);
+        self.add_inside(&mut inspection);
         inspection.follow(|value, word| match value {
             Value::Object(_) => index.target_of_object(word),
             Value::Word(_) => index.target_of_word(word),
@@ -70,6 +71,21 @@ impl Heap {
             }
             _ => {}
         }
+    }
+
+    fn add_inside(&self, inspection: &mut Inspection) {
+        let Target::Object { object, .. } = inspection.target else { return };
+        let class = object.class.name.as_deref().filter(|_| object.state == State::Live);
+        let Some(inside) = class.and_then(|it| self.process.inside(Some(it), object.address))
+        else {
+            return;
+        };
+        let word = |slot| self.dump().memory.u64(slot).filter(|&word| word != 0);
+        let held =
+            inside.slots.iter().filter_map(|&(slot, name)| Some((name, Value::Word(word(slot)?))));
+        inspection.holds = held.collect();
+        inspection.holds.dedup();
+        (inspection.kind, inspection.details) = (inside.name, inside.details);
     }
 
     /// What each register of each thread refers to.

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Mistake;
 use super::signature::reference;
 use crate::graph::{Hop, Label, Occupant, stages};
+use crate::query::Held;
 
 /// Parts of the names that programmers give to a reference that leads back to an owner.
 const BACKWARD_NAMES: [&str; 8] =
@@ -18,6 +19,8 @@ const BACKWARD_NAMES: [&str; 8] =
 pub enum Evidence {
     /// A block or a closure captures what leads back to it.
     Capture,
+    /// It is one of the system's holders, such as a timer, which lets go only when it is told to.
+    Holder,
     /// It has a name such as `delegate` or `owner`.
     Name,
     /// The rest of the loop is the system's, or is the same reference again.
@@ -66,6 +69,9 @@ pub fn mistakes(loops: &[&[Hop]], is_needed: impl Fn(usize, usize) -> bool) -> V
 fn in_one(hops: &[Hop], is_needed: impl Fn(usize) -> bool) -> Mistake {
     if let Some(culprit) = capture(hops) {
         return Mistake::Cycle { culprit, evidence: Evidence::Capture };
+    }
+    if let Some(Held { start, .. }) = Held::in_loop(hops) {
+        return Mistake::Cycle { culprit: start, evidence: Evidence::Holder };
     }
     let mut left = candidates(hops);
     let reasons: [(Evidence, &dyn Fn(usize) -> bool); 4] = [
@@ -117,6 +123,12 @@ pub fn closure_of<'a, 'h>(hops: &'a [Hop<'h>], at: usize) -> Option<&'a Hop<'h>>
     let back = hops[..=at].iter().rev().chain(hops[at + 1..].iter().rev());
     let nearest = back.into_iter().find(|hop| hop.code.is_some() || !hop.is_closure);
     nearest.filter(|hop| hop.code.is_some())
+}
+
+/// The program's own reference that leads to the system's holder at `at`, or else that holder's.
+pub fn owner_of<'a, 'h>(hops: &'a [Hop<'h>], at: usize) -> &'a Hop<'h> {
+    let mut back = hops[..at].iter().rev().chain(hops[at + 1..].iter().rev());
+    back.find(|hop| hop.is_own && !hop.is_closure && !hop.is_storage).unwrap_or(&hops[at])
 }
 
 fn has_backward_name(hops: &[Hop], at: usize) -> bool {

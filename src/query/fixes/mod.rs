@@ -9,6 +9,7 @@ pub use culprit::Evidence;
 pub(super) use finder::Findings;
 pub use ignore::{IgnoreList, Sifted};
 
+use super::Held;
 use crate::graph::{Frame, Hop, Occupant, Proof};
 use crate::runtime::Class;
 
@@ -46,6 +47,13 @@ impl Fix<'_> {
         own.any(
             |hop| matches!(hop.occupant, Occupant::Object(class) if class.known_name().is_none()),
         )
+    }
+}
+
+impl Fix<'_> {
+    /// The system's holder that its loop runs through, if one does.
+    pub fn held(&self) -> Option<Held<'_>> {
+        Held::in_loop(&self.path)
     }
 }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::Mistake;
-use super::culprit::{Evidence, closure_of};
+use super::culprit::{Evidence, closure_of, owner_of};
 use crate::graph::{Frame, Hop, Label, Occupant, stages};
 
 /// `path` is the leak's loop, or its one block.
@@ -21,6 +21,10 @@ pub fn of(mistake: &Mistake, path: &[Hop], allocated_in: &[Frame]) -> String {
                 thing(&path[(culprit + 1) % path.len()]),
                 closure(path, culprit)
             )
+        }
+        // The system's classes and ivars change between releases.
+        &Mistake::Cycle { culprit, evidence: Evidence::Holder } => {
+            format!("cycle at {}", reference(owner_of(path, culprit)))
         }
         Mistake::Cycle { culprit, .. } => format!("cycle at {}", reference(&path[*culprit])),
         Mistake::CycleThrough(candidates) => {

@@ -1,7 +1,7 @@
 //! A path or a loop as text: in full for JSON, and in short for people.
 
 use super::names;
-use crate::graph::{self, Hop, Label, Occupant};
+use crate::graph::{self, Holding, Hop, Label, Occupant};
 use crate::report::Count;
 
 /// A longer stretch that repeats is no longer seen as one thing.
@@ -26,10 +26,20 @@ impl Stage {
     fn new(hops: &[Hop], is_short: bool) -> Self {
         let head = &hops[0];
         let mut text = Self::name(head, is_short);
+        let holding = head.holding.as_deref().filter(|_| is_short);
+        if let Some(Holding { name, kind, .. }) = holding {
+            text = if kind.member.is_empty() {
+                name.clone()
+            } else {
+                format!("{name}.{}", kind.member)
+            };
+        }
         for (index, hop) in hops.iter().enumerate() {
             // A capture has no name, and nor has the one value in a box.
             let is_nameless = !matches!(hop.occupant, Occupant::Object(_) | Occupant::Bytes(_));
+            let is_named = holding.is_some_and(|it| index < it.length);
             match &hop.label {
+                Some(Label::Member(_) | Label::Offset(_) | Label::Association(_)) if is_named => {}
                 Some(Label::Member(_) | Label::Offset(_)) if is_nameless => {}
                 Some(Label::Offset(_)) if index > 0 || is_short && !head.is_own => {}
                 // How one collection holds another inside it, as an ordered set does its array.

@@ -7,10 +7,11 @@ use anstyle::Style;
 use serde::{Serialize, Serializer};
 
 use super::backtrace::{self, FrameRecord};
-use super::{chain, names};
+use super::holder::HolderRecord;
+use super::{chain, holder, names};
 use crate::graph::{Hop, Label, Occupant};
 use crate::query::signature::{closure, reference, thing};
-use crate::query::{Evidence, Fix, Mistake};
+use crate::query::{Evidence, Fix, Held, Mistake};
 use crate::report::{Count, Hex, Output};
 
 pub const MISSING_RELEASE: &str = "A missing release usually comes from CFRetain, a Create or Copy \
@@ -28,6 +29,7 @@ struct FixRecord<'a> {
     source: Option<&'a str>,
     own: bool,
     path: String,
+    holder: Option<HolderRecord<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allocated_in: Vec<FrameRecord<'a>>,
 }
@@ -49,6 +51,7 @@ impl Serialize for Fix<'_> {
                 true => chain::whole_loop(&self.path, self.length),
                 false => names::occupant(self.path[0].occupant).into(),
             },
+            holder: self.held().map(|held| held.holding.into()),
             allocated_in: backtrace::records(&self.allocated_in),
         };
         record.serialize(serializer)
@@ -134,6 +137,9 @@ fn break_at(path: &[Hop], at: usize, evidence: Evidence, place: &str) -> String 
         Evidence::Capture => {
             format!("Capture {} weakly in {}{place}.", thing(next), closure(path, at))
         }
+        Evidence::Holder => {
+            Held::in_loop(path).map(|held| holder_advice(path, &held)).unwrap_or_default()
+        }
         Evidence::Name => format!("Make {name} weak: by its name, it points back to an owner."),
         Evidence::Child => format!("Make {name} weak: it leads from an element back to its owner."),
         Evidence::Only => format!("{change}: the loop has no other reference of yours."),
@@ -144,10 +150,20 @@ fn break_at(path: &[Hop], at: usize, evidence: Evidence, place: &str) -> String 
     }
 }
 
+fn holder_advice(path: &[Hop], held: &Held) -> String {
+    let relation = holder::relation(&path[..=held.first], held);
+    let details = holder::aside(held.holding, "in this example: ");
+    format!("{} is {relation}{details}. {}", thing(&path[held.first]), held.holding.kind.advice)
+}
+
 /// Its lines. The first follows `lead`, and the others stand below its text.
 pub fn entry(out: &mut Output, lead: &str, fix: &Fix) -> io::Result<()> {
     out.hanging(lead, out.palette.bold, &advice(fix))?;
     let indent = " ".repeat(lead.chars().count());
+    let is_told = matches!(fix.mistake, Mistake::Cycle { evidence: Evidence::Holder, .. });
+    if let Some(held) = fix.held().filter(|_| !is_told) {
+        out.hanging(&indent, Style::new(), &holder_advice(&fix.path, &held))?;
+    }
     if is_cycle(fix) {
         out.hanging(&indent, out.palette.class, &chain::short_loop(&fix.path, fix.length))?;
     }

@@ -9,7 +9,7 @@ use crate::runtime::{Member, Value};
 use crate::word::{Certainty, Reading, RetainCount};
 use anstyle::Style;
 
-use super::{backtrace, inspect_json, target};
+use super::{backtrace, holder, inspect_json, target};
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::word::decode;
@@ -93,12 +93,16 @@ fn facts(heap: &AnyHeap, inspection: &Inspection) -> Vec<(&'static str, String)>
         ("count", count),
         ("class", (!classes.is_empty()).then(|| classes.join(" : "))),
         ("size", size),
+        ("type", inspection.kind.map(String::from)),
+        ("about", Some(holder::details(&inspection.details)).filter(|it| !it.is_empty())),
         ("code", function.clone()),
         ("value", text.map(|(_, whole)| whole)),
         ("symbol", symbol.map(|symbol| symbol.name.clone())),
         ("made", backtrace::text(&inspection.allocated_in).map(|calls| format!("in {calls}"))),
     ];
-    facts.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
+    let held = inspection.holds.iter();
+    let held = held.map(|(name, it)| ("holds", format!("{name}: {}", self::text(inspection, it))));
+    facts.into_iter().filter_map(|(name, text)| Some((name, text?))).chain(held).collect()
 }
 
 fn isa_word(heap: &Heap, isa: u64) -> String {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::backtrace::{self, FrameRecord};
+use super::holder::DetailsRecord;
 use super::objects::ObjectRecord;
 use super::target::{self, kind_and_class};
 use crate::report::value::{contents, object_contents, scalar};
@@ -25,6 +26,12 @@ struct InspectedObject<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     contents: Option<Json>,
     ivars: Vec<IvarRecord<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holder_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<DetailsRecord<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    holds: Vec<FieldRecord<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allocated_in: Vec<FrameRecord<'a>>,
 }
@@ -188,6 +195,13 @@ pub fn inspection(out: &mut Output, address: u64, inspection: &Inspection) -> io
         superclasses: inspection.lineage.iter().skip(1).map(|it| it.any_name()).collect(),
         contents: contents.as_ref().map(object_contents),
         ivars,
+        holder_type: inspection.kind,
+        details: (!inspection.details.is_empty()).then(|| inspection.details[..].into()),
+        holds: inspection
+            .holds
+            .iter()
+            .map(|(name, it)| FieldRecord::new(inspection, Some(name), it))
+            .collect(),
         allocated_in,
     })
 }

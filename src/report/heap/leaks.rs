@@ -79,6 +79,9 @@ fn break_at(leak: &Leak) -> Option<String> {
     let code = leak.path[..=at].iter().rev().take(2).find_map(|hop| hop.function.as_ref());
     let place = code.map(|code| format!(" in {code}")).unwrap_or_default();
     Some(match hop {
+        Hop { holding: Some(holding), is_own: false, is_closure: false, code: None, .. } => {
+            holding.kind.role.into()
+        }
         Hop { occupant: Occupant::Block(..), .. } => {
             format!("the {held} captured by the block{place}")
         }

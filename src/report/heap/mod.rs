@@ -8,6 +8,7 @@ pub mod diff;
 pub mod export;
 mod fix;
 pub mod fixes;
+mod holder;
 pub mod inspect;
 mod inspect_json;
 pub mod leaks;

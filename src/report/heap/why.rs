@@ -3,14 +3,18 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+use anstyle::Style;
+
 use crate::graph::{Hop, Proof};
 use crate::heap::Target;
 use crate::malloc::Status;
 use crate::query::{AnyHeap, Fix, Path, PathGroup, Why, WhyClass};
 use serde::{Serialize, Serializer};
 
+use super::holder::{self, HolderRecord};
 use super::names::{self, DOUBT};
 use super::{chain, fix, leaks, rows, target};
+use crate::query::signature::thing;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};
 
@@ -22,6 +26,8 @@ struct PathRecord<'a> {
     root_address: Option<Hex>,
     hops: Vec<HopRecord<'a>>,
     length: usize,
+    holder: Option<HolderRecord<'a>>,
+    explanation: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,6 +41,8 @@ struct HopRecord<'a> {
     ivar: Option<&'a str>,
     kind: Option<&'static str>,
     description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holder: Option<HolderRecord<'a>>,
 }
 
 #[derive(Serialize)]
@@ -54,14 +62,15 @@ struct UnreachedRecord {
     certain: u64,
 }
 
-fn record<'a>(Path { root, location, hops, length }: &'a Path) -> PathRecord<'a> {
-    let hop = |Hop { address, occupant, label, ownership, .. }: &'a Hop| HopRecord {
+fn record<'a>(path @ Path { root, location, hops, length }: &'a Path) -> PathRecord<'a> {
+    let hop = |Hop { address, occupant, label, ownership, holding, .. }: &'a Hop| HopRecord {
         address: Hex(*address),
         class: occupant.class().and_then(|class| class.any_name()),
         ivar: label.as_ref().and_then(names::member),
         kind: label.as_ref().map(|_| ownership.name()),
         description: names::occupant(*occupant).into_owned()
             + &label.as_ref().map(|label| names::label(label)).unwrap_or_default(),
+        holder: holding.as_deref().map(Into::into),
     };
     PathRecord {
         root: root.name(),
@@ -69,6 +78,8 @@ fn record<'a>(Path { root, location, hops, length }: &'a Path) -> PathRecord<'a>
         root_address: root.address().map(Hex),
         hops: hops.iter().map(hop).collect(),
         length: *length,
+        holder: path.held().map(|held| held.holding.into()),
+        explanation: explanation(path).map(|(words, _)| words),
         count: None,
         bytes: None,
     }
@@ -80,6 +91,25 @@ fn one_line(path: &Path) -> String {
         names::root(path.root, path.location.as_ref()),
         chain::line(&chain::short(&path.hops))
     )
+}
+
+/// What the target is to the system's holder on its path, and what frees it.
+fn explanation(path: &Path) -> Option<(String, &'static str)> {
+    let (held, target) = (path.held()?, path.hops.last()?);
+    let relation = holder::relation(&path.hops, &held);
+    let words = format!("{}: {relation}{}", thing(target), holder::aside(held.holding, ""));
+    Some((words, held.holding.kind.advice))
+}
+
+/// Who holds a group's objects: the system's holder and what frees them, or else their path.
+pub(super) fn held_by(out: &mut Output, group: &PathGroup) -> io::Result<()> {
+    match explanation(&group.example) {
+        Some((words, advice)) => {
+            rows::group(out, group.count, &words)?;
+            rows::detail(out, Style::new(), advice)
+        }
+        None => rows::group(out, group.count, &one_line(&group.example)),
+    }
 }
 
 /// The `path` record.
@@ -144,7 +174,8 @@ pub fn address(out: &mut Output, heap: &AnyHeap, target: &Target, why: &Why) -> 
         )?;
     }
     middle(path).iter().try_for_each(|text| writeln!(out, "{text}"))?;
-    notes(out, &[path], [].iter(), [Some(counts(why)), None])
+    let explanation = explanation(path).map(|(words, advice)| format!("{words}. {advice}"));
+    notes(out, &[path], [].iter(), [explanation, Some(counts(why))])
 }
 
 /// The `first` notes, and then what the words in the `paths` and the `fixes` mean.
@@ -235,9 +266,12 @@ pub fn class(
         ),
     };
     out.title(pattern, answer)?;
-    for PathGroup { example, count, bytes } in why.groups.iter().take(top) {
+    for group @ PathGroup { example, bytes, .. } in why.groups.iter().take(top) {
         writeln!(out)?;
-        rows::group(out, *count, &one_line(example))?;
+        held_by(out, group)?;
+        if example.held().is_some() {
+            rows::detail(out, out.palette.class, &one_line(example))?;
+        }
         let address = example.hops.last().map_or(0, |hop| hop.address);
         rows::detail(
             out,

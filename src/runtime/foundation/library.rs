@@ -9,6 +9,8 @@ pub(crate) struct Library {
     pub(super) has_old_numbers: bool,
     /// The address of `@YES`.
     pub(super) true_address: Option<u64>,
+    /// The address of the global that points to the main run loop.
+    pub main_run_loop: Option<u64>,
 }
 
 impl Library {
@@ -17,10 +19,11 @@ impl Library {
             return Self::default();
         };
         let release = image.header.as_ref().and_then(|header| header.minimum_os);
-        let mut symbols = image.symbols(&dump.memory, "___kCFBooleanTrue").into_iter();
+        let find = |name| image.symbols(&dump.memory, name).first().map(|&(_, address)| address);
         Self {
             has_old_numbers: release.is_some_and(|os| os.is_before_ios(11)),
-            true_address: symbols.next().map(|(_, address)| address),
+            true_address: find("___kCFBooleanTrue"),
+            main_run_loop: find("_CFRunLoopGetMain.__main"),
         }
     }
 }
