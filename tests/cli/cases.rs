@@ -67,6 +67,17 @@ impl Case {
             .collect()
     }
 
+    /// Writes each word at its address in the core.
+    pub fn set_words(&mut self, words: &[(u64, u64)]) {
+        for &(address, word) in words {
+            let core = MachOFile64::<Endianness>::parse(&self.core[..]).unwrap();
+            let segment = core.segments().find(|it| address.wrapping_sub(it.address()) < it.size());
+            let at = segment.map(|it| it.file_range().0 + address - it.address()).unwrap();
+            self.core[at as usize..][..8].copy_from_slice(&word.to_le_bytes());
+        }
+        self.folder.write("core", &self.core);
+    }
+
     /// The size of each block in use.
     pub fn sizes(&self) -> BTreeMap<u64, u64> {
         self.list("blocks").iter().map(|it| (address(it), int(&it["size"]))).collect()

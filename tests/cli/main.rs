@@ -18,6 +18,7 @@ mod foundation;
 mod foundation_forms;
 mod gaps;
 mod graph;
+mod holders;
 mod images;
 mod layers;
 mod leaks;

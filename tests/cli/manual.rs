@@ -24,10 +24,11 @@ pub fn assert_sample(name: &str, built: &[u8]) {
     assert!(testdata(name) == built, "{name}");
 }
 
-/// The cores that the README has its reader unpack.
+/// The cores that the README has its reader unpack, and the one of the page on holders.
 fn readmes_cores() -> Folder {
     let folder = Folder::with("before.core", unpacked("foundation/earlier.core"));
     folder.write("after.core", unpacked("foundation/full.core"));
+    folder.write("chat.core", unpacked("holders/full.core"));
     folder
 }
 
@@ -40,7 +41,7 @@ fn output_of(line: &str, cores: &Folder) -> String {
     let args = Vec::from_iter(parts.flat_map(|(index, part)| {
         if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
     }));
-    let run = match args.contains(&"after.core") {
+    let run = match args.contains(&"after.core") || args.contains(&"chat.core") {
         true => cores.isa(line),
         false => isa_with(&args, &input),
     };
