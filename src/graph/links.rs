@@ -117,6 +117,19 @@ impl Links {
         self.links.extend(&later.links);
     }
 
+    /// Keeps only the links that pass.
+    pub fn retain(&mut self, passes: impl Fn(Link) -> bool) {
+        let (mut start, mut kept) = (0, 0);
+        for end in &mut self.starts[1..] {
+            for at in std::mem::replace(&mut start, *end)..*end {
+                self.links[kept] = self.links[at];
+                kept += usize::from(passes(self.links[at]));
+            }
+            *end = kept;
+        }
+        self.links.truncate(kept);
+    }
+
     /// The same graph with each edge turned round.
     pub fn reversed(&self) -> Self {
         let mut starts = vec![0; self.starts.len()];

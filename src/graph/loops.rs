@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashSet;
 
 use super::components::{Components, cycles};
-use super::links::{Link, Links};
+use super::links::{Hold, Link, Links};
 use super::step::{Step, hash};
-use super::{Explorer, Hop, Node};
+use super::{Explorer, Hop, NO_CLASS, Node};
+use crate::malloc::Status;
 
 /// A ring of millions would take longer to describe than to find.
 const MAX_HOPS: usize = 64;
@@ -23,6 +25,29 @@ pub struct Loop<'h> {
 }
 
 impl<'h> Explorer<'h> {
+    /// The retain cycles outside `is_reached`, which is all that some nodes reach. A doubtful link
+    /// is part of one only if its target needs it.
+    pub fn retain_cycles(&self, is_reached: &FixedBitSet) -> Components {
+        let (graph, all) = (self.graph, || is_reached.zeroes().map(|node| node as Node));
+        // Where malloc was not read, a pointer in an untyped block is no link.
+        let is_needed = match self.source.coverage() {
+            Status::Unknown => graph.no_nodes(),
+            Status::Read | Status::Partial => self.owned_by_every_pointer(is_reached),
+        };
+        let mut found = cycles(&graph.links, all(), |link| {
+            let target = link.target() as usize;
+            !is_reached[target]
+                && (link.retains() || link.hold() == Hold::Possible && is_needed[target])
+        });
+        // A ring of untyped blocks retains nothing.
+        let is_counted = |&node: &Node| {
+            graph.classes[node as usize] != NO_CLASS
+                || graph.links.from(node).iter().any(|link| link.retains())
+        };
+        found.select(|members| members.iter().any(is_counted));
+        found
+    }
+
     /// Through references that retain, if they close a loop. `members` are sorted.
     pub fn loop_in(&self, members: &[Node], broken: &Broken) -> Loop<'h> {
         // Alike components start alike in every run, and in the program's own classes.

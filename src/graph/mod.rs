@@ -4,6 +4,7 @@
 //! nodes and edges that end up in an answer are named, by the source. Nothing here recurses.
 
 pub(crate) mod components;
+mod counts;
 pub(crate) mod dominators;
 mod frontier;
 mod holding;
@@ -19,6 +20,8 @@ pub(crate) mod routes;
 pub(crate) mod step;
 
 use std::ops::{DerefMut, Range};
+
+use fixedbitset::FixedBitSet;
 
 pub use holding::Holding;
 pub use hop::{Frame, Hop, Label, Occupant, stages};
@@ -61,6 +64,11 @@ impl Graph {
     pub fn runs(&self) -> Vec<Range<Node>> {
         let end = self.len() as Node;
         (0..end).step_by(RUN).map(|first| first..end.min(first + RUN as Node)).collect()
+    }
+
+    /// An empty set with room for all of them.
+    pub fn no_nodes(&self) -> FixedBitSet {
+        FixedBitSet::with_capacity(self.len())
     }
 
     pub fn bytes_of(&self, nodes: &[Node]) -> u64 {
@@ -125,9 +133,14 @@ pub(crate) struct Explorer<'s> {
 
 impl<'s> Explorer<'s> {
     pub fn new(source: &'s dyn Source) -> Self {
+        Self::over(source, source.graph())
+    }
+
+    /// For a source that is still making its `graph`.
+    pub fn over(source: &'s dyn Source, graph: &'s Graph) -> Self {
         let describers = PerThread::new(|| source.describer());
         let families = PerThread::new(Default::default);
-        Self { source, graph: source.graph(), describers, families }
+        Self { source, graph, describers, families }
     }
 
     /// This thread's. Let go of it before any parallel work, and before calling the user's code.

@@ -16,23 +16,29 @@ impl Graph {
 
     /// Leaves each node's least doubtful root, and puts those first.
     pub fn keep_surest(&self, roots: &mut Vec<(Node, Root)>) {
-        let mut is_held = FixedBitSet::with_capacity(self.len());
+        let mut is_held = self.no_nodes();
         roots.sort_by_key(|(_, root)| root.doubt());
         roots.retain(|&(node, _)| !is_held.put(node as usize));
     }
 
     /// By node, whether it is in use.
     pub fn reached(&self, roots: &[(Node, Root)]) -> FixedBitSet {
-        self.reached_from(self.starts(roots))
+        self.reached_by(self.starts(roots), |_| true)
     }
 
-    pub fn reached_from(&self, starts: impl Iterator<Item = Node>) -> FixedBitSet {
-        let (mut is_reached, mut next) =
-            (FixedBitSet::with_capacity(self.len()), Frontier::new(self.len()));
+    /// What `starts` reach by the links that pass `follows`.
+    pub fn reached_by(
+        &self,
+        starts: impl Iterator<Item = Node>,
+        follows: impl Fn(Link) -> bool,
+    ) -> FixedBitSet {
+        let (mut is_reached, mut next) = (self.no_nodes(), Frontier::new(self.len()));
         starts.for_each(|node| next.offer(node, &mut is_reached));
         while let level @ [_, ..] = &next.take()[..] {
             for link in level.iter().flat_map(|&node| self.links.from(node)) {
-                next.offer(link.target(), &mut is_reached);
+                if follows(*link) {
+                    next.offer(link.target(), &mut is_reached);
+                }
             }
         }
         is_reached
@@ -40,7 +46,7 @@ impl Graph {
 
     /// The components of the nodes that are not reached, and that no other such node refers to.
     pub fn root_leaks(&self, is_reached: impl Fn(Node) -> bool) -> Components {
-        let [mut is_done, mut is_held] = [(); 2].map(|()| FixedBitSet::with_capacity(self.len()));
+        let [mut is_done, mut is_held] = [(); 2].map(|()| self.no_nodes());
         let leaked = (0..self.len() as Node).filter(|&node| !is_reached(node));
         let mut components = Components::default();
         for_each_component(

@@ -22,7 +22,8 @@ impl Source for Heap {
     }
 
     fn roots(&self) -> &[(Node, Root)] {
-        once::<Vec<_>>(&self.roots, || self.find_roots())
+        let built = self.built();
+        once::<Vec<_>>(&built.roots, || self.find_roots(built))
     }
 
     fn node_at(&self, address: u64) -> Option<Node> {

@@ -1,6 +1,7 @@
 //! Building a dump's graph: every reference that keeps a block alive, or may.
 
 use std::convert::Infallible;
+use std::sync::OnceLock;
 
 use fearless_simd::{Level, dispatch};
 
@@ -9,8 +10,8 @@ use super::edges::Walker;
 use super::nodes::{NodeRun, Nodes};
 use super::scan::piece::bytes_of;
 use crate::graph::links::{Hold, Links};
-use crate::graph::{ClassId, Graph, NO_CLASS, Node};
-use crate::malloc::Block;
+use crate::graph::{ClassId, Explorer, Graph, NO_CLASS, Node, Root};
+use crate::malloc::{Block, Status};
 use crate::runtime::{Ownership, RawEdge, Schema};
 use crate::threads::{PerThread, in_order, once};
 
@@ -22,16 +23,17 @@ pub struct Built {
     pub graph: Graph,
     /// The nodes that are pages of an autorelease pool.
     pub pool_pages: Vec<Node>,
+    pub roots: OnceLock<Vec<(Node, Root)>>,
 }
 
 impl Built {
     fn with_capacity(nodes: usize, allocated: Node) -> Self {
         let (sizes, classes) = (Vec::with_capacity(nodes), Vec::<ClassId>::with_capacity(nodes));
         let graph = Graph { links: Links::with_capacity(nodes, 0), sizes, classes, allocated };
-        Self { graph, pool_pages: Vec::new() }
+        Self { graph, pool_pages: Vec::new(), roots: OnceLock::new() }
     }
 
-    fn append(&mut self, Self { graph, pool_pages }: Self) {
+    fn append(&mut self, Self { graph, pool_pages, .. }: Self) {
         self.pool_pages.extend(pool_pages.iter().map(|page| self.graph.len() as Node + page));
         self.graph.links.append(&graph.links);
         self.graph.sizes.extend(graph.sizes);
@@ -54,8 +56,24 @@ impl Heap {
                 all.append(run);
                 Ok::<_, Infallible>(())
             });
+            if self.malloc.status != Status::Unknown {
+                self.drop_what_owns_nothing(&mut all);
+            }
             all
         })
+    }
+
+    /// Leaves out the roots and the doubtful links whose targets only leaks own.
+    fn drop_what_owns_nothing(&self, built: &mut Built) {
+        let mut roots = self.find_roots(built);
+        let is_leaked = Explorer::over(self, &built.graph).owned_by_leaks(&roots);
+        if !is_leaked.is_clear() {
+            roots.retain(|&(node, _)| !is_leaked[node as usize]);
+            let links = &mut built.graph.links;
+            links
+                .retain(|link| link.hold() != Hold::Possible || !is_leaked[link.target() as usize]);
+        }
+        built.roots = roots.into();
     }
 
     /// An unowned reference keeps the memory of an object that has died.
@@ -70,8 +88,11 @@ impl Heap {
 fn build<'h>(piece: NodeRun, nodes: &Nodes, walker: &mut Walker<'h>) -> Built {
     let count = piece.1.iter().map(|span| span.count as usize).sum();
     let (heap, parts, level) = (walker.index.heap, walker.parts, Level::new());
-    let Built { graph: Graph { mut links, mut sizes, mut classes, allocated }, mut pool_pages } =
-        Built::with_capacity(count, 0);
+    let Built {
+        graph: Graph { mut links, mut sizes, mut classes, allocated },
+        mut pool_pages,
+        roots,
+    } = Built::with_capacity(count, 0);
     let hold = |block: Block, edge: &RawEdge| match edge.ownership {
         Ownership::Storage => Hold::Storage,
         ownership if !ownership.retains() => Hold::Possible,
@@ -108,5 +129,5 @@ fn build<'h>(piece: NodeRun, nodes: &Nodes, walker: &mut Walker<'h>) -> Built {
         },
     );
     flush(&mut targets, &mut ends);
-    Built { graph: Graph { links, sizes, classes, allocated }, pool_pages }
+    Built { graph: Graph { links, sizes, classes, allocated }, pool_pages, roots }
 }

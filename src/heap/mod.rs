@@ -31,7 +31,6 @@ pub use gaps::Gaps;
 pub use scan::sample::UnreadableKind;
 pub use target::Target;
 
-use crate::graph::{Node, Root};
 use crate::malloc::{Blocks, Malloc, Status};
 use crate::memory::{Dump, Ranges};
 use crate::runtime::{Class, Process, Reason, Runtime};
@@ -60,7 +59,6 @@ pub struct Heap {
     /// The objects and parts where malloc was not read, as if they were blocks.
     found_blocks: OnceLock<Blocks>,
     built: OnceLock<Built>,
-    roots: OnceLock<Vec<(Node, Root)>>,
     progress: Option<Box<Progress>>,
 }
 
@@ -95,7 +93,6 @@ impl Heap {
             parts: OnceLock::new(),
             found_blocks: OnceLock::new(),
             built: OnceLock::new(),
-            roots: OnceLock::new(),
             progress: None,
         };
         heap.sample_objects();

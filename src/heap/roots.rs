@@ -3,6 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::Heap;
+use super::graph::Built;
 use super::scan::pointers::Alignment;
 use crate::graph::{Node, Root, Source};
 use crate::memory::{Place, Ranges};
@@ -11,7 +12,7 @@ use crate::memory::{Place, Ranges};
 const RED_ZONE: u64 = 128;
 
 impl Heap {
-    pub(super) fn find_roots(&self) -> Vec<(Node, Root)> {
+    pub(super) fn find_roots(&self, built: &Built) -> Vec<(Node, Root)> {
         let (dump, nodes) = (self.dump(), self.nodes());
         let node_at = |word: u64| self.node_at(word);
         let mut roots = Vec::new();
@@ -21,7 +22,7 @@ impl Heap {
             });
             roots.extend(held);
         }
-        roots.extend(self.built().pool_pages.iter().map(|&page| (page, Root::Pool)));
+        roots.extend(built.pool_pages.iter().map(|&page| (page, Root::Pool)));
         roots.extend(
             self.parts()
                 .table_slots
@@ -50,7 +51,7 @@ impl Heap {
                     root_at(slot, dump.place(slot), target).filter(|_| !is_counted_elsewhere)?,
                 ))
             }));
-            self.graph().keep_surest(&mut roots);
+            built.graph.keep_surest(&mut roots);
             is_held.extend(roots.iter().map(|&(node, _)| node as usize));
         }
         roots

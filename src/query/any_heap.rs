@@ -218,7 +218,7 @@ impl AnyHeap {
         Leaks::new(self.source())
     }
 
-    /// The cycles of references that are known to retain.
+    /// The cycles of references that layouts or retain counts show to retain.
     pub fn cycles(&self) -> Cycles<'_> {
         Cycles::new(self.source())
     }

@@ -7,8 +7,7 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
 use super::groups::{Group, by_shape};
-use crate::graph::components::{Components, cycles};
-use crate::graph::links::Link;
+use crate::graph::components::Components;
 use crate::graph::loops::Broken;
 use crate::graph::proof::Proven;
 use crate::graph::{Explorer, Hop, Node, Proof, Source};
@@ -53,8 +52,7 @@ pub struct CycleGroup<'h> {
 impl<'h> Cycles<'h> {
     pub(super) fn new(source: &'h dyn Source) -> Self {
         let explorer = Explorer::new(source);
-        let components =
-            cycles(&explorer.graph.links, 0..explorer.graph.len() as Node, Link::retains);
+        let components = explorer.retain_cycles(&explorer.graph.no_nodes());
         let marks = (source.coverage() != Status::Unknown && components.len() > 0).then(|| {
             let is_reached = explorer.graph.reached(source.roots());
             let proven = explorer.prove_leaks(&is_reached);

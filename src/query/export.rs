@@ -42,7 +42,7 @@ pub struct SnapshotEdge<'h> {
     pub target: u32,
     /// Its name in its holder.
     pub label: Label<'h>,
-    /// Whether it keeps nothing alive. That goes for a leak's references to what is still in use too.
+    /// Whether it keeps nothing alive. That goes for any between a leak and what is in use.
     pub is_weak: bool,
 }
 
@@ -50,7 +50,7 @@ impl<'h> Snapshot<'h> {
     pub(super) fn new(source: &'h dyn Source) -> Self {
         let explorer = Explorer::new(source);
         let graph = explorer.graph;
-        let is_reached = graph.reached_from(source.roots().iter().map(|&(node, _)| node));
+        let is_reached = graph.reached_by(source.roots().iter().map(|&(node, _)| node), |_| true);
         let tops = graph.root_leaks(|node| is_reached[node as usize]);
         // No root reaches those, so only an object outside malloc's blocks can.
         let may_be_used = graph.reached(&[]);
@@ -109,10 +109,10 @@ impl<'h> Snapshot<'h> {
             let mut found = Vec::new();
             describer.edges(node, &mut |edge| found.push(edge));
             edges.extend(found.into_iter().map(|edge| {
-                let leaves_leak =
-                    !self.is_reached[node as usize] && self.is_reached[edge.target as usize];
+                let is_across =
+                    self.is_reached[node as usize] != self.is_reached[edge.target as usize];
                 let (label, is_weak) =
-                    (describer.label(node, &edge), leaves_leak || !edge.keeps_alive);
+                    (describer.label(node, &edge), is_across || !edge.keeps_alive);
                 SnapshotEdge { target: edge.target, label, is_weak }
             }));
         })

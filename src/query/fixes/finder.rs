@@ -14,7 +14,6 @@ use rayon::prelude::*;
 use super::culprit::{self, Evidence, closure_of};
 use super::{Fix, Mistake, signature};
 use crate::graph::components::{Components, cycles, has_loop};
-use crate::graph::links::Link;
 use crate::graph::loops::{Broken, Loop};
 use crate::graph::proof::Proven;
 use crate::graph::step::{Step, hash};
@@ -69,7 +68,10 @@ impl<'h> Findings<'h> {
         let mut finder = Finder { explorer, is_reached, broken: Broken::default() };
         let (mut leaks, mut is_taken) = (roots.clone(), is_reached.clone());
         take(&mut is_taken, roots);
-        leaks.append(&finder.cycles_outside(&mut is_taken, Link::retains));
+        let mut hidden = explorer.retain_cycles(is_reached);
+        hidden.select(|members| !is_taken[members[0] as usize]);
+        take(&mut is_taken, &hidden);
+        leaks.append(&hidden);
 
         let (mut drafts, mut culprits) = (BTreeMap::<Key, Draft>::new(), HashMap::default());
         for _ in 0..MISTAKES_IN_A_GROUP {
@@ -85,8 +87,7 @@ impl<'h> Findings<'h> {
         }
         // A loop of unknown references may be an owner and a mere pointer back to it. So one that
         // another leak points to counts only if it repeats a mistake that is known.
-        for (group, key, _) in finder.judge(&finder.cycles_outside(&mut is_taken.clone(), |_| true))
-        {
+        for (group, key, _) in finder.judge(&finder.loops_outside(&is_taken)) {
             if let Some(draft) = drafts.get_mut(&key) {
                 take(&mut is_taken, &group.leaks);
                 draft.leaks.append(&group.leaks);
@@ -108,13 +109,10 @@ fn take(is_taken: &mut FixedBitSet, leaks: &Components) {
 }
 
 impl<'h> Finder<'_, 'h> {
-    /// Takes the loops that links which pass `follows` make among the nodes not yet taken.
-    fn cycles_outside(&self, is_taken: &mut FixedBitSet, follows: fn(Link) -> bool) -> Components {
-        let follows = |link: Link| follows(link) && !is_taken[link.target() as usize];
+    /// The loops that any links make among the nodes that are not taken.
+    fn loops_outside(&self, is_taken: &FixedBitSet) -> Components {
         let starts = is_taken.zeroes().map(|node| node as Node);
-        let found = cycles(&self.explorer.graph.links, starts, follows);
-        take(is_taken, &found);
-        found
+        cycles(&self.explorer.graph.links, starts, |link| !is_taken[link.target() as usize])
     }
 
     /// `leaks` by shape, each with its fix.

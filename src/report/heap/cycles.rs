@@ -79,19 +79,22 @@ pub fn cycles(out: &mut Output, heap: &AnyHeap, cycles: &Cycles) -> io::Result<(
         let missing = format!("The layouts of {} are missing", Count(unnamed, "object"));
         paragraph(out, 0, &(missing + ", so there may be more. --binaries can supply them."))?;
     }
-    cycles.groups().iter().try_for_each(|it| group(out, it))?;
+    let groups = cycles.groups();
+    groups.iter().try_for_each(|it| group(out, it))?;
+    if groups.iter().any(|it| chain::has_doubt(&it.example.path)) {
+        writeln!(out)?;
+        paragraph(out, 0, names::DOUBT)?;
+    }
     if opaque > 0 && !(cycles.is_empty() && unnamed > 0) {
         writeln!(out)?;
-        let note = format!(
-            "Not followed: the memory that no layout describes, in {}.",
-            Count(opaque, "object")
-        );
-        let advice = if heap.allocations().status == Status::Unknown {
-            ""
-        } else {
-            " `isa leaks` follows that too."
+        let what = format!("the memory that no layout describes, in {}", Count(opaque, "object"));
+        let note = match heap.allocations().status {
+            Status::Unknown => format!("Not followed: {what}."),
+            _ => format!(
+                "Followed only where a retain count needs it: {what}. `isa leaks` follows all of it."
+            ),
         };
-        paragraph(out, 0, &(note + advice))?;
+        paragraph(out, 0, &note)?;
     }
     Ok(())
 }
