@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use objc_isa::query::{AnyHeap, Census, ClassCount, ClassFilter};
+
 use super::console;
-use objc_isa::query::AnyHeap;
-use objc_isa::query::{Census, ClassCount, ClassFilter};
 
 /// The wanted classes that have objects. Warns of what they lack, or that there is none.
 pub fn census_of<'h>(filter: &ClassFilter, heap: &'h AnyHeap, path: &Path) -> Option<Census<'h>> {

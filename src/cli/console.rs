@@ -5,8 +5,7 @@ use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
-use objc_isa::query::AnyHeap;
-use objc_isa::query::Warning;
+use objc_isa::query::{AnyHeap, Warning};
 use objc_isa::report::heap::warning;
 use objc_isa::report::{Output, Palette, wrap};
 use terminal_size::{Width, terminal_size_of};

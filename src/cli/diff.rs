@@ -4,14 +4,13 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use objc_isa::query::{self, Change};
-
-use super::class_filter;
-use super::options::DumpArgs;
-use super::ranking::{RankingArgs, Sort};
-use super::{Status, console};
+use objc_isa::query;
 use objc_isa::query::ClassFilter;
 use objc_isa::report::{self, Output};
+
+use super::options::DumpArgs;
+use super::ranking::{RankingArgs, Sort};
+use super::{Status, class_filter, console};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +46,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
         return Ok(Status::Negative);
     }
     let mut changes = query::diff(&censuses[0], &censuses[1]);
-    changes.retain(|change: &Change| is_wanted(change.class.class));
+    changes.retain(|it| {
+        [Some(it.class.class), it.earlier, it.later].into_iter().flatten().any(is_wanted)
+    });
     if let Some(Sort::Count) = args.ranking.sort {
         changes.sort_by_key(|change| Reverse(change.growth()));
     }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
+use objc_isa::report::Output;
 
 use super::{Cli, Status};
-use objc_isa::report::Output;
 
 pub fn lldb(out: &mut Output) -> io::Result<()> {
     // An lldb that Xcode starts does not have the shell's PATH.

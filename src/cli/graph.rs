@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use objc_isa::graph::Area;
 use objc_isa::heap::{Heap, Target};
+use objc_isa::report::{self, Output};
 
 use super::options::DumpArgs;
 use super::subject::{Subject, warn_of_gaps};
 use super::{Status, console};
-use objc_isa::report::{self, Output};
 
 #[derive(clap::Args)]
 pub struct InspectArgs {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-
 use objc_isa::word::{self, Family, Hints, Number, Os};
 
 #[derive(clap::Args, Clone, Copy, Default, PartialEq)]

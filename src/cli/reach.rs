@@ -4,16 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use objc_isa::malloc::Status as MallocStatus;
-use objc_isa::query::AnyHeap;
-use objc_isa::query::MallocUnknown;
+use objc_isa::query::{AnyHeap, ClassFilter, MallocUnknown};
+use objc_isa::report::{self, Output};
 use objc_isa::word;
 
-use super::class_filter;
 use super::options::DumpArgs;
 use super::ranking::rows;
-use super::{Status, console};
-use objc_isa::query::ClassFilter;
-use objc_isa::report::{self, Output};
+use super::{Status, class_filter, console};
 
 pub fn cannot_tell(heap: &AnyHeap, what: &str, cause: MallocUnknown) -> anyhow::Error {
     let reason = report::heap::malloc::reason(heap.allocations());

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Holding;
+use super::step::hash;
 use crate::runtime::{Class, Ownership, Value};
 
 /// What a block of the heap is.
@@ -31,6 +32,14 @@ impl<'h> Occupant<'h> {
         match self {
             Self::Object(class) | Self::Block(class, _) | Self::Remains(class) => Some(class),
             _ => None,
+        }
+    }
+
+    /// A number that tells its class from others. A memory graph lacks some classes' addresses.
+    pub(crate) fn class_number(self) -> u64 {
+        match self.class() {
+            Some(class) if class.address == 0 => hash(class.known_name()),
+            class => class.map_or(0, |class| class.address),
         }
     }
 }

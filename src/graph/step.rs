@@ -41,9 +41,7 @@ impl Step<'_> {
             // Which class of array or dictionary it is makes no difference to a path through it.
             _ if self.is_storage && self.edge.is_some() => ("storage", 0),
             Occupant::Block(_, code) => ("block", code.unwrap_or(0)),
-            // A memory graph lacks the addresses of some classes.
-            Occupant::Object(class) if class.address == 0 => ("object", hash(class.known_name())),
-            Occupant::Object(class) | Occupant::Remains(class) => ("object", class.address),
+            Occupant::Object(_) | Occupant::Remains(_) => ("object", self.occupant.class_number()),
             Occupant::Part(name) | Occupant::Region(name) => (name, 0),
             // Sizes tell leaked blocks apart, but not the blocks that a path runs through.
             Occupant::Bytes(size) => ("bytes", if self.edge.is_none() { size } else { 0 }),

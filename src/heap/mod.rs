@@ -100,6 +100,7 @@ impl Heap {
     }
 
     /// Has `report` called during each pass over the dump, with the bytes done and in all.
+    /// The calls come one at a time, so `report` must not ask the heap anything.
     pub fn on_progress(&mut self, report: impl Fn(u64, u64) + Send + Sync + 'static) {
         self.progress = Some(Box::new(report));
     }

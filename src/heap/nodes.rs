@@ -9,7 +9,6 @@ use crate::graph::Node;
 use crate::graph::links::{Hold, Link};
 use crate::heap::Heap;
 use crate::heap::index::{Cell, Index};
-
 use crate::heap::scan::batch::Batch;
 use crate::heap::scan::pass::Pass;
 use crate::heap::scan::piece::{Piece, runs_of};

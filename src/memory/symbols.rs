@@ -1,9 +1,8 @@
 //! An image's symbol table, wherever its bytes are.
 
-use object::LittleEndian as LE;
 use object::macho::{Nlist32, Nlist64};
-use object::pod;
 use object::read::macho::Nlist;
+use object::{LittleEndian as LE, pod};
 
 use super::bytes::{rest_at, until_nul};
 use super::{Header, Memory};

@@ -18,6 +18,8 @@ use crate::runtime::{CF_TYPE, Class, State, demangle};
 pub struct Change<'h> {
     /// The class as the later dump has it, or the earlier if only that names it.
     pub class: ClassCount<'h>,
+    /// The class as the earlier dump has it, named or not. `None` if it has no objects there.
+    pub earlier: Option<&'h Class>,
     /// The class as the later dump has it, named or not. `None` if it has no objects there.
     pub later: Option<&'h Class>,
     /// Live objects, before and after.
@@ -225,9 +227,10 @@ fn change<'h>(
     } else {
         instance_size.map(|_| bytes)
     };
-    let later = sides[1].first().map(|count| count.class);
+    let [earlier, later] = sides.each_ref().map(|side| side.first().map(|count| count.class));
     Change {
         class,
+        earlier,
         later,
         counts: total(&|count| count.live),
         bytes,

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
-use super::fixes::{Findings, Fix};
+use super::fixes::{Findings, Fix, leak_shape};
 use super::groups::{Group, by_shape};
 use super::{MallocUnknown, explore_blocks};
 use crate::graph::components::{Components, has_loop};
@@ -172,10 +172,7 @@ impl<'h> Leaks<'h> {
     pub fn groups(&self) -> Vec<LeakGroup<'h>> {
         let findings = (0..self.len()).into_par_iter().map(|index| {
             let members = self.roots.get(index);
-            let shape = match self.is_cycle(members) {
-                true => self.explorer.loop_in(members, &Broken::default()).shape(),
-                false => self.explorer.describer().node(members[0]).shape(),
-            };
+            let shape = leak_shape(&self.explorer, members, &Broken::default());
             let [blocks, bytes] = self.reaches()[index];
             ((shape, self.proven.of(members)), Group::single(index, blocks, bytes))
         });

@@ -87,10 +87,8 @@ impl Reference<'_> {
         let (identity, name) = match &self.holder {
             Holder::Heap { occupant, label, .. } => match (occupant, label) {
                 (Occupant::Part(name), _) => (0, *name),
-                (_, Label::Member(name)) => {
-                    (occupant.class().map_or(0, |class| class.address), &**name)
-                }
-                _ => (occupant.class().map_or(0, |class| class.address), ""),
+                (_, Label::Member(name)) => (occupant.class_number(), &**name),
+                _ => (occupant.class_number(), ""),
             },
             // Each global has a name of its own.
             Holder::Memory(address) if self.kind == ReferenceKind::Global => (*address, ""),

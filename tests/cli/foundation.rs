@@ -124,7 +124,7 @@ fn each_kind_of_holder_has_the_ownership_that_was_measured() {
 }
 
 #[test]
-fn every_planted_cycle_of_arc_code_is_found_and_none_is_false() {
+fn every_planted_cycle_is_found_and_none_is_false() {
     for path in ["foundation", "foundation/tiny"] {
         let case = Case::open(path);
         let found = case.folder.isa("cycles core --json").records("cycle");
@@ -134,9 +134,8 @@ fn every_planted_cycle_of_arc_code_is_found_and_none_is_false() {
             assert!(real.iter().any(|real| cycle.is_subset(real)), "{cycle:?}");
         }
         for (address, why) in case.truth["abandoned"].as_object().unwrap() {
-            let is_hidden = ["cycle through a non-ARC ivar", "retained and never released"];
             let is_found = found.iter().any(|cycle| cycle.contains(address.as_str()));
-            assert_eq!(is_found, !is_hidden.map(|why| json!(why)).contains(why), "{address} {why}");
+            assert_eq!(is_found, why != "retained and never released", "{address} {why}");
         }
     }
 }

@@ -172,6 +172,54 @@ fn only_retain_counts_make_a_leak_certain() {
     }
 }
 
+#[test]
+fn a_pointer_that_the_counts_leave_no_room_for_holds_nothing() {
+    for (count, is_leaked) in [(1, true), (2, false)] {
+        let (mut process, node) = with_node_class();
+        let first = process.allocated(node, &[]);
+        let (buffer, lone) = (process.allocated_buffer(&[]), process.allocated(node, &[]));
+        let second = process.allocated(node, &[first, 0, 0, 0, buffer]);
+        process.set(first + 8, second);
+        process.set_count(second, count);
+        // The buffer has no count, and nothing else accounts for that of the lone object.
+        let table = process.allocated_buffer(&[first, buffer, lone]);
+        process.global(table);
+        process.add_thread(&[second]);
+        let folder = full_core(&process);
+        let run = folder.isa("leaks core --objects --json");
+        let found = run.records_with_status(is_leaked.into(), "leaked");
+        let expected = if is_leaked { vec![first, second] } else { Vec::new() };
+        assert_eq!(Vec::from_iter(found.iter().map(address)), expected);
+        assert!(found.iter().all(|it| it["certainty"] == "certain"));
+        assert_eq!(folder.isa("cycles core --json").records("cycle")[0]["reachable"], !is_leaked);
+        let paths = folder.isa(format!("why core {first:#x} --json")).records("path");
+        assert_eq!(paths.is_empty(), is_leaked);
+    }
+}
+
+#[test]
+fn cycles_follows_an_untyped_pointer_only_if_the_count_needs_it() {
+    for (count, other_holder, is_cycle) in
+        [(1, "none", true), (1, "object", false), (2, "object", true), (1, "root", false)]
+    {
+        let (mut process, node) = with_node_class();
+        let target = process.allocated(node, &[]);
+        let context = process.allocated_buffer(&[target]);
+        let timer = process.allocated(node, &[0, 0, 0, 0, context]);
+        process.set(target + 8, timer);
+        process.set_count(target, count);
+        match other_holder {
+            "object" => _ = process.allocated(node, &[target]),
+            "root" => _ = process.global(target),
+            _ => {}
+        }
+        let cycles = full_core(&process).isa("cycles core --json").records("cycle");
+        let expected = Vec::from_iter(is_cycle.then(|| BTreeSet::from([target, context, timer])));
+        let found = Vec::from_iter(cycles.iter().map(|it| ints(&it["objects"])));
+        assert_eq!(found, expected, "{count} {other_holder}");
+    }
+}
+
 /// Whether `refs` lists the word at `slot`, or the object that has it.
 fn is_source(folder: &Folder, slot: u64, target: u64) -> bool {
     let references = folder.isa(format!("refs core {target:#x} --json")).records("reference");
@@ -222,6 +270,7 @@ fn a_cycle_says_whether_a_root_reaches_it() {
         first
     });
     process.global(held);
+    process.set_count(held, 2);
     let cycles = full_core(&process).isa("cycles core --json").records("cycle");
     assert_eq!(cycles.len(), 2);
     for cycle in cycles {

@@ -267,6 +267,36 @@ fn a_core_and_a_memory_graph_of_one_process_do_not_differ() {
 }
 
 #[test]
+fn a_class_is_compared_by_the_name_that_either_side_has() {
+    let (mut process, mut graph) = (Process::new(Config::MAC), Memgraph::new());
+    let (ours, theirs) =
+        (process.class("__NSArrayM", &[]), graph.class(OBJC, "__NSArrayM/NSMutableArray", 0, &[]));
+    (0..2).for_each(|_| _ = process.allocated(ours, &[0x1_0000_0080]));
+    graph.block(theirs, 0x4000);
+    let folder = Folder::with("core", process.core(Style::Full));
+    folder.write("file", graph.bytes());
+    for order in ["core file", "file core"] {
+        let changes =
+            folder.isa(format!("diff {order} --class NSMutableArray --json")).records("change");
+        assert_eq!(changes.len(), 1, "{order}");
+    }
+}
+
+#[test]
+fn leaked_blocks_are_told_apart_by_what_allocated_them() {
+    let mut graph = Memgraph::new();
+    let plain = graph.class(C, "", 0, &[]);
+    for function in ["loadImage", "parseHeader"] {
+        let block = graph.block(plain, 32);
+        graph.allocated_in(block, &[(function, 7)]);
+    }
+    assert_eq!(
+        Folder::with("file", graph.bytes()).isa("leaks file --signatures").stdout,
+        "unreferenced allocation from loadImage\nunreferenced allocation from parseHeader\n"
+    );
+}
+
+#[test]
 fn a_file_that_contradicts_itself_is_refused_with_the_cause_and_its_system() {
     let changed = |change: &dyn Fn(&mut Memgraph)| {
         let mut graph = sample().graph;

@@ -77,13 +77,8 @@ fn planted_cycles_are_found_and_no_others() {
             case["is_cycle"].as_bool().unwrap()
                 && !found.iter().any(|cycle| set(&case["objects"]).is_subset(cycle))
         });
-        // Only the standard library can say that the type in that `Any` is an array.
-        let expected: &[&str] = if style == "full" { &[] } else { &["array in Any"] };
-        assert_eq!(
-            Vec::from_iter(missed.map(|case| text(&case["name"]))),
-            expected,
-            "{build} {style}"
-        );
+        let missed = Vec::from_iter(missed.map(|case| text(&case["name"])));
+        assert!(missed.is_empty(), "{build} {style}: {missed:?}");
     }
 }
 

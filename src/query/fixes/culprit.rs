@@ -10,8 +10,8 @@ use crate::graph::{Hop, Label, Occupant, stages};
 use crate::query::Held;
 
 /// Parts of the names that programmers give to a reference that leads back to an owner.
-const BACKWARD_NAMES: [&str; 8] =
-    ["delegate", "datasource", "owner", "parent", "target", "listener", "observer", "prev"];
+const BACKWARD_NAMES: [&str; 7] =
+    ["delegate", "datasource", "owner", "parent", "target", "listener", "prev"];
 
 /// Why one reference is taken for the mistake, from the strongest reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

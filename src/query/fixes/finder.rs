@@ -104,6 +104,24 @@ impl<'h> Findings<'h> {
     }
 }
 
+/// A leak's loop, or its one block as a step that leads nowhere; and whether it is a loop.
+fn steps_of<'h>(explorer: &Explorer<'h>, members: &[Node], broken: &Broken) -> (Loop<'h>, bool) {
+    match has_loop(&explorer.graph.links, members, |_| true) {
+        true => (explorer.loop_in(members, broken), true),
+        false => (Loop { steps: vec![explorer.describer().node(members[0])], length: 1 }, false),
+    }
+}
+
+/// A number that is equal for alike loops, and for alike blocks that one call allocated.
+pub fn leak_shape(explorer: &Explorer, members: &[Node], broken: &Broken) -> u64 {
+    let (found, is_cycle) = steps_of(explorer, members, broken);
+    if is_cycle {
+        return found.shape();
+    }
+    let frames = explorer.source.allocated_in(members[0]);
+    hash((found.shape(), signature::allocating_call(&frames).map(|frame| frame.address)))
+}
+
 fn take(is_taken: &mut FixedBitSet, leaks: &Components) {
     is_taken.extend(leaks.iter().flatten().map(|&node| node as usize));
 }
@@ -127,36 +145,16 @@ impl<'h> Finder<'_, 'h> {
         judged.collect()
     }
 
-    /// The leak's loop, or its one block as a step that leads nowhere.
-    fn steps_of(&self, members: &[Node]) -> (Loop<'h>, bool) {
-        match has_loop(&self.explorer.graph.links, members, |_| true) {
-            true => (self.explorer.loop_in(members, &self.broken), true),
-            false => {
-                (Loop { steps: vec![self.explorer.describer().node(members[0])], length: 1 }, false)
-            }
-        }
-    }
-
     fn by_shape(&self, leaks: &Components) -> Vec<Alike<'h>> {
-        let shape = |members: &[Node]| match self.steps_of(members) {
-            (found, true) => found.shape(),
-            (found, false) => {
-                let frames = self.explorer.source.allocated_in(members[0]);
-                hash((
-                    found.shape(),
-                    signature::allocating_call(&frames).map(|frame| frame.address),
-                ))
-            }
-        };
         let mut shapes: Vec<_> = (0..leaks.len())
             .into_par_iter()
-            .map(|index| (shape(leaks.get(index)), index))
+            .map(|index| (leak_shape(self.explorer, leaks.get(index), &self.broken), index))
             .collect();
         shapes.par_sort_unstable();
         let mut groups = Vec::from_iter(shapes.chunk_by(|a, b| a.0 == b.0));
         groups.sort_by_key(|group| (Reverse(group.len()), group[0].1));
         let groups = groups.into_par_iter().map(|group| {
-            let (example, is_cycle) = self.steps_of(leaks.get(group[0].1));
+            let (example, is_cycle) = steps_of(self.explorer, leaks.get(group[0].1), &self.broken);
             let (example, mut alike) = (example.rotated(self.explorer), Components::default());
             group.iter().for_each(|&(_, index)| alike.push(leaks.get(index)));
             Alike {
