@@ -54,6 +54,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     }
     let top = args.ranking.top(out);
     report::heap::diff::changes(out, &heaps, &changes, top, filter.is_open())?;
-    report::heap::diff::next_step(out, &heaps[1], &args.dump.binaries.binaries, &changes)?;
+    if !out.json {
+        let growth = query::Growth::new(&heaps[0], &heaps[1], &censuses[1], &changes);
+        report::heap::diff::holders(out, &growth)?;
+    }
     Ok(Status::Done)
 }

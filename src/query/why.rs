@@ -117,9 +117,13 @@ struct Tally {
 
 impl<'h> WhyClass<'h> {
     pub(super) fn new(source: &'h dyn Source, census: &Census) -> Self {
-        let (explorer, roots, wanted) = (Explorer::new(source), source.roots(), census.ids());
+        let (wanted, classes) = (census.ids(), &source.graph().classes);
+        Self::of(source, |node| wanted.contains(classes[node as usize] as usize))
+    }
+
+    pub(super) fn of(source: &'h dyn Source, is_wanted: impl Fn(Node) -> bool + Copy) -> Self {
+        let (explorer, roots) = (Explorer::new(source), source.roots());
         let graph = explorer.graph;
-        let is_wanted = |node: Node| wanted.contains(graph.classes[node as usize] as usize);
         let tree = Tree::new(&graph.links, roots, None);
         let instances = (0..graph.len() as Node).filter(|&node| is_wanted(node));
         let (reached, unreached): (Vec<Node>, Vec<_>) =

@@ -364,33 +364,19 @@ fn a_hostile_name_stays_text_and_json_keeps_it_whole() {
     );
 }
 
-/// Follows the advice at the end of a `diff`.
-fn run_suggestion(folder: &Folder, diff: &str) -> String {
-    let text = folder.isa(diff).stdout;
-    let words = shlex::split(text.split_once("To see what holds them: isa ").unwrap().1).unwrap();
-    let output = command().current_dir(folder.path()).args(words).output().unwrap();
-    unwrapped(&String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
 #[test]
-fn the_command_that_diff_suggests_finds_the_class_whatever_its_name() {
-    for name in ["Plain", "Box<A, B>", "a'b\"c$(id);`id`", "-x", "3D", "Face", HOSTILE, "a\nb'c"] {
-        let answer = run_suggestion(&with_class_named(name).0, "diff before core");
-        assert!(answer.contains("3 live objects"), "{name:?}: {answer}");
-    }
-}
-
-#[test]
-fn the_command_that_diff_suggests_works_on_a_dump_with_no_names_of_its_own() {
+fn diff_says_who_holds_the_new_objects_and_not_the_old() {
     let (mut process, node) = with_node_class();
-    process.allocated(node, &[]);
+    let top = process.allocated(node, &[]);
+    process.global(top);
+    let old = (0..5).fold(0, |next, _| process.allocated(node, &[next]));
+    process.set(top + 8, old);
     let folder = Folder::with("before", process.core(Style::Full));
-    process.allocated(node, &[]);
-    folder.write("core", process.core(Style::Modified));
-    folder.write("app", process.file(0));
-    for (options, subject) in [("", format!("class {node:#x}")), ("--binaries app", "Node".into())]
-    {
-        let answer = run_suggestion(&folder, &format!("diff before core {options}"));
-        assert!(answer.starts_with(&format!("{subject}: 2 live objects")), "{answer}");
-    }
+    let (new, leak) = (process.allocated(node, &[]), process.allocated(node, &[]));
+    process.set(top + 16, new);
+    process.set(leak + 8, leak);
+    folder.write("core", process.core(Style::Full));
+    let text = unwrapped(&folder.isa("diff before core").stdout);
+    let (_, holders) = text.split_once("What holds the new objects: 1 × global").expect(&text);
+    assert!(holders.contains("-> Node._right -> Node 1 × leaked Make Node._left weak"), "{text}");
 }

@@ -285,9 +285,8 @@ fn a_class_is_compared_by_the_name_that_either_side_has() {
 #[test]
 fn leaked_blocks_are_told_apart_by_what_allocated_them() {
     let mut graph = Memgraph::new();
-    let plain = graph.class(C, "", 0, &[]);
     for function in ["loadImage", "parseHeader"] {
-        let block = graph.block(plain, 32);
+        let block = graph.block(0, 32);
         graph.allocated_in(block, &[(function, 7)]);
     }
     assert_eq!(

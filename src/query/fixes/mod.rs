@@ -48,9 +48,7 @@ impl Fix<'_> {
             |hop| matches!(hop.occupant, Occupant::Object(class) if class.known_name().is_none()),
         )
     }
-}
 
-impl Fix<'_> {
     /// The system's holder that its loop runs through, if one does.
     pub fn held(&self) -> Option<Held<'_>> {
         Held::in_loop(&self.path)

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::malloc::Status;
-use crate::query::{AnyHeap, Census, ClassCount, Retained};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
 use super::{memory, rows, runtime};
+use crate::malloc::Status;
+use crate::query::{AnyHeap, Census, ClassCount, Retained};
 use crate::report::output::table::Table;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output};

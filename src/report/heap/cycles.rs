@@ -3,12 +3,12 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::graph::Proof;
-use crate::malloc::Status;
-use crate::query::{AnyHeap, Cycle, CycleGroup, Cycles, NotFollowed};
 use serde::{Serialize, Serializer};
 
 use super::{chain, names, rows};
+use crate::graph::Proof;
+use crate::malloc::Status;
+use crate::query::{AnyHeap, Cycle, CycleGroup, Cycles, NotFollowed};
 use crate::report::output::dot;
 use crate::report::output::text::paragraph;
 use crate::report::{Count, Hex, Output, Safe};

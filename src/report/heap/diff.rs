@@ -2,17 +2,16 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
-use std::path::PathBuf;
 
-use crate::malloc::Status;
-use crate::query::{AnyHeap, Change};
 use serde::Serialize;
 
 use super::census::label;
-use super::rows;
+use super::{fix, rows, why};
+use crate::malloc::Status;
+use crate::query::{AnyHeap, Change, Growth};
 use crate::report::output::table::Table;
-use crate::report::output::text::{paragraph, shell_word};
-use crate::report::{Count, Output, Safe};
+use crate::report::output::text::paragraph;
+use crate::report::{Count, Output};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "change")]
@@ -102,24 +101,14 @@ pub fn changes(
     Ok(())
 }
 
-/// Ends with the command that says what holds the class that grew most.
-pub fn next_step(
-    out: &mut Output,
-    later: &AnyHeap,
-    binaries: &[PathBuf],
-    changes: &[Change],
-) -> io::Result<()> {
-    let grown = changes.iter().find(|change| change.growth() > 0);
-    let Some(class) = grown.and_then(|change| change.later).filter(|_| !out.json) else {
+/// Who holds the new objects of the classes that grew most.
+pub fn holders(out: &mut Output, Growth { held, leaked }: &Growth) -> io::Result<()> {
+    if held.is_empty() && leaked.is_none() {
         return Ok(());
-    };
-    // `why` takes a leading digit for an address, and a name that is spelled out matches nothing.
-    let can_be_typed =
-        |name: &Cow<str>| Safe::is_inert(name) && !name.starts_with(char::is_numeric);
-    let name = class.known_name().filter(can_be_typed);
-    let name = name.unwrap_or_else(|| format!("{:#x}", class.address).into());
-    let options = binaries.iter().map(|path| shell_word(&path.to_string_lossy()));
-    let options = String::from_iter(options.map(|path| format!("--binaries {path} ")));
-    let command = format!("isa why {options}{} {}", shell_word(later.path()), shell_word(&name));
-    writeln!(out, "\nTo see what holds them: {}", Safe(&command))
+    }
+    writeln!(out, "\nWhat holds the new objects:")?;
+    held.iter().try_for_each(|group| why::held_by(out, group))?;
+    let Some((fix, count)) = leaked else { return Ok(()) };
+    rows::group(out, *count, "an object of these classes that has leaked")?;
+    fix::entry(out, rows::INDENT, fix)
 }

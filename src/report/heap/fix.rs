@@ -170,8 +170,9 @@ pub fn entry(out: &mut Output, lead: &str, fix: &Fix) -> io::Result<()> {
     if let Some(calls) = backtrace::text(&fix.allocated_in) {
         out.hanging(&indent, Style::new(), &format!("allocated in {calls}"))?;
     }
-    let facts =
-        format!("{}, {}, such as {:#x}", amount(fix), fix.proof.certainty(), fix.path[0].address);
+    let (certainty, example) = (fix.proof.certainty(), fix.path[0].address);
+    let whose = if fix.is_own { "" } else { "; none of the program's classes" };
+    let facts = format!("{}, {certainty}, such as {example:#x}{whose}", amount(fix));
     out.hanging(&indent, out.palette.dim, &facts)
 }
 

@@ -3,12 +3,12 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::graph::{Hop, Label, Occupant};
-use crate::query::{AnyHeap, Leak, LeakedBlock, Leaks, Verdict};
 use serde::{Serialize, Serializer};
 
 use super::backtrace::{self, FrameRecord};
 use super::{chain, malloc, names, warning};
+use crate::graph::{Hop, Label, Occupant};
+use crate::query::{AnyHeap, Leak, LeakedBlock, Leaks, Verdict};
 use crate::report::{Count, Hex, Output, Safe};
 
 #[derive(Serialize)]

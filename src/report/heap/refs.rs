@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use crate::graph::{Label, Occupant};
-use crate::heap::Target;
-use crate::query::{AnyHeap, Holder, LikeReferences, Reference, References};
 use foldhash::HashSet;
 use serde::Serialize;
 
 use super::{names, target};
+use crate::graph::{Label, Occupant};
+use crate::heap::Target;
+use crate::query::{AnyHeap, Holder, LikeReferences, Reference, References};
 use crate::report::output::dot;
 use crate::report::output::text::walk_tree;
 use crate::report::{Count, Hex, Output};

@@ -100,10 +100,3 @@ where
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
-
-/// `text` as one word of a command that people will paste into a shell.
-pub fn shell_word(text: &str) -> String {
-    let quoted = shlex::try_quote(text).unwrap_or_default();
-    // A leading dash would make it an option.
-    if text.starts_with('-') { format!("-- {quoted}") } else { quoted.into() }
-}

@@ -1,0 +1,68 @@
+//! Who holds what grew?
+
+use std::ptr;
+
+use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
+
+use super::{AnyHeap, Census, Change, Fix, PathGroup, WhyClass};
+use crate::graph::{ClassId, Explorer, Node, Occupant};
+use crate::runtime::Class;
+use crate::threads::PerThread;
+
+/// So many of the classes that grew most are explained.
+const CLASSES: usize = 3;
+
+/// What keeps alive the objects that the later of two heaps has gained.
+#[derive(Clone, Debug, Default)]
+pub struct Growth<'h> {
+    /// For each of the classes that grew most, the commonest path to its new objects.
+    pub held: Vec<PathGroup<'h>>,
+    /// The fix that would free most of those that have leaked, and how many that is.
+    pub leaked: Option<(Fix<'h>, u64)>,
+}
+
+impl<'h> Growth<'h> {
+    /// For the first of `changes` that gained objects. `census` is that of `later`.
+    pub fn new(earlier: &AnyHeap, later: &'h AnyHeap, census: &Census, changes: &[Change]) -> Self {
+        let grown = changes.iter().filter(|change| change.growth() > 0).filter_map(|it| it.later);
+        let counted =
+            |class: &Class| census.classes.iter().find(|count| ptr::eq(count.class, class));
+        let grown = Vec::from_iter(grown.filter_map(counted).take(CLASSES));
+        if grown.is_empty() {
+            return Self::default();
+        }
+        let ids = Vec::from_iter(grown.iter().map(|count| count.id));
+        let is_new = new_objects(earlier, later, &ids);
+        let WhyClass { groups, fixes, .. } =
+            WhyClass::of(later.source(), |node| is_new[node as usize]);
+        let held = grown.iter().filter_map(|count| {
+            groups.iter().find(|group| {
+                let class = group.example.hops.last().and_then(|hop| hop.occupant.class());
+                class.is_some_and(|class| ptr::eq(class, count.class))
+            })
+        });
+        Self { held: held.cloned().collect(), leaked: fixes.into_iter().next() }
+    }
+}
+
+/// The objects of these classes in `later`, but for those at an address where `earlier` has one of the
+/// same class.
+fn new_objects(earlier: &AnyHeap, later: &AnyHeap, classes: &[ClassId]) -> FixedBitSet {
+    let (earlier, later) = (earlier.source(), Explorer::new(later.source()));
+    let nodes = (0..later.graph.len() as Node).into_par_iter();
+    let objects = nodes.filter(|&node| classes.contains(&later.graph.classes[node as usize]));
+    let describers = PerThread::new(|| earlier.describer());
+    let is_old = |node: Node| {
+        let address = later.source.address(node);
+        let class = later.class_of(node).map(|class| Occupant::Object(class).class_number());
+        earlier.node_at(address).map(|node| describers.mine().node(node)).is_some_and(|before| {
+            let is_live = matches!(before.occupant, Occupant::Object(_) | Occupant::Block(..));
+            is_live && before.address == address && Some(before.occupant.class_number()) == class
+        })
+    };
+    let new: Vec<_> = objects.filter(|&node| !is_old(node)).map(|node| node as usize).collect();
+    let mut is_new = later.graph.no_nodes();
+    is_new.extend(new);
+    is_new
+}
