@@ -23,8 +23,13 @@ impl<'a> Held<'a> {
         let target = hops.len().checked_sub(1)?;
         let all = (0..target).filter_map(|start| Self::at(hops, start));
         let is_cause = |it: &Self| !it.holding.kind.is_incidental();
-        all.filter(|it| it.first == target || hops[it.first].is_own && is_cause(it))
-            .max_by_key(is_cause)
+        let is_told = |it: &Self| match &hops[it.first] {
+            held if held.is_own => it.first == target || is_cause(it),
+            // The system's collections and objects may be the holder's own parts.
+            held if held.is_storage || held.occupant.class().is_none() => false,
+            held => it.first == target && (held.is_closure || !it.holding.kind.is_general()),
+        };
+        all.filter(is_told).max_by_key(is_cause)
     }
 
     /// The first holder in a loop that keeps what it holds until it is told not to.

@@ -74,6 +74,30 @@ fn holders_as_a_person_sees_them() {
 }
 
 #[test]
+fn a_holders_own_parts_are_not_what_it_holds() {
+    let case = chat();
+    for class in ["__NSCFSet", "CADisplayLink", "NSRunLoop"] {
+        let paths = case.isa(format!("why core {class} --json")).records("path");
+        assert!(!paths.is_empty() && paths.iter().all(|it| it["holder"].is_null()), "{class}");
+    }
+}
+
+#[test]
+fn a_run_loop_observer_shows_what_it_calls_and_when() {
+    let case = chat();
+    let objects = case.isa("scan core --class __NSCFType --objects --json").records("object");
+    let inspect =
+        |it| case.isa(format!("inspect core {:#x} --json", address(it))).records("object");
+    let mut inspected = objects.iter().flat_map(inspect);
+    let observer = inspected.find(|it| it["holder_type"] == "CFRunLoopObserver").unwrap();
+    // Core Animation commits before the run loop waits, and when it exits.
+    assert_eq!(
+        [&observer["details"]["function"], &observer["details"]["activities"]],
+        [&json!("CA::Transaction::observer_callback"), &json!(0x20 | 0x80)]
+    );
+}
+
+#[test]
 fn a_loop_through_a_holder_has_its_advice_and_is_named_after_the_programs_reference() {
     let fixes = chat().isa("leaks core --json").records_with_status(1, "fix");
     for signature in ["cycle at ApiClient._session", "cycle at IdleTimer._timer"] {

@@ -17,6 +17,7 @@ const QUEUE: &[DetailIvar] = &[(&["queue", "name"], Detail::Queue)];
 const QUEUED: &str = "an operation in an operation queue";
 const INVALIDATE: &str = "A timer keeps its target, block and userInfo until it is invalidated. Call \
     invalidate, and not from the dealloc of what it keeps.";
+const OBSERVER: &str = "A run loop keeps its observers. Call CFRunLoopObserverInvalidate.";
 const CANCEL: &str = "A source keeps its handlers until it is cancelled. Call \
     dispatch_source_cancel, and resume the source if it is suspended.";
 const LEAVE: &str = "A group keeps its notify blocks until each enter has had its leave. Call \
@@ -63,9 +64,16 @@ pub static HOLDERS: &[HolderKind] = &[
     HolderKind { classes: TIMER, role: "something that a timer holds", advice: INVALIDATE, ..ROW },
     HolderKind {
         classes: &["CFRunLoopObserver"],
+        members: &["context"],
         member: "context",
         role: "the block or the context of a run loop observer",
-        advice: "A run loop keeps its observers. Call CFRunLoopObserverInvalidate.",
+        advice: OBSERVER,
+        ..ROW
+    },
+    HolderKind {
+        classes: &["CFRunLoopObserver"],
+        role: "something that a run loop observer holds",
+        advice: OBSERVER,
         ..ROW
     },
     HolderKind {
