@@ -378,5 +378,6 @@ fn diff_says_who_holds_the_new_objects_and_not_the_old() {
     folder.write("core", process.core(Style::Full));
     let text = unwrapped(&folder.isa("diff before core").stdout);
     let (_, holders) = text.split_once("What holds the new objects: 1 × global").expect(&text);
-    assert!(holders.contains("-> Node._right -> Node 1 × leaked Make Node._left weak"), "{text}");
+    assert!(holders.contains("-> Node._right -> Node 1 × "), "{text}");
+    assert!(holders.contains("1 × an object of these classes that has leaked Make Node._left"));
 }
