@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use fixedbitset::FixedBitSet;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::components::{Components, cycles};
 use super::links::{Hold, Link, Links};
@@ -61,11 +61,27 @@ impl<'h> Explorer<'h> {
                 (link.retains() || !only_strong) && !broken.contains(&(from, link.target()))
             })
         };
-        let nodes = way_back(true).or_else(|| way_back(false)).unwrap_or_default();
+        let mut nodes = way_back(true).or_else(|| way_back(false)).unwrap_or_default();
+        if nodes.len() > MAX_HOPS {
+            self.bring_rarest_into_view(&mut nodes);
+        }
         let mut describer = self.describer();
         let pairs = nodes.iter().zip(nodes.iter().cycle().skip(1)).take(MAX_HOPS);
         let steps = pairs.map(|(&node, &next)| describer.step(node, next)).collect();
         Loop { steps, length: nodes.len() }
+    }
+
+    /// A long loop is mostly one chain, and its mistake is where something else closes that. So the
+    /// steps that are kept lie around its rarest class.
+    fn bring_rarest_into_view(&self, nodes: &mut [Node]) {
+        let class = |node: Node| self.graph.classes[node as usize];
+        let mut counts = HashMap::<_, usize>::default();
+        nodes.iter().for_each(|&node| *counts.entry(class(node)).or_default() += 1);
+        let rarest = nodes.iter().map(|&node| counts[&class(node)]).zip(0..).min();
+        if let Some((_, at)) = rarest.filter(|(count, _)| count * MAX_HOPS / 2 < nodes.len()) {
+            nodes.rotate_left(at);
+            nodes.rotate_right(MAX_HOPS / 2);
+        }
     }
 
     /// Adds to `broken` each link of `members` that is through the same member as `like`, and gives

@@ -192,3 +192,18 @@ fn a_dsym_gives_the_line_to_change() {
         "Capture Player weakly in -[Player play]_block_invoke (Player.m:15)."
     );
 }
+
+#[test]
+fn a_long_chain_is_not_blamed_for_the_reference_that_closes_it() {
+    for (name, length) in [("List", 3), ("List", 80), ("Queue", 80)] {
+        let mut process = Process::new(Config::MAC);
+        let list = process.class(name, &[("_head", "@", 8, Strong)]);
+        let node = process.class("Node", &[("_next", "@", 8, Strong), ("_owner", "@", 8, Strong)]);
+        let list = process.allocated(list, &[]);
+        let nodes = Vec::from_iter((0..length).map(|_| process.allocated(node, &[])));
+        process.set(list + 8, nodes[0]);
+        nodes.windows(2).for_each(|pair| process.set(pair[0] + 8, pair[1]));
+        process.set(nodes[length - 1] + 16, list);
+        assert_eq!(signatures(&full_core(&process)), ["cycle at Node._owner"], "{name} {length}");
+    }
+}
