@@ -207,3 +207,14 @@ fn a_long_chain_is_not_blamed_for_the_reference_that_closes_it() {
         assert_eq!(signatures(&full_core(&process)), ["cycle at Node._owner"], "{name} {length}");
     }
 }
+
+#[test]
+fn a_parent_view_controller_is_known_by_its_name() {
+    let mut process = Process::new(Config::MAC);
+    let page = process.class("Page", &[("_preview", "@", 8, Strong)]);
+    let preview = process.class("Preview", &[("_parentViewController", "@", 8, Strong)]);
+    let page = process.allocated(page, &[]);
+    let preview = process.allocated(preview, &[page]);
+    process.set(page + 8, preview);
+    assert_eq!(signatures(&full_core(&process)), ["cycle at Preview._parentViewController"]);
+}

@@ -136,7 +136,7 @@ fn has_backward_name(hops: &[Hop], at: usize) -> bool {
     // It must end the name: a `_preview` is no `prev`, and `delegates` is a collection.
     let name = name.to_lowercase();
     let is_like = |word: &&str| {
-        ["", "ious", "view", "controller", "node"]
+        ["", "ious", "view", "controller", "viewcontroller", "node"]
             .iter()
             .any(|ending| name.strip_suffix(ending).is_some_and(|it| it.ends_with(word)))
     };
