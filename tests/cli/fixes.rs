@@ -218,3 +218,12 @@ fn a_parent_view_controller_is_known_by_its_name() {
     process.set(page + 8, preview);
     assert_eq!(signatures(&full_core(&process)), ["cycle at Preview._parentViewController"]);
 }
+
+/// The release build has a leaked buffer that starts with a class's address.
+#[test]
+fn debug_and_release_builds_have_the_same_signatures() {
+    let [debug, release] =
+        ["swift/debug", "swift/release"].map(|path| signatures(&Case::open(path, "full").folder));
+    assert!(debug.contains(&"unreferenced allocation".into()));
+    assert_eq!(debug, release);
+}

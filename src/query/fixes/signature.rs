@@ -38,7 +38,7 @@ pub fn of(mistake: &Mistake, path: &[Hop], allocated_in: &[Frame]) -> String {
             Some(function) => format!("over-retained block {function}"),
             None => format!("over-retained {}{origin}", thing(&path[0])),
         },
-        Mistake::Unreferenced => format!("unreferenced {}{origin}", thing(&path[0])),
+        Mistake::Unreferenced => format!("unreferenced {}{origin}", memory(&path[0])),
     };
     one_line(&signature)
 }
@@ -58,6 +58,11 @@ pub fn thing<'h>(hop: &Hop<'h>) -> Cow<'h, str> {
         Occupant::Part(name) | Occupant::Region(name) => name.into(),
         Occupant::Bytes(_) | Occupant::Free => "allocation".into(),
     }
+}
+
+/// The same for memory that is no live object. A class's address in it may be left from earlier use.
+pub fn memory<'h>(hop: &Hop<'h>) -> Cow<'h, str> {
+    if let Occupant::Remains(_) = hop.occupant { "allocation".into() } else { thing(hop) }
 }
 
 /// Such as `Section._outline`.

@@ -10,7 +10,7 @@ use super::backtrace::{self, FrameRecord};
 use super::holder::HolderRecord;
 use super::{chain, holder, names};
 use crate::graph::{Hop, Label, Occupant};
-use crate::query::signature::{closure, reference, thing};
+use crate::query::signature::{closure, memory, reference, thing};
 use crate::query::{Evidence, Fix, Held, Mistake};
 use crate::report::{Count, Hex, Output};
 
@@ -118,7 +118,7 @@ fn change(fix: &Fix) -> String {
             format!("Release the {name}{place}: it is retained {times} than its holders explain.")
         }
         Mistake::Unreferenced => {
-            format!("Free the {}{place}: nothing points to it.", thing(&path[0]))
+            format!("Free the {}{place}: nothing points to it.", memory(&path[0]))
         }
     }
 }
