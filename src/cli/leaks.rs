@@ -53,6 +53,11 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
             path.display()
         ));
     }
+    if sifted.nameless > 0 {
+        console::warn(
+            "some ignored fixes have no names, so new leaks may be among them; give --binaries",
+        );
+    }
     if args.signatures {
         report::heap::fixes::signatures(out, &sifted.new)?;
     } else {

@@ -227,3 +227,18 @@ fn debug_and_release_builds_have_the_same_signatures() {
     assert!(debug.contains(&"unreferenced allocation".into()));
     assert_eq!(debug, release);
 }
+
+#[test]
+fn fixes_with_no_names_say_how_to_get_them() {
+    let case = Case::open("foundation", "modified");
+    let known = case.folder.isa("leaks core --signatures").stdout;
+    case.folder.write("known", known);
+    let run = case.folder.isa("leaks core --ignore known");
+    assert!(unwrapped(&run.stderr).contains("new leaks may be among them"), "{}", run.stderr);
+    let fixes = fixes(case.folder.isa("leaks core --json"));
+    let capture = fixes.iter().find(|fix| fix["path"].as_str().unwrap().contains("__block"));
+    assert_eq!(
+        capture.unwrap()["advice"],
+        "Break this loop with a weak capture. With --binaries its classes and references have names."
+    );
+}

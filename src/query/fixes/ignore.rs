@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use foldhash::HashSet;
 use wildmatch::WildMatch;
 
 use super::Fix;
@@ -22,6 +23,8 @@ pub struct Sifted<'a, 'h> {
     pub new: Vec<&'a Fix<'h>>,
     /// How many others there are.
     pub ignored: usize,
+    /// How many of those lack names, so that a new mistake could have the same signature.
+    pub nameless: usize,
     /// The lines that match no fix, each with its number.
     pub unused: Vec<(usize, &'a str)>,
 }
@@ -40,19 +43,24 @@ impl IgnoreList {
 
     /// Sorts `fixes` into the new and the known.
     pub fn sift<'a, 'h>(&'a self, fixes: &'a [Fix<'h>]) -> Sifted<'a, 'h> {
-        let (mut is_known, mut unused) = (vec![false; fixes.len()], Vec::new());
+        let signatures = HashSet::from_iter(fixes.iter().map(|fix| &*fix.signature));
+        let (mut known, mut unused) = (HashSet::<&str>::default(), Vec::new());
         for (number, line) in &self.lines {
-            let (pattern, mut is_used) = (WildMatch::new(line), false);
-            for (_, is_known) in
-                fixes.iter().zip(&mut is_known).filter(|(fix, _)| pattern.matches(&fix.signature))
-            {
-                (*is_known, is_used) = (true, true);
-            }
-            unused.extend((!is_used).then_some((*number, &**line)));
+            let matching = matching(line, &signatures);
+            unused.extend(matching.is_empty().then_some((*number, &**line)));
+            known.extend(matching);
         }
-        let new = Vec::from_iter(
-            fixes.iter().zip(is_known).filter(|(_, known)| !known).map(|(fix, _)| fix),
-        );
-        Sifted { ignored: fixes.len() - new.len(), new, unused }
+        let (ignored, new): (Vec<_>, _) =
+            fixes.iter().partition(|fix| known.contains(&*fix.signature));
+        let nameless = ignored.iter().filter(|fix| fix.lacks_names()).count();
+        Sifted { new, ignored: ignored.len(), nameless, unused }
     }
+}
+
+fn matching<'a>(line: &str, signatures: &HashSet<&'a str>) -> Vec<&'a str> {
+    if !line.contains(['*', '?']) {
+        return Vec::from_iter(signatures.get(line).copied());
+    }
+    let pattern = WildMatch::new(line);
+    signatures.iter().copied().filter(|signature| pattern.matches(signature)).collect()
 }

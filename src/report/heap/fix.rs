@@ -16,6 +16,7 @@ use crate::report::{Count, Hex, Output};
 
 pub const MISSING_RELEASE: &str = "A missing release usually comes from CFRetain, a Create or Copy \
     function, __bridge_retained, Unmanaged.passRetained, or retain in code without ARC.";
+const NO_NAMES: &str = "With --binaries its classes and references have names.";
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "fix")]
@@ -94,10 +95,11 @@ fn change(fix: &Fix) -> String {
     let path = &fix.path;
     let place = fix.source.as_ref().map(|line| format!(" ({line})")).unwrap_or_default();
     match &fix.mistake {
-        &Mistake::Cycle { culprit, evidence } => break_at(path, culprit, evidence, &place),
-        Mistake::CycleThrough(_) if fix.lacks_names() => {
-            "Break this loop. With --binaries its classes and references have names.".into()
+        Mistake::Cycle { evidence: Evidence::Capture, .. } if fix.lacks_names() => {
+            format!("Break this loop with a weak capture{place}. {NO_NAMES}")
         }
+        Mistake::CycleThrough(_) if fix.lacks_names() => format!("Break this loop. {NO_NAMES}"),
+        &Mistake::Cycle { culprit, evidence } => break_at(path, culprit, evidence, &place),
         Mistake::CycleThrough(candidates) if candidates.is_empty() => {
             "Break this loop of the system's objects.".into()
         }
