@@ -242,3 +242,12 @@ fn fixes_with_no_names_say_how_to_get_them() {
         "Break this loop with a weak capture. With --binaries its classes and references have names."
     );
 }
+
+#[test]
+fn a_huge_file_is_no_list_of_signatures() {
+    let folder = three_mistakes();
+    folder.write("known", vec![0; 17 << 20]);
+    let run = folder.isa("leaks core --ignore known");
+    assert_eq!(run.status, 2);
+    assert_eq!(unwrapped(&run.stderr), "error: known: too large to be a list of signatures");
+}

@@ -9,6 +9,9 @@ use super::Fix;
 use super::signature::one_line;
 use crate::paste::decoded;
 
+/// A larger file is something else, such as a dump.
+const LARGEST_LIST: u64 = 16 << 20;
+
 /// A signature on each line, in which `*` and `?` match. A line that starts with `#` is a comment.
 #[derive(Clone, Debug, Default)]
 pub struct IgnoreList {
@@ -33,7 +36,9 @@ impl IgnoreList {
     /// Reads UTF-8, or UTF-16 with a BOM. Spaces and the kind of line ending do not matter.
     pub fn read(reader: impl Read) -> io::Result<Self> {
         let mut text = String::new();
-        decoded(reader).read_to_string(&mut text)?;
+        if decoded(reader).take(LARGEST_LIST).read_to_string(&mut text)? as u64 == LARGEST_LIST {
+            return Err(io::Error::other("too large to be a list of signatures"));
+        }
         let text = text.replace("\r\n", "\n");
         let lines = (1..).zip(text.split(['\n', '\r']).map(one_line));
         Ok(Self {
