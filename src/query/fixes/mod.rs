@@ -26,7 +26,7 @@ pub struct Fix<'h> {
     pub proof: Proof,
     /// The addresses of each leak's blocks.
     pub leaks: Vec<Vec<u64>>,
-    /// The bytes of those and of what they hold. What several fixes share counts for the first.
+    /// The bytes of those and of what they hold. What several fixes hold counts for the first.
     pub bytes: u64,
     /// One of the leaks: the block itself, or one short loop, cut at 64 hops.
     pub path: Vec<Hop<'h>>,
