@@ -65,14 +65,14 @@ impl Heap {
 
     /// Leaves out the roots and the doubtful links whose targets only leaks own.
     fn drop_what_owns_nothing(&self, built: &mut Built) {
-        let mut roots = self.find_roots(built);
-        let is_leaked = Explorer::over(self, &built.graph).owned_by_leaks(&roots);
-        if !is_leaked.is_clear() {
-            roots.retain(|&(node, _)| !is_leaked[node as usize]);
-            let links = &mut built.graph.links;
-            links
-                .retain(|link| link.hold() != Hold::Possible || !is_leaked[link.target() as usize]);
+        let is_leaked = Explorer::over(self, &built.graph).owned_by_leaks();
+        if is_leaked.is_clear() {
+            return;
         }
+        let mut roots = self.find_roots(built);
+        roots.retain(|&(node, _)| !is_leaked[node as usize]);
+        let links = &mut built.graph.links;
+        links.retain(|link| link.hold() != Hold::Possible || !is_leaked[link.target() as usize]);
         built.roots = roots.into();
     }
 
