@@ -1,4 +1,4 @@
-//! Prints a core's largest classes and its leaks: `cargo run --example leaks -- app.core`.
+//! Prints a core's largest classes and the fixes for its leaks: `cargo run --example leaks -- app.core`.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -13,10 +13,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     for count in heap.census().classes.iter().take(5) {
         println!("{:>8} live  {:?}", count.live, count.class.display_name());
     }
-    for group in heap.leaks()?.groups() {
-        let classes = group.example.path.iter().filter_map(|hop| hop.occupant.class());
-        let names = Vec::from_iter(classes.map(|class| class.display_name()));
-        println!("{:>8} bytes leaked through {names:?}", group.bytes);
+    for fix in heap.leaks()?.fixes() {
+        println!("{:>8} bytes  {:?}", fix.bytes, fix.signature);
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ fn main() -> ExitCode {
         ["read", path] => println!("{}", roles::bare_read(path)),
         ["inflate", path] => println!("{}", roles::inflate(path)),
         ["census", path] => println!("{}", roles::open(path).census().live()),
-        ["leaks", path] => println!("{}", roles::open(path).leaks().unwrap().groups().len()),
+        ["leaks", path] => println!("{}", roles::open(path).leaks().unwrap().fixes().len()),
         ref words => {
             let table = Table::start(&words.join(" "));
             rows::all(&table);

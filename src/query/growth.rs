@@ -5,7 +5,7 @@ use std::ptr;
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
-use super::{AnyHeap, Census, Change, Fix, PathGroup, WhyClass};
+use super::{AnyHeap, Census, Change, ClassCount, Fix, PathGroup, WhyClass};
 use crate::graph::{ClassId, Explorer, Node, Occupant};
 use crate::runtime::Class;
 use crate::threads::PerThread;
@@ -28,7 +28,13 @@ impl<'h> Growth<'h> {
         let grown = changes.iter().filter(|change| change.growth() > 0).filter_map(|it| it.later);
         let counted =
             |class: &Class| census.classes.iter().find(|count| ptr::eq(count.class, class));
-        let grown = Vec::from_iter(grown.filter_map(counted).take(CLASSES));
+        let all = grown.filter_map(counted);
+        let mut grown = Vec::from_iter(all.clone().take(CLASSES));
+        // Strings and buffers often grow most, but the program's own class is what people look for.
+        let is_own = |count: &&ClassCount| later.source().is_own_class(count.id);
+        if !grown.iter().any(is_own) {
+            grown.extend(all.clone().find(is_own));
+        }
         if grown.is_empty() {
             return Self::default();
         }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::builder::Own::{Neither, Strong};
 use crate::builder::memgraph::{CONSERVATIVE, Memgraph, OBJC, STRONG, SWIFT};
 use crate::builder::{Class, Config, FOUNDATION, Process};
-use crate::cases::{Case, address, full_core, int, list};
-use crate::run::{Folder, snapshot};
+use crate::cases::{Case, address, full_core, int, list, unwrapped};
+use crate::run::{Folder, snapshot, unpacked};
 
 fn chat() -> Case {
     Case::open("holders", "full")
@@ -27,6 +27,15 @@ fn groups(folder: &Folder, class: &str) -> Value {
         .iter()
         .map(|it| json!([it["count"], it["holder"]["member"], it["holder"]["details"]]))
         .collect()
+}
+
+#[test]
+fn diff_names_the_holder_of_the_programs_class_that_grew_most() {
+    let case = chat();
+    case.folder.write("before", unpacked("foundation/earlier.core"));
+    let text = unwrapped(&case.isa("diff before core").stdout);
+    let (_, holders) = text.split_once("What holds the new objects:").unwrap();
+    assert!(holders.contains("2 × BubbleView: a subview"), "{holders}");
 }
 
 #[test]
