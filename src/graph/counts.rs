@@ -4,7 +4,6 @@
 //! as the number of pointers needs them all.
 
 use fixedbitset::FixedBitSet;
-use rayon::prelude::*;
 
 use super::links::{Hold, Link};
 use super::{Explorer, NO_CLASS, Node, Proof};
@@ -23,7 +22,7 @@ impl Explorer<'_> {
         let is_under_top = graph.reached_by(tops, owns);
         let proven = self.prove_leaks(&is_under_top);
         // A buffer has no count to show that a pointer into it owns nothing.
-        self.those_of(is_under_top.zeroes(), |node| {
+        graph.those_of(is_under_top.zeroes(), |node| {
             proven.of(&[node]) == Proof::Counts && self.describer().retain_count(node).is_some()
         })
     }
@@ -55,24 +54,12 @@ impl Explorer<'_> {
                 (pointers[target], last_holders[target]) = (pointers[target] + 1, holder);
             }
         }
-        self.those_of(is_wanted.ones(), |node| {
+        graph.those_of(is_wanted.ones(), |node| {
             let at = node as usize;
             if graph.classes[at] == NO_CLASS && !is_retained[at] {
                 return !is_shared[at];
             }
             self.describer().retain_count(node).is_some_and(|count| count >= pointers[at].into())
         })
-    }
-
-    fn those_of(
-        &self,
-        nodes: impl Iterator<Item = usize>,
-        passes: impl Fn(Node) -> bool + Sync,
-    ) -> FixedBitSet {
-        let nodes = Vec::from_iter(nodes.map(|node| node as Node));
-        let passing: Vec<Node> = nodes.into_par_iter().filter(|&node| passes(node)).collect();
-        let mut those = self.graph.no_nodes();
-        those.extend(passing.into_iter().map(|node| node as usize));
-        those
     }
 }

@@ -87,15 +87,10 @@ impl<'h> Explorer<'h> {
     /// Adds to `broken` each link of `members` that is through the same member as `like`, and gives
     /// the retain cycles that are left among them.
     pub fn cycles_without(&self, members: &[Node], like: &Step, broken: &mut Broken) -> Components {
-        let (class, shape) = (|node: Node| self.graph.classes[node as usize], like.shape());
+        let class = |node: Node| self.graph.classes[node as usize];
         let mut describer = self.describer();
         for &node in members.iter().filter(|&&node| class(node) == class(like.node)) {
-            let step = describer.node(node);
-            describer.edges(node, &mut |edge| {
-                if (Step { edge: Some(edge), ..step }).shape() == shape {
-                    broken.insert((node, edge.target));
-                }
-            });
+            describer.edges_like(node, like, |edge| _ = broken.insert((node, edge.target)));
         }
         let mut links = Links::with_capacity(members.len(), 0);
         for &node in members {

@@ -22,6 +22,7 @@ pub(crate) mod step;
 use std::ops::{DerefMut, Range};
 
 use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
 
 pub use holding::Holding;
 pub use hop::{Frame, Hop, Label, Occupant, stages};
@@ -69,6 +70,19 @@ impl Graph {
     /// An empty set with room for all of them.
     pub fn no_nodes(&self) -> FixedBitSet {
         FixedBitSet::with_capacity(self.len())
+    }
+
+    /// The set of the `nodes` that pass, which are tried in parallel.
+    pub fn those_of(
+        &self,
+        nodes: impl Iterator<Item = usize>,
+        passes: impl Fn(Node) -> bool + Sync,
+    ) -> FixedBitSet {
+        let nodes = Vec::from_iter(nodes.map(|node| node as Node));
+        let passing: Vec<Node> = nodes.into_par_iter().filter(|&node| passes(node)).collect();
+        let mut those = self.no_nodes();
+        those.extend(passing.into_iter().map(|node| node as usize));
+        those
     }
 
     pub fn bytes_of(&self, nodes: &[Node]) -> u64 {

@@ -66,6 +66,16 @@ pub fn hash(value: impl Hash) -> u64 {
 }
 
 impl<'s> dyn Describe<'s> + 's {
+    /// Calls `visit` with each edge of `node` that is through the same member as `like`.
+    pub fn edges_like(&mut self, node: Node, like: &Step, mut visit: impl FnMut(Edge)) {
+        let (step, shape) = (self.node(node), like.shape());
+        self.edges(node, &mut |edge| {
+            if (Step { edge: Some(edge), ..step }).shape() == shape {
+                visit(edge);
+            }
+        });
+    }
+
     /// `node`, with its surest reference to `next`.
     pub fn step(&mut self, node: Node, next: Node) -> Step<'s> {
         let mut step = self.node(node);

@@ -3,7 +3,6 @@
 use std::ptr;
 
 use fixedbitset::FixedBitSet;
-use rayon::prelude::*;
 
 use super::{AnyHeap, Census, Change, ClassCount, Fix, PathGroup, WhyClass};
 use crate::graph::{ClassId, Explorer, Node, Occupant};
@@ -56,8 +55,8 @@ impl<'h> Growth<'h> {
 /// same class.
 fn new_objects(earlier: &AnyHeap, later: &AnyHeap, classes: &[ClassId]) -> FixedBitSet {
     let (earlier, later) = (earlier.source(), Explorer::new(later.source()));
-    let nodes = (0..later.graph.len() as Node).into_par_iter();
-    let objects = nodes.filter(|&node| classes.contains(&later.graph.classes[node as usize]));
+    let objects =
+        (0..later.graph.len()).filter(|&node| classes.contains(&later.graph.classes[node]));
     let describers = PerThread::new(|| earlier.describer());
     let is_old = |node: Node| {
         let address = later.source.address(node);
@@ -67,8 +66,5 @@ fn new_objects(earlier: &AnyHeap, later: &AnyHeap, classes: &[ClassId]) -> Fixed
             is_live && before.address == address && Some(before.occupant.class_number()) == class
         })
     };
-    let new: Vec<_> = objects.filter(|&node| !is_old(node)).map(|node| node as usize).collect();
-    let mut is_new = later.graph.no_nodes();
-    is_new.extend(new);
-    is_new
+    later.graph.those_of(objects, |node| !is_old(node))
 }

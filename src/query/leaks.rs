@@ -7,10 +7,10 @@ use std::sync::OnceLock;
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
-use super::fixes::{Findings, Fix, leak_shape};
+use super::fixes::{Findings, Fix, leak_shape, steps_of};
 use super::groups::{Group, by_shape};
 use super::{MallocUnknown, explore_blocks};
-use crate::graph::components::{Components, has_loop};
+use crate::graph::components::Components;
 use crate::graph::loops::Broken;
 use crate::graph::proof::Proven;
 use crate::graph::{Explorer, Frame, Hop, Node, Proof, Source};
@@ -221,35 +221,25 @@ impl<'h> Leaks<'h> {
         reaches.collect()
     }
 
-    fn is_cycle(&self, members: &[Node]) -> bool {
-        has_loop(&self.explorer.graph.links, members, |_| true)
-    }
-
     fn describe(&self, index: usize) -> Leak<'h> {
         let (members, explorer) = (self.roots.get(index), &self.explorer);
-        let (is_cycle, [blocks, bytes]) = (self.is_cycle(members), self.reaches()[index]);
-        let (path, length, culprit) = if is_cycle {
-            let found = explorer.loop_in(members, &Broken::default()).rotated(explorer);
-            (
-                found.hops(explorer),
-                found.length,
-                self.findings().culprits.get(&found.shape()).copied(),
-            )
-        } else {
-            (vec![explorer.last_hop(members[0])], 1, None)
-        };
-        let addresses = members.iter().map(|&node| explorer.source.address(node)).collect();
-        let first = path.first().and_then(|hop| explorer.source.node_at(hop.address));
+        let (found, is_cycle) = steps_of(explorer, members, &Broken::default());
+        let (found, [blocks, bytes]) = (found.rotated(explorer), self.reaches()[index]);
+        let culprit = is_cycle.then(|| self.findings().culprits.get(&found.shape())).flatten();
         Leak {
-            allocated_in: first.map(|node| explorer.source.allocated_in(node)).unwrap_or_default(),
-            addresses,
+            addresses: members.iter().map(|&node| explorer.source.address(node)).collect(),
             is_cycle,
             proof: self.proven.of(members),
             blocks,
             bytes,
-            path,
-            length,
-            culprit,
+            path: found.hops(explorer),
+            length: found.length,
+            culprit: culprit.copied(),
+            allocated_in: found
+                .steps
+                .first()
+                .map(|step| explorer.source.allocated_in(step.node))
+                .unwrap_or_default(),
         }
     }
 }

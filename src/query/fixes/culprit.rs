@@ -107,6 +107,11 @@ fn after<'a, 'h>(hops: &'a [Hop<'h>], at: usize) -> &'a Hop<'h> {
     &hops[(at + 1) % hops.len()]
 }
 
+/// Once round the loop against its direction, from the hop at `at`.
+pub fn back_from<'a, 'h>(hops: &'a [Hop<'h>], at: usize) -> impl Iterator<Item = &'a Hop<'h>> {
+    hops[..=at].iter().rev().chain(hops[at + 1..].iter().rev())
+}
+
 /// The hop by which one of the program's closures holds an object. A Swift closure that captures
 /// only an object has no context, so that hop may be the property that holds the closure.
 fn capture(hops: &[Hop]) -> Option<usize> {
@@ -120,14 +125,13 @@ fn capture(hops: &[Hop]) -> Option<usize> {
 /// The hop with the code of the closure whose capture is at `at`. A `__block` variable and a context
 /// have none of their own.
 pub fn closure_of<'a, 'h>(hops: &'a [Hop<'h>], at: usize) -> Option<&'a Hop<'h>> {
-    let back = hops[..=at].iter().rev().chain(hops[at + 1..].iter().rev());
-    let nearest = back.into_iter().find(|hop| hop.code.is_some() || !hop.is_closure);
+    let nearest = back_from(hops, at).find(|hop| hop.code.is_some() || !hop.is_closure);
     nearest.filter(|hop| hop.code.is_some())
 }
 
 /// The program's own reference that leads to the system's holder at `at`, or else that holder's.
 pub fn owner_of<'a, 'h>(hops: &'a [Hop<'h>], at: usize) -> &'a Hop<'h> {
-    let mut back = hops[..at].iter().rev().chain(hops[at + 1..].iter().rev());
+    let mut back = back_from(hops, at).skip(1);
     back.find(|hop| hop.is_own && !hop.is_closure && !hop.is_storage).unwrap_or(&hops[at])
 }
 

@@ -105,7 +105,11 @@ impl<'h> Findings<'h> {
 }
 
 /// A leak's loop, or its one block as a step that leads nowhere; and whether it is a loop.
-fn steps_of<'h>(explorer: &Explorer<'h>, members: &[Node], broken: &Broken) -> (Loop<'h>, bool) {
+pub fn steps_of<'h>(
+    explorer: &Explorer<'h>,
+    members: &[Node],
+    broken: &Broken,
+) -> (Loop<'h>, bool) {
     match has_loop(&explorer.graph.links, members, |_| true) {
         true => (explorer.loop_in(members, broken), true),
         false => (Loop { steps: vec![explorer.describer().node(members[0])], length: 1 }, false),
@@ -197,7 +201,10 @@ impl<'h> Finder<'_, 'h> {
         let own = steps.filter(|step| self.explorer.is_own(step.node));
         let mut is_wanted =
             FixedBitSet::from_iter(own.map(|step| classes[step.node as usize] as usize));
-        for node in self.is_reached.ones().take(if is_wanted.is_clear() { 0 } else { usize::MAX }) {
+        if is_wanted.is_clear() {
+            return witnesses;
+        }
+        for node in self.is_reached.ones() {
             if is_wanted.contains(classes[node] as usize) {
                 let found = witnesses.entry(classes[node]).or_default();
                 found.push(node as Node);
@@ -212,11 +219,9 @@ impl<'h> Finder<'_, 'h> {
         let mut describer = self.explorer.describer();
         let alike = witnesses.get(&self.explorer.graph.classes[step.node as usize]);
         alike.into_iter().flatten().any(|&node| {
-            let (witness, mut held) = (describer.node(node), None);
-            describer.edges(node, &mut |edge| {
-                if edge.ownership.retains()
-                    && (Step { edge: Some(edge), ..witness }).shape() == step.shape()
-                {
+            let mut held = None;
+            describer.edges_like(node, step, |edge| {
+                if edge.ownership.retains() {
                     held = Some(edge.target);
                 }
             });
@@ -268,10 +273,7 @@ impl<'h> Finder<'_, 'h> {
                 .filter(|link| link.retains() && members.binary_search(&link.target()).is_ok());
             // A single loop has as many links as blocks.
             if members.len() > group.example.length || inner.count() > members.len() {
-                self.explorer
-                    .cycles_without(members, step, &mut self.broken)
-                    .iter()
-                    .for_each(|it| left.push(it));
+                left.append(&self.explorer.cycles_without(members, step, &mut self.broken));
             }
         }
     }

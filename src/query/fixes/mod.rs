@@ -6,7 +6,7 @@ mod ignore;
 pub(crate) mod signature;
 
 pub use culprit::Evidence;
-pub(super) use finder::{Findings, leak_shape};
+pub(super) use finder::{Findings, leak_shape, steps_of};
 pub use ignore::{IgnoreList, Sifted};
 
 use super::Held;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::Mistake;
-use super::culprit::{Evidence, closure_of, owner_of};
+use super::culprit::{Evidence, back_from, closure_of, owner_of};
 use crate::graph::{Frame, Hop, Label, Occupant, stages};
 
 /// `path` is the leak's loop, or its one block.
@@ -80,8 +80,7 @@ pub fn reference(hop: &Hop) -> String {
 /// The closure whose capture is the hop at `at`: its function, or else what holds it.
 pub fn closure(path: &[Hop], at: usize) -> String {
     closure_of(path, at).and_then(|hop| hop.function.clone()).unwrap_or_else(|| {
-        let back = path[..=at].iter().rev().chain(path[at + 1..].iter().rev());
-        let holder = back.into_iter().find(|hop| !hop.is_closure && !hop.is_inner());
+        let holder = back_from(path, at).find(|hop| !hop.is_closure && !hop.is_inner());
         format!("the closure in {}", holder.map_or("a closure".into(), reference))
     })
 }
